@@ -1,0 +1,1 @@
+"""Users' files, downloads and versioned artifacts."""

@@ -1,0 +1,116 @@
+"""Rational Speech Act and Iterated Best Response agents, as functions over arrays.
+
+Every array is indexed [utterance, object]. With `truth` in [0, 1]:
+
+    L0(o | u) ∝ truth(u, o) · prior(o)
+    Sn(u | o) ∝ exp(α · (ln Ln-1(o | u) − cost(u)))
+    Ln(o | u) ∝ Sn(u | o) · prior(o)
+
+An utterance that is true of nothing, and an object of which nothing is true, get zeros.
+"""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pipeline.errors import UserError
+
+__all__ = ["ibr_speaker", "listener", "speaker"]
+
+Array = NDArray[np.float64]
+UTTERANCES, OBJECTS = 0, 1
+
+
+def speaker(
+    truth: ArrayLike,
+    cost: ArrayLike | None = None,
+    prior: ArrayLike | None = None,
+    alpha: float = 1.0,
+    depth: int = 1,
+) -> Array:
+    """P(u | o). Depth 0 is the literal speaker, ∝ truth · exp(−α · cost), who has no listener in mind."""
+    game = _Game.checked(truth, cost, prior, alpha, depth)
+    if depth == 0:
+        return np.exp(_normalise(game.log_truth - alpha * game.cost, UTTERANCES))
+    return np.exp(game.speaker(game.listener(depth - 1)))
+
+
+def listener(
+    truth: ArrayLike,
+    cost: ArrayLike | None = None,
+    prior: ArrayLike | None = None,
+    alpha: float = 1.0,
+    depth: int = 1,
+) -> Array:
+    """P(o | u). Depth 0 is the literal listener."""
+    return np.exp(_Game.checked(truth, cost, prior, alpha, depth).listener(depth))
+
+
+def ibr_speaker(truth: ArrayLike, prior: ArrayLike | None = None, depth: int = 1) -> Array:
+    """P(u | o) for a speaker who gives a best response, at no cost, and splits ties evenly.
+
+    A listener takes literally an utterance that the speaker would never say, and a speaker who
+    cannot be understood at all says something true.
+    """
+    game = _Game.checked(truth, None, prior, 1.0, depth)
+    hears = literal_listener = game.listener(0)
+    says = literal_speaker = _normalise(game.log_truth, UTTERANCES)
+    for _ in range(depth):
+        says = _best_response(hears, literal_speaker, UTTERANCES)
+        hears = _best_response(says + game.log_prior, literal_listener, OBJECTS)
+    return np.exp(says)
+
+
+@dataclass(frozen=True)
+class _Game:
+    """A reference game in log space, where a large alpha or cost cannot underflow."""
+
+    log_truth: Array
+    cost: Array
+    log_prior: Array
+    alpha: float
+
+    def speaker(self, log_listener: Array) -> Array:
+        possible = np.isfinite(log_listener)
+        utility = self.alpha * (np.where(possible, log_listener, 0.0) - self.cost)
+        return _normalise(np.where(possible, utility, -np.inf), UTTERANCES)
+
+    def listener(self, depth: int) -> Array:
+        log_listener = _normalise(self.log_truth + self.log_prior, OBJECTS)
+        for _ in range(depth):
+            log_listener = _normalise(self.speaker(log_listener) + self.log_prior, OBJECTS)
+        return log_listener
+
+    @classmethod
+    def checked(
+        cls, truth: ArrayLike, cost: ArrayLike | None, prior: ArrayLike | None, alpha: float, depth: int
+    ) -> "_Game":
+        truth = np.asarray(truth, dtype=float)
+        if truth.ndim != 2 or truth.size == 0 or not ((truth >= 0) & (truth <= 1)).all():
+            raise UserError("truth must be a matrix [utterance, object] of values from 0 to 1.")
+        utterances, objects = truth.shape
+        cost = np.zeros(utterances) if cost is None else np.asarray(cost, dtype=float)
+        prior = np.ones(objects) if prior is None else np.asarray(prior, dtype=float)
+        if cost.shape != (utterances,) or not np.isfinite(cost).all():
+            raise UserError(f"cost must be {utterances} finite numbers, one for each row of truth.")
+        if prior.shape != (objects,) or (prior < 0).any() or not 0 < prior.sum() < np.inf:
+            raise UserError(f"prior must be {objects} weights, one for each column of truth, not all zero.")
+        if not 0 <= alpha < np.inf:
+            raise UserError(f"alpha must be finite and at least 0, not {alpha}.")
+        if not isinstance(depth, Integral) or depth < 0:
+            raise UserError(f"depth must be a whole number from 0 up, not {depth}.")
+        with np.errstate(divide="ignore"):
+            return cls(np.log(truth), cost[:, None], np.log(prior), alpha)
+
+
+def _normalise(log_weights: Array, axis: int) -> Array:
+    total = np.logaddexp.reduce(log_weights, axis=axis, keepdims=True)
+    return log_weights - np.where(np.isfinite(total), total, 0.0)
+
+
+def _best_response(log_payoff: Array, otherwise: Array, axis: int) -> Array:
+    best = log_payoff.max(axis=axis, keepdims=True)
+    winners = np.where(log_payoff >= best - 1e-9, 0.0, -np.inf)
+    return np.where(np.isfinite(best), _normalise(winners, axis), otherwise)

@@ -1,0 +1,117 @@
+"""Estimates with 95% intervals. Callers pass one value per independent unit, such as a scene."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+
+ANY = (-np.inf, np.inf)
+SHARE = (0.0, 1.0)
+CORRELATION = (-1.0, 1.0)
+JACKKNIFE_GROUPS = 20
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its interval, from `n` units. What is undefined is None, never NaN."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+    p: float | None = None  # two-sided, against 0, from the t-test that matches the interval
+
+    def __format__(self, spec: str) -> str:
+        spec = (spec or ".3f").replace(".", "z.")  # no negative zero
+        if self.value is None:
+            return "undefined"
+        if self.low is None:
+            return f"{self.value:{spec}}"
+        return f"{self.value:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
+
+
+def mean(values: ArrayLike, bounds: tuple[float, float] = ANY) -> Estimate:
+    """The mean and its t-interval. Undefined values are left out, so `n` may be below their number."""
+    x = np.asarray(values, dtype=float)
+    x = x[~np.isnan(x)]
+    if len(x) < 2:
+        return Estimate(float(x[0]), n=1) if len(x) else Estimate()
+    return _t_interval(x.mean(), x.var(ddof=1) / len(x), len(x) - 1, len(x), bounds)
+
+
+def share(values: ArrayLike) -> Estimate:
+    """The mean of values in [0, 1]. All-or-nothing values get Wilson's interval, which has width at 0 of n."""
+    x = np.asarray(values, dtype=float)
+    if len(x) < 2 or not np.isin(x, (0, 1)).all():
+        return mean(x, SHARE)
+    low, high = stats.binomtest(int(x.sum()), len(x)).proportion_ci(method="wilson")
+    return Estimate(float(x.mean()), float(low), float(high), len(x))
+
+
+def crossed_mean(table: ArrayLike, bounds: tuple[float, float] = ANY) -> Estimate:
+    """The mean of table[item, condition], where items and conditions are both samples.
+
+    The variance is that of a two-way random-effects model, with Satterthwaite's degrees of freedom.
+    """
+    x = np.asarray(table, dtype=float)
+    items, conditions = x.shape
+    if items < 2 or conditions < 2:
+        return mean(x.mean(axis=1), bounds)
+    residual = x - x.mean(axis=1, keepdims=True) - x.mean(axis=0) + x.mean()
+    from_items = x.mean(axis=1).var(ddof=1) / items
+    from_conditions = x.mean(axis=0).var(ddof=1) / conditions
+    counted_twice = (residual**2).sum() / ((items - 1) * (conditions - 1) * x.size)
+    if from_conditions <= counted_twice:
+        return mean(x.mean(axis=1), bounds)
+    variance = from_items + from_conditions - counted_twice
+    spread = from_items**2 / (items - 1) + from_conditions**2 / (conditions - 1)
+    return _t_interval(x.mean(), variance, max(variance**2 / spread, 1), items, bounds)
+
+
+def jackknife(
+    statistic: Callable[[NDArray[np.bool_]], float], units: ArrayLike, bounds: tuple[float, float] = ANY
+) -> Estimate:
+    """A statistic of all rows, with a t-interval from leaving out one unit's rows at a time.
+
+    `statistic` gets a mask of the rows to use. Many units are left out in groups, to keep the cost linear.
+    """
+    names, index = np.unique(np.asarray(units), return_inverse=True)
+    value = statistic(np.ones(len(index), dtype=bool))
+    if np.isnan(value):
+        return Estimate()
+    groups = min(len(names), JACKKNIFE_GROUPS)
+    partial = [statistic(index % groups != group) for group in range(groups)] if groups > 1 else [np.nan]
+    if np.isnan(partial).any():
+        return Estimate(float(value), n=len(names))
+    return _t_interval(value, (groups - 1) * np.var(partial), groups - 1, len(names), bounds)
+
+
+def pearson(x: ArrayLike, y: ArrayLike) -> float:
+    """Pearson's r; NaN where it is undefined, because either side is constant."""
+    a, b = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    if len(a) < 2 or _constant(a) or _constant(b):
+        return np.nan
+    return float(np.corrcoef(a / np.abs(a).max(), b / np.abs(b).max())[0, 1])
+
+
+def spearman(x: ArrayLike, y: ArrayLike) -> float:
+    """Spearman's rho. Values that differ only by rounding error are ties."""
+    return pearson(_ranks(x), _ranks(y))
+
+
+def _ranks(values: ArrayLike) -> NDArray[np.float64]:
+    mantissa, exponent = np.frexp(np.asarray(values, dtype=float))
+    return stats.rankdata(np.ldexp(mantissa.round(10), exponent))
+
+
+def _constant(x: NDArray[np.float64]) -> bool:
+    return bool(np.ptp(x) <= 1e-12 * np.abs(x).max())
+
+
+def _t_interval(value: float, variance: float, df: float, n: int, bounds: tuple[float, float]) -> Estimate:
+    margin = stats.t.ppf(0.975, df) * np.sqrt(variance)
+    low, high = np.clip([value - margin, value + margin], *bounds)
+    p = 2 * stats.t.sf(abs(value) / np.sqrt(variance), df) if variance else value == 0
+    return Estimate(float(value), float(low), float(high), n, float(p))
