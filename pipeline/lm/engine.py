@@ -1,0 +1,164 @@
+"""Scoring, beam search and sampling over token ids. Each call is one batch, and returns plain lists."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pipeline.errors import UserError, first_line
+from pipeline.lm.backend import Backend
+from pipeline.lm.tree import Nodes, Tokens, TokenTree
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Beam:
+    logprob: float
+    tokens: Tokens
+    finished: bool = False
+
+
+class Engine:
+    """Runs token trees through a back end."""
+
+    def __init__(self, backend: Backend, pass_tokens: int) -> None:
+        self.backend = backend
+        self.pass_tokens = pass_tokens
+
+    def score(self, requests: Sequence[tuple[Tokens, Tokens]], stops: Tokens = ()) -> list[list[float]]:
+        """Log-probabilities of each continuation's tokens and then, given `stops`, of any one of those."""
+        # The last token is only predicted, so it needs no node unless a stop is to follow it.
+        tree = TokenTree([prompt + (tail if stops else tail[:-1]) for prompt, tail in requests])
+        paths = [
+            tree.path(tip)[len(prompt) - 1 :].tolist() for tip, (prompt, _) in zip(tree.tips, requests, strict=True)
+        ]
+        asked: dict[int, set[int]] = defaultdict(set)
+        for path, (_, tail) in zip(paths, requests, strict=True):
+            for node, token in zip(path, tail, strict=False):
+                asked[node].add(token)
+
+        def pick(nodes: Nodes, logprobs: Tensor) -> list[dict[int | None, float]]:
+            cells = [(row, token) for row, node in enumerate(nodes.tolist()) for token in asked[node]]
+            rows: list[dict[int | None, float]] = [{None: x} for x in _mass(logprobs, stops)]
+            values = logprobs[[row for row, _ in cells], [token for _, token in cells]].tolist()
+            for (row, token), value in zip(cells, values, strict=True):
+                rows[row][token] = value
+            return rows
+
+        found = self._read(tree, [node for path in paths for node in path], pick)
+        return [
+            [found[node][token] for node, token in zip(path, (*tail, None) if stops else tail, strict=False)]
+            for path, (_, tail) in zip(paths, requests, strict=True)
+        ]
+
+    def search(
+        self, prompt: Tokens, starts: Sequence[tuple[Tokens, int]], stops: Tokens, steps: int
+    ) -> list[tuple[Tokens, bool]]:
+        """Beam search from each (start, width), all in one tree: every final beam, and whether it finished.
+
+        Finished beams keep their place only while they stay among the best. All stop tokens count as
+        one choice, so a beam's rank is that of its string and not of its punctuation.
+        """
+        widest = max(width for _, width in starts)
+
+        def best(_: Nodes, logprobs: Tensor) -> list[tuple[float, list[float], list[int]]]:
+            stop = _mass(logprobs, stops)
+            logprobs[:, list(stops)] = -torch.inf
+            values, tokens = logprobs.topk(min(widest, logprobs.shape[1]))
+            return list(zip(stop, values.tolist(), tokens.tolist(), strict=True))
+
+        searches = [[_Beam(0.0, start)] for start, _ in starts]
+        for _ in range(steps):
+            live = [beam.tokens for beams in searches for beam in beams if not beam.finished]
+            if not live:
+                break
+            tree = TokenTree([prompt + tokens for tokens in live])
+            found = self._read(tree, tree.tips, best)
+            after = {tokens: found[tip] for tokens, tip in zip(live, tree.tips, strict=True)}
+            searches = [_advance(beams, after, width) for beams, (_, width) in zip(searches, starts, strict=True)]
+        return [(beam.tokens, beam.finished) for beams in searches for beam in beams]
+
+    def sample(
+        self, requests: Sequence[tuple[Tokens, int]], ends: Tokens, steps: int, temperature: float
+    ) -> list[Tokens]:
+        """An answer to each (prompt, seed). Each has its own random stream, so neighbours do not change it."""
+        draws = [np.random.default_rng(seed).random(steps) for _, seed in requests]
+        answers: list[Tokens] = [() for _ in requests]
+        live = list(range(len(requests)))
+        for step in range(steps):
+            tree = TokenTree([requests[i][0] + answers[i] for i in live])
+            rows = self._read(tree, tree.tips, lambda _, logprobs: list(logprobs.cpu()))
+            chosen = {i: _draw(rows[tip], temperature, draws[i][step]) for i, tip in zip(live, tree.tips, strict=True)}
+            live = [i for i in live if chosen[i] not in ends]
+            for i in live:
+                answers[i] += (chosen[i],)
+            if not live:
+                break
+        return answers
+
+    def device(self) -> str:
+        """Where the weights are."""
+        return self.backend.device
+
+    @torch.inference_mode()
+    def _read(
+        self, tree: TokenTree, nodes: Sequence[int], reduce: Callable[[Nodes, Tensor], list[Any]]
+    ) -> dict[int, Any]:
+        """What `reduce` keeps of the next-token distribution at each node. Out of memory halves the pass."""
+        wanted = np.unique(nodes)
+        while True:
+            try:
+                rows: list[Any] = []
+                for logits in self.backend.logits(tree, wanted, self.pass_tokens):
+                    logprobs = logits.float().log_softmax(-1)
+                    if logprobs[:, 0].isnan().any():
+                        raise UserError("The model gave NaN logits.", "Try model.dtype=float32, or other weights.")
+                    rows += reduce(wanted[len(rows) : len(rows) + len(logits)], logprobs)
+                return dict(zip(wanted.tolist(), rows, strict=True))
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if self.pass_tokens == 1:
+                    raise UserError(
+                        f"Out of memory, even one token at a time: {first_line(error)}",
+                        "Use a smaller model, or model.dtype=bfloat16. Finished work is cached.",
+                    ) from error
+                self.pass_tokens //= 2
+                log.warning("Out of memory. Trying again with %d tokens a pass.", self.pass_tokens)
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """CUDA has an error type for it; the CPU and MPS allocators only say so."""
+    text = str(error).lower()
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "out of memory" in text or "allocate" in text
+
+
+def _mass(logprobs: Tensor, tokens: Tokens) -> list[float]:
+    return logprobs[:, list(tokens)].logsumexp(-1).clamp(max=0).tolist()
+
+
+def _advance(beams: list[_Beam], after: dict[Tokens, Any], width: int) -> list[_Beam]:
+    options: list[tuple[float, _Beam, int | None]] = []
+    for beam in beams:
+        stop, logprobs, tokens = (0.0, [], []) if beam.finished else after[beam.tokens]
+        options.append((beam.logprob + stop, beam, None))
+        options += [(beam.logprob + logprob, beam, token) for logprob, token in zip(logprobs, tokens, strict=True)]
+    options.sort(key=lambda option: -option[0])
+    return [
+        _Beam(logprob, beam.tokens, True) if token is None else _Beam(logprob, (*beam.tokens, token))
+        for logprob, beam, token in options[:width]
+        if logprob > -np.inf
+    ]
+
+
+def _draw(logprobs: Tensor, temperature: float, uniform: float) -> int:
+    if temperature == 0:
+        return int(logprobs.argmax())
+    cumulative = (logprobs.double() / temperature).softmax(-1).cumsum(-1)
+    return int(torch.searchsorted(cumulative, uniform * cumulative[-1]))

@@ -1,0 +1,99 @@
+"""Decoder-only models on the token tree: depths are positions, and the mask shows a node its ancestors."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import DynamicCache
+
+from pipeline.lm.hf.common import attention_mask, plain_logits
+from pipeline.lm.tree import Nodes, TokenTree, passes
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Held:
+    """The keys and values of the last tree."""
+
+    tree: TokenTree
+    slot_of: Nodes
+    cache: Any
+
+
+class CausalBackend:
+    """See `pipeline.lm.backend.Backend`."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.device = model.device.type
+        self._arguments = signature(model.forward).parameters
+        config = model.config.get_text_config()
+        # ALiBi and GPT-Neo's local attention count slots, not positions, which a short check could miss.
+        by_slot = getattr(config, "alibi", False) or "local" in getattr(config, "attention_layers", ())
+        self.takes_tree = "position_ids" in self._arguments and not by_slot
+        self._window = _window(config)
+        self._warned = False
+        self._held: _Held | None = None
+
+    def logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
+        if self.takes_tree and tree.depths.max() < self._window:
+            return self._tree_logits(tree, wanted, pass_tokens)
+        if self.takes_tree and not self._warned:
+            self._warned = True
+            log.warning(
+                "Input longer than the model's window of %d tokens runs in slower, plain batches.", self._window
+            )
+        return plain_logits(self._plain_forward, tree, wanted, pass_tokens)
+
+    def _tree_logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
+        held, self._held = self._held, None  # so that a failed pass leaves nothing behind
+        earlier = tree.reusable(held.tree if held else None, wanted)
+        slots, fresh = tree.nodes[earlier >= 0], tree.nodes[earlier < 0]
+        cache = DynamicCache()
+        if held and len(slots):
+            cache, keep = held.cache, self._tensor(held.slot_of[earlier[slots]])
+            for layer in held.cache.layers:
+                layer.keys, layer.values = layer.keys.index_select(2, keep), layer.values.index_select(2, keep)
+        del held
+
+        for nodes in passes(fresh, pass_tokens):
+            slots = np.concatenate([slots, nodes])
+            read = np.flatnonzero(np.isin(nodes, wanted))
+            logits = self.model(
+                input_ids=self._tensor(tree.tokens[nodes])[None],
+                position_ids=self._tensor(tree.depths[nodes])[None],
+                attention_mask=attention_mask(tree, nodes, slots, self.model.dtype, self.model.device),
+                cache=cache,
+                use_cache=True,
+                logits_to_keep=self._tensor(read),
+            ).logits[0]
+            if len(read):
+                yield logits
+        self._held = _Held(tree, np.argsort(slots), cache)
+
+    def _plain_forward(self, ids: Tensor, positions: Tensor) -> Tensor:
+        ids, positions = ids.to(self.model.device), positions.to(self.model.device)
+        inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids), "use_cache": False}
+        if "logits_to_keep" in self._arguments:
+            return self.model(**inputs, logits_to_keep=positions).logits
+        return self.model(**inputs).logits[:, positions]
+
+    def _tensor(self, values: Nodes) -> Tensor:
+        return torch.from_numpy(values).to(self.model.device)
+
+
+def _window(config: Any) -> float:
+    """The length up to which the model attends to everything, in one way. No short check can find it."""
+    windows = [getattr(config, "attention_chunk_size", None)]
+    if set(getattr(config, "layer_types", None) or ()) != {"full_attention"}:
+        windows.append(getattr(config, "sliding_window", None))
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope":
+        windows.append(rope.get("original_max_position_embeddings"))
+    return min((window for window in windows if window), default=np.inf)

@@ -1,0 +1,35 @@
+"""Faster linear layers on x86 processors.
+
+The default matrix multiply rearranges the weights on every call, which is much of its cost when a pass
+has few tokens, as in beam search. oneDNN can rearrange them once. The arithmetic stays float32.
+"""
+
+import platform
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_READ_NO_WEIGHTS = {"llama", "mistral", "qwen2"}  # model types that only ever call their linear layers
+_TYPICAL_ROWS = 256
+
+
+class _PackedLinear(nn.Module):
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), _TYPICAL_ROWS)
+        self.bias, self.width = linear.bias, linear.out_features
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not x.numel():
+            return x.new_empty(*x.shape[:-1], self.width)
+        return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, "none", [], "")
+
+
+def pack_linear_layers(model: Any) -> None:
+    """Replace the model's linear layers, for inference, where that is known to be safe and faster."""
+    suits = model.device.type == "cpu" and model.dtype == torch.float32 and model.config.model_type in _READ_NO_WEIGHTS
+    x86 = platform.machine().lower() in {"x86_64", "amd64"}
+    if suits and x86 and torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+        for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
+            model.set_submodule(name, _PackedLinear(model.get_submodule(name)))

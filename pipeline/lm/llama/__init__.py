@@ -1,0 +1,1 @@
+"""The back end for GGUF files, through llama.cpp."""

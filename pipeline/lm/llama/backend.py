@@ -1,0 +1,113 @@
+"""The token tree in llama.cpp: each leaf is a sequence, and a node belongs to all the leaves below it."""
+
+import logging
+import os
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import llama_cpp as llama
+import numpy as np
+import torch
+from torch import Tensor
+
+from pipeline.errors import UserError
+from pipeline.lm.llama.vocabulary import open_gguf
+from pipeline.lm.spec import Compute
+from pipeline.lm.tree import Nodes, TokenTree, passes
+
+log = logging.getLogger(__name__)
+
+# llama.cpp has 256 sequence ids. Trees take turns with the two halves, so that one can inherit from the last.
+LEAVES = 128
+
+
+class LlamaBackend:
+    """See `pipeline.lm.backend.Backend`."""
+
+    def __init__(self, path: str, compute: Compute) -> None:
+        self._model = open_gguf(self, path, weights=True, gpu_layers=compute.gpu_layers)
+        self.device = "gpu" if compute.gpu_layers and llama.llama_supports_gpu_offload() else "cpu"
+        if compute.gpu_layers and self.device == "cpu":
+            log.warning("compute.gpu_layers is set, but this build of llama-cpp-python has no GPU. Using the CPU.")
+        self.takes_tree = not (llama.llama_model_is_recurrent(self._model) or llama.llama_model_is_hybrid(self._model))
+        if not self.takes_tree:
+            log.warning("A recurrent model cannot take a token tree, so it runs one sequence at a time.")
+        self._threads = compute.threads or min(torch.get_num_threads(), os.cpu_count() or 1)
+        self._context: _Context | None = None
+        self._held: TokenTree | None = None
+        self._first_id = 0
+
+    def logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
+        for part, nodes in tree.split(wanted, LEAVES if self.takes_tree else 1):
+            context = self._context
+            if context is None or context.cells < len(part) or context.pass_tokens != pass_tokens:
+                # Sized from the work, not from the model's context length.
+                context = self._context = self._held = None
+                sequences = 2 * LEAVES if self.takes_tree else 1
+                context = self._context = _Context(self._model, 2 * len(part), pass_tokens, sequences, self._threads)
+            held, self._held = self._held, None  # so that a failed pass leaves nothing behind
+            for run in passes(self._inherit(context, held, part, nodes), pass_tokens):
+                read = np.isin(run, nodes)
+                logits = context.decode(part, run, read, self._first_id)
+                if read.any():
+                    yield logits
+            self._held = part if self.takes_tree else None
+
+    def _inherit(self, context: "_Context", held: TokenTree | None, tree: TokenTree, wanted: Nodes) -> Nodes:
+        """Give each leaf's sequence the cells that the last tree has for it. Return the nodes still to compute."""
+        if held is None:
+            llama.llama_memory_clear(context.memory, False)
+            self._first_id = 0
+            return tree.nodes
+        earlier = tree.reusable(held, wanted)
+        old, new = self._first_id, LEAVES - self._first_id
+        kept = tree.nodes[earlier >= 0]
+        for leaf, ancestors in enumerate(tree.sees(tree.leaves, kept)):
+            if ancestors.any():
+                donor = int(held.first_leaf(earlier[kept[ancestors]])[-1])
+                llama.llama_memory_seq_cp(context.memory, old + donor, new + leaf, 0, int(ancestors.sum()))
+        for leaf in range(len(held.leaves)):
+            llama.llama_memory_seq_rm(context.memory, old + leaf, -1, -1)
+        self._first_id = new
+        return tree.nodes[earlier < 0]
+
+
+class _Context:
+    """A llama.cpp context with one pool of key-value cells for all sequences, and a batch to fill."""
+
+    def __init__(self, model: Any, cells: int, pass_tokens: int, sequences: int, threads: int) -> None:
+        self.cells, self.pass_tokens = max(cells, 1024), pass_tokens
+        params = llama.llama_context_default_params()
+        params.n_ctx, params.n_seq_max, params.kv_unified = self.cells, sequences, True
+        params.n_batch = params.n_ubatch = max(pass_tokens, sequences)
+        params.n_threads = params.n_threads_batch = threads
+        # Flash attention on the CPU adds up in half precision, and is no faster on a tree.
+        params.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        self._handle: Any = llama.llama_init_from_model(model, params)
+        if not self._handle:
+            raise MemoryError(f"llama.cpp cannot make a context of {self.cells} tokens")
+        self._batch = llama.llama_batch_init(pass_tokens, 0, LEAVES)
+        weakref.finalize(self, llama.llama_free, self._handle)
+        weakref.finalize(self, llama.llama_batch_free, self._batch)
+        self.memory: Any = llama.llama_get_memory(self._handle)
+        self._width = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
+
+    def decode(self, tree: TokenTree, nodes: Nodes, read: np.ndarray, first_id: int) -> Tensor:
+        """Run one pass. The logits of the nodes to read are valid until the next."""
+        batch = self._batch
+        batch.n_tokens = len(nodes)
+        below = zip(tree.first_leaf(nodes).tolist(), tree.first_leaf(tree.ends[nodes]).tolist(), strict=True)
+        for i, (node, (first, last)) in enumerate(zip(nodes, below, strict=True)):
+            batch.token[i], batch.pos[i], batch.logits[i] = tree.tokens[node], tree.depths[node], int(read[i])
+            batch.n_seq_id[i], ids = last - first, batch.seq_id[i]
+            for leaf in range(first, last):
+                ids[leaf - first] = first_id + leaf
+        status = llama.llama_decode(self._handle, batch)
+        if status in {1, -2}:  # no free cells, or no buffer
+            raise MemoryError("llama.cpp has no room for the batch")
+        if status:
+            raise UserError(f"llama.cpp failed with status {status}.", "Finished work is cached; run again.")
+        if not read.any():
+            return torch.empty(0)
+        return torch.from_numpy(np.ctypeslib.as_array(llama.llama_get_logits(self._handle), (read.sum(), self._width)))

@@ -1,0 +1,186 @@
+"""A language model whose probabilities can be read: the text interface over every local back end."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pipeline.errors import UserError
+from pipeline.io.files import digest
+from pipeline.lm.cache import CallCache
+from pipeline.lm.calls import Batch, Calls
+from pipeline.lm.runner import Cluster, Local
+from pipeline.lm.source import locate
+from pipeline.lm.spec import Compute, ModelSpec, Question
+from pipeline.lm.text import STOP_MARKS, Tokeniser
+from pipeline.lm.tree import Tokens, shared_length
+
+TOKENISED_AT_ONCE = 4096  # requests; bounds the memory that token ids take
+SAMPLED_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Score:
+    """A continuation's tokens and their log-probabilities, in nats."""
+
+    tokens: list[str]
+    token_logprobs: list[float]
+    stop_logprob: float | None = None  # that a stop mark comes next, where it was asked for
+
+    @property
+    def logprob(self) -> float:
+        """The log-probability of the continuation, whatever follows it."""
+        return sum(self.token_logprobs, 0.0)
+
+    @property
+    def logprob_ended(self) -> float:
+        """The log-probability of saying the continuation and ending there."""
+        if self.stop_logprob is None:
+            raise UserError("This score does not cover the stop mark.", "Ask for it with score(..., stop=True).")
+        return self.logprob + self.stop_logprob
+
+
+@dataclass(frozen=True)
+class Beams:
+    """The distinct strings that a search finished. They carry no score: a string's score is `score`'s."""
+
+    texts: list[str]
+    unfinished: int
+
+
+class LanguageModel:
+    """Answers from the cache where it can, and loads the weights only when it cannot."""
+
+    def __init__(self, spec: ModelSpec, compute: Compute, cache: CallCache) -> None:
+        self.spec, self._compute = spec, compute
+        self._source = locate(spec, cache)
+        self._runner = (Cluster if compute.workers else Local)(self._source, compute)
+        self.calls = Calls(cache, [spec.backend, self._source.revision, spec.dtype])
+
+    def score(
+        self, pairs: Sequence[tuple[str, str]], *, stop: bool = False, names: Sequence[str] | None = None
+    ) -> list[Score]:
+        """Score each (prompt, continuation) as given: no template, space or end marker is added.
+
+        `stop` also asks for `Score.stop_logprob`. `names` are what errors call the pairs.
+        """
+        pairs = list(pairs)
+        for pair in pairs:
+            if isinstance(pair, str) or len(pair) != 2 or not all(isinstance(text, str) for text in pair):
+                raise UserError(f"score takes a list of (prompt, continuation) strings, and got {pair!r:.80}.")
+
+        def compute(todo: list[int]) -> Iterator[Batch]:
+            todo.sort(key=lambda i: tuple(pairs[i]))
+            for first in range(0, len(todo), TOKENISED_AT_ONCE):
+                some = todo[first : first + TOKENISED_AT_ONCE]
+                requests = {i: self._tokens(*pairs[i], 0, names[i] if names else f"Request {i + 1}") for i in some}
+                batches = _batches(requests, stop, self._compute.pass_tokens)
+                stops = self._text.stops if stop else ()
+                for n, result in self._map("score", [([requests[i] for i in batch], stops) for batch in batches]):
+                    yield [(i, [self._text.pieces(requests[i][1]), x]) for i, x in zip(batches[n], result, strict=True)]
+
+        answers = self.calls.answer("score with stop" if stop else "score", pairs, compute)
+        return [Score(list(tokens), x[: len(tokens)], x[-1] if stop else None) for tokens, x in answers]
+
+    def search(self, prompts: Sequence[str], starts: Mapping[str, int], max_tokens: int) -> list[Beams]:
+        """Beam search after each prompt, from each start word with its own width, to the first stop mark."""
+
+        def compute(todo: list[int]) -> Iterator[Batch]:
+            todo.sort(key=prompts.__getitem__)
+            jobs = []
+            for i in todo:
+                splits = [self._tokens(prompts[i], start, max_tokens, f"Prompt {i + 1}") for start in starts]
+                widths = [(tail, width) for (_, tail), width in zip(splits, starts.values(), strict=True)]
+                jobs.append((splits[0][0], widths, self._text.stops, max_tokens))
+            for n, beams in self._map("search", jobs):
+                texts = [self._text.decode(tokens) for tokens, finished in beams if finished]
+                distinct = dict.fromkeys(re.split(f"[{STOP_MARKS}]", text)[0].strip() for text in texts)
+                yield [(todo[n], [list(distinct), len(beams) - len(texts)])]
+
+        requests = [[prompt, list(starts.items()), max_tokens] for prompt in prompts]
+        return [Beams(*answer) for answer in self.calls.answer("beam search", requests, compute)]
+
+    def generate(self, questions: Sequence[Question], max_tokens: int, temperature: float = 0.0) -> list[str]:
+        """An answer to each question, up to the end of the model's turn or `max_tokens`."""
+        if any(question.images for question in questions):
+            raise UserError(f"{self.spec.label} is run on text alone.", "For images, use a chat server: model=api.")
+        requests = [(self.prompt(question.text), question.seed, max_tokens, temperature) for question in questions]
+
+        def compute(todo: list[int]) -> Iterator[Batch]:
+            todo.sort(key=requests.__getitem__)
+            seeded = {
+                i: (self._tokens(requests[i][0], "", max_tokens, f"Question {i + 1}")[0], int(digest(requests[i]), 16))
+                for i in todo
+            }
+            batches = [todo[first : first + SAMPLED_AT_ONCE] for first in range(0, len(todo), SAMPLED_AT_ONCE)]
+            ends = tuple(self._text.vocabulary.ends)
+            jobs = [([seeded[i] for i in batch], ends, max_tokens, temperature) for batch in batches]
+            for n, answers in self._map("sample", jobs):
+                yield [(i, self._text.decode(x).strip()) for i, x in zip(batches[n], answers, strict=True)]
+
+        return self.calls.answer("generate", requests, compute)
+
+    def prompt(self, message: str) -> str:
+        """The text after which this model answers a message: its chat template, or else a plain cue."""
+        if self.spec.chat and (templated := self._text.vocabulary.chat(message)) is not None:
+            return templated
+        return f"{message}\nAnswer: "
+
+    def fits(self, prompt: str, continuation: str) -> bool:
+        """Whether the pair is within the model's context."""
+        head, tail = self._text.split(prompt, continuation)
+        limit = self._text.vocabulary.limit
+        return limit is None or self._text.length(head, len(tail)) <= limit
+
+    def describe(self) -> dict[str, Any]:
+        """What a run records of its model. The device is the one that computed the latest cached work."""
+        key = self.calls.fingerprint
+        return {
+            "name": self.spec.label,
+            "backend": self.spec.backend,
+            "revision": self._source.revision,
+            "dtype": self.spec.dtype if self.spec.backend == "transformers" else "as in the file",
+            "device": self.calls.cache.get([key]).get(key),
+        }
+
+    def close(self) -> None:
+        """Free the weights. They load again if they are needed."""
+        self._runner.close()
+
+    @cached_property
+    def _text(self) -> Tokeniser:
+        return Tokeniser(self._source.vocabulary())
+
+    def _tokens(self, prompt: str, continuation: str, more: int, name: str) -> tuple[Tokens, Tokens]:
+        head, tail = self._text.split(prompt, continuation)
+        length, limit = self._text.length(head, len(tail) + more), self._text.vocabulary.limit
+        if limit is not None and length > limit:
+            raise UserError(
+                f"{name} is {length} tokens long, and {self.spec.label} takes at most {limit}.",
+                "Shorten it, or use a model with a longer context. For dialogue cases, set grounding.truncate=true.",
+            )
+        return head, tail
+
+    def _map(self, method: str, jobs: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
+        yield from self._runner.map(method, jobs)
+        [(_, device)] = self._runner.map("device", [()])
+        self.calls.cache.put({self.calls.fingerprint: device})
+
+
+def _batches(requests: Mapping[int, tuple[Tokens, Tokens]], stop: bool, size: int) -> list[list[int]]:
+    """Runs of requests, in the tree's order, that each add about one pass of new nodes."""
+    batches: list[list[int]] = []
+    previous: Tokens = ()
+    nodes = 0
+    for i in sorted(requests, key=requests.__getitem__):
+        prompt, tail = requests[i]
+        sequence = prompt + (tail if stop else tail[:-1])
+        shared = shared_length(previous, sequence)
+        nodes += len(sequence) - shared
+        if not batches or (nodes > size and shared < len(sequence)):
+            batches.append([])
+            nodes = len(sequence) - min(shared, len(prompt) - 1)
+        batches[-1].append(i)
+        previous = sequence
+    return batches
