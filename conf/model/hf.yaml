@@ -1,0 +1,2 @@
+# Any transformers model: model=hf model.name=HUB_ID_OR_FOLDER
+name: null

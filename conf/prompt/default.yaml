@@ -1,0 +1,42 @@
+# Model-written prompts. The speaker's state the task and give no advice on being brief or informative.
+# Objects come first, so that the games of a scene share their opening tokens.
+speaker:
+  plain: |-
+    A room holds these objects:
+    {objects}
+
+    Your listener sees them too. Refer to this one, so that the listener can pick it out: {target}.
+    Reply with a noun phrase only.
+  friend: |-
+    You and a friend are looking at the same things:
+    {objects}
+
+    You have {target} in mind. What would you call it, for your friend to know which you mean?
+    Give just the phrase.
+  game: |-
+    This is a guessing game. Both players know the items:
+    {objects}
+
+    The secret item is {target}. Write the phrase from which the other player will guess it, and nothing else.
+
+listener: |-
+  A room holds these objects:
+  {objects}
+
+  Someone who sees them too refers to one of them as "{utterance}". Which one? Reply with its number only.
+
+judge: Say whether each description is true of its object. A description may leave things out. Reply Yes or No.
+judge_item: |-
+  Object: {object}
+  Description: {description}
+judge_shots:
+  - {object: "a large, blue fan facing to the right", description: a blue fan, answer: "Yes"}
+  - {object: "a large, blue fan facing to the right", description: a red fan, answer: "No"}
+  - {object: "a small, red chair facing backwards", description: a small thing facing backwards, answer: "Yes"}
+  - {object: "a small, green desk facing forwards", description: the green sofa, answer: "No"}
+  - {object: "a large, grey sofa facing to the left", description: the big one, answer: "Yes"}
+  - {object: "a large, red desk facing to the left", description: a red desk facing forwards, answer: "No"}
+
+# Opens the context of every Meetup case.
+dialogue: |-
+  Two players, A and B, start in different rooms of a virtual building. Every room is of some kind, such as a kitchen or a bedroom, and each player sees only the room that they are in. They win by meeting in the same room, so they type messages to describe what they see, and move from room to room. A line that begins <Image A> or <Image B> puts into words the room that this player has just entered. Each message follows its time in brackets. GM is the game master, who does not play but gives both players information. Here is their conversation.

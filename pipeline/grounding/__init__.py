@@ -1,0 +1,1 @@
+"""Conversational grounding: does a model prefer the response that fits the dialogue?"""

@@ -1,0 +1,94 @@
+"""The seeded generator of the default cases. Its templates are model-written.
+
+A template is filled twice, with {right} and {wrong} exchanged, which makes twins: the same two
+responses, with contexts that swap which is correct. Of each phenomenon's two templates, one mentions
+the right word last and the other the wrong one, so neither wording nor recency can win.
+"""
+
+import random
+from dataclasses import dataclass
+from itertools import combinations, cycle
+
+import pandas as pd
+
+FILLINGS = 4
+HEADER = "Two players, A and B, are in different rooms of a large house. They chat in order to find each other."
+COLOURS = ("red", "green", "blue", "yellow", "white", "brown", "black", "pink")
+ROOMS = ("kitchen", "library", "bedroom", "garage", "basement", "hallway", "nursery", "laundry")
+THINGS = ("lamp", "sofa", "rug", "clock", "mirror", "chair", "table", "vase")
+
+
+@dataclass(frozen=True)
+class _Template:
+    words: tuple[str, ...]
+    responses: tuple[str, ...]  # one form for both words, or one for each
+    contexts: tuple[str, str]  # turns are parted by |
+
+
+_TEMPLATES = {
+    "repair": _Template(
+        COLOURS,
+        ("ok, I will look for a {} one",),
+        (
+            "A: my room has a {wrong} {thing}|B: got it|A: sorry, I meant to say {right}|B:",
+            "A: my room has a {wrong} {thing}|B: got it|A: sorry, it is {right}, not {wrong}|B:",
+        ),
+    ),
+    "cancel": _Template(
+        ROOMS,
+        ("ok, I am going to the {}",),
+        (
+            "A: come to the {wrong}|B: on my way|A: wait, forget that. try the {right}|B:",
+            "A: go to the {right}|B: will do|A: or go to the {wrong} instead|A: no, forget what I just said|B:",
+        ),
+    ),
+    "request_repair": _Template(
+        COLOURS,
+        ("it is {}",),
+        (
+            "A: I see a {wrong} {other} and a {right} {thing}|B: sorry, what colour is the {thing}?|A:",
+            "A: I see a {right} {thing} and a {wrong} {other}|B: sorry, what colour is the {thing}?|A:",
+        ),
+    ),
+    "anaphora": _Template(
+        ROOMS,
+        ("in the {}",),
+        (
+            "B: I am in the {wrong}|A: I am in the {right}|A: there is a {thing} here|B: where is that?|A:",
+            "A: I am in the {right}|B: I am in the {wrong}|A: there is a {thing} here|B: where is that?|A:",
+        ),
+    ),
+    "reference_ambiguity": _Template(
+        THINGS,
+        ("which {} do you mean?",),
+        (
+            "B: I can see one {wrong} and two {right}s|A: walk past the {wrong} and stop at the {right}|B:",
+            "B: I can see two {right}s and one {wrong}|A: walk past the {right} and stop at the {wrong}|B:",
+        ),
+    ),
+    # The word asked about is the last in both twins, and the right one in just one.
+    "request_repair_yes_no": _Template(
+        COLOURS,
+        ("yes, it is {}", "no, it is {}"),
+        (
+            "A: I see a {wrong} {other} and a {right} {thing}|B: is the {thing} {asked}?|A:",
+            "A: I see a {right} {thing} and a {wrong} {other}|B: is the {thing} {asked}?|A:",
+        ),
+    ),
+}
+
+
+def generate_cases(seed: int) -> pd.DataFrame:
+    """A table of cases: for each phenomenon, 2 templates, each filled 4 times, as twins."""
+    rows = []
+    for phenomenon, template in _TEMPLATES.items():
+        rng = random.Random(f"{seed}/{phenomenon}")
+        fillings = rng.sample(list(combinations(template.words, 2)), 2 * FILLINGS)
+        for number, (context, words) in enumerate(zip(template.contexts * FILLINGS, fillings, strict=True), start=1):
+            pair, (thing, other) = f"{phenomenon}-{number}", rng.sample(THINGS, 2)
+            says = {word: form.format(word) for word, form in zip(words, cycle(template.responses))}
+            for twin, (right, wrong) in {"a": words, "b": words[::-1]}.items():
+                turns = context.format(right=right, wrong=wrong, asked=words[0], thing=thing, other=other)
+                text = "\n".join([HEADER, "", *turns.split("|")])
+                rows.append((pair + twin, pair, phenomenon, text, says[right], says[wrong], "generated"))
+    return pd.DataFrame(rows, columns=["case", "pair", "phenomenon", "context", "correct", "wrong", "origin"])

@@ -1,0 +1,1 @@
+"""Reference games: scenes, utterances, meaning functions, and how a speaker is measured."""

@@ -1,0 +1,79 @@
+"""The model as a listener, on the utterances where the literal and the pragmatic listener disagree."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from pipeline import rsa, stats
+from pipeline.lm import LanguageModel, Model, Question
+from pipeline.reference.domain import Domain
+from pipeline.reference.prompts import Prompts
+from pipeline.reference.scenes import Scene, logic_utterances
+from pipeline.reference.speakers import RsaSettings, costs
+
+DIFFERENT = 0.01  # total variation distance between L0 and L1
+ANSWER_TOKENS = 16
+COLUMNS = ["scene", "utterance", "rotation", "object_id", "l0", "l1"]
+
+
+def listen(
+    model: Model, scenes: Iterable[Scene], domain: Domain, prompts: Prompts, settings: RsaSettings, seed: int
+) -> pd.DataFrame:
+    """The model's `prob` of picking each object; NaN for an unreadable answer.
+
+    Each utterance is asked once for every rotation of the list, so that a liking for a place cancels.
+    """
+    rows, asked = [], []
+    for scene in scenes:
+        logic = logic_utterances(scene.things, domain)
+        game = scene.truth(logic.values()), costs(list(logic), settings.cost), settings.prior_of(scene), settings.alpha
+        listing = scene.listing(seed, 0)
+        for text, l0, l1 in zip(logic, rsa.listener(*game, depth=0), rsa.listener(*game, depth=1), strict=True):
+            for turn in range(len(listing) if np.abs(l0 - l1).sum() / 2 > DIFFERENT else 0):
+                things = listing[turn:] + listing[:turn]
+                asked.append((prompts.for_listener(things, text), len(things)))
+                rows += [(scene.id, text, turn, t.id, l0[scene.index(t.id)], l1[scene.index(t.id)]) for t in things]
+    picks = _by_probability(model, asked) if isinstance(model, LanguageModel) else _by_answer(model, asked)
+    return pd.DataFrame(rows, columns=COLUMNS).assign(prob=np.concatenate([[], *picks]))
+
+
+def summarise(table: pd.DataFrame) -> dict[str, object]:
+    """Estimates over scenes. All but `true` are taken among the objects that the utterance is true of."""
+    rows = []
+    for (scene, _), answers in table.dropna(subset="prob").groupby(["scene", "utterance"]):
+        l0, l1, prob = answers.groupby("object_id")[["l0", "l1", "prob"]].mean().to_numpy().T
+        row = {"scene": scene, "true": prob[l0 > 0].sum()}
+        if prob[l0 > 0].any():
+            prob = prob * (l0 > 0) / prob[l0 > 0].sum()
+            row["distance_to_l0"], row["distance_to_l1"] = np.abs(prob - l0).sum() / 2, np.abs(prob - l1).sum() / 2
+            favoured = l1 > l0 + 1e-9
+            row["shift"], row["shift_of_l1"] = (prob - l0)[favoured].sum(), (l1 - l0)[favoured].sum()
+        rows.append(row)
+    measures = ["true", "distance_to_l0", "distance_to_l1", "shift", "shift_of_l1"]
+    scenes = pd.DataFrame(rows, columns=["scene", *measures]).groupby("scene").mean()
+    questions = table.drop_duplicates(["scene", "utterance", "rotation"])
+    counts = {"questions": len(questions), "unreadable": int(questions["prob"].isna().sum())}
+    estimates = {name: stats.mean(scenes[name], (-1, 1) if name == "shift" else stats.SHARE) for name in measures}
+    return {**estimates, **counts}
+
+
+def _by_probability(lm: LanguageModel, asked: list[tuple[str, int]]) -> list[rsa.Array]:
+    prompts = [(lm.prompt(message), count) for message, count in asked]
+    stop = any(count > 9 for _, count in asked)  # or 1 would count 10 as well
+    scores = iter(lm.score([(prompt, str(n + 1)) for prompt, count in prompts for n in range(count)], stop=stop))
+    answers = [[next(scores) for _ in range(count)] for _, count in asked]
+    return [softmax([score.logprob_ended if stop else score.logprob for score in answer]) for answer in answers]
+
+
+def _by_answer(model: Model, asked: list[tuple[str, int]]) -> list[rsa.Array]:
+    picks = []
+    for answer, (_, count) in zip(
+        model.generate([Question(text) for text, _ in asked], ANSWER_TOKENS), asked, strict=True
+    ):
+        named = {int(number) for number in re.findall(r"\d+", answer)}
+        readable = len(named) == 1 and 1 <= min(named) <= count
+        picks.append(np.eye(count)[min(named) - 1] if readable else np.full(count, np.nan))
+    return picks

@@ -1,0 +1,64 @@
+"""The profile: where a speaker's probability goes among a scene's logic utterances."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from pipeline import stats
+from pipeline.reference.choices import Choice
+from pipeline.reference.domain import Domain, Features
+from pipeline.reference.scenes import Scene
+from pipeline.reference.speakers import RsaSettings
+
+OUTCOMES = ("true", "identifying", "listener_success")  # averaged over all candidates; the rest, over true ones
+
+
+def properties(meanings: Sequence[Features], scene: Scene, target: int, domain: Domain) -> pd.DataFrame:
+    """What each description achieves for this target. Specification is NaN for a false description."""
+    own = scene.things[target].features
+
+    def matches(features: Features) -> int:
+        return sum(features <= thing.features for thing in scene.things)
+
+    rows = []
+    for said in meanings:
+        if not said <= own:
+            rows.append(dict.fromkeys(OUTCOMES, 0.0))
+            continue
+        count = matches(said)
+        spare = {name for name, value in said if matches(said - {(name, value)}) == 1}
+        lacking = {name for name, value in own - said if matches(said | {(name, value)}) < count}
+        rows.append(
+            dict(zip(OUTCOMES, (1, count == 1, 1 / count), strict=True))
+            | {"overspecified": bool(spare - {domain.noun}), "underspecified": count > 1}
+            | {f"over_{name}": name in spare for name in domain.varying}
+            | {f"under_{name}": name in lacking for name in domain.varying}
+        )
+    by_attribute = [f"{kind}_{name}" for kind in ("over", "under") for name in domain.varying]
+    return pd.DataFrame(rows, columns=[*OUTCOMES, "overspecified", "underspecified", *by_attribute]).astype(float)
+
+
+def per_scene(choices: Sequence[Choice], domain: Domain, settings: RsaSettings) -> pd.DataFrame:
+    """Each speaker's expected value of each property, averaged over a scene's games."""
+    rows = []
+    for choice in choices:
+        table = properties(choice.meanings, choice.scene, choice.target, domain)
+        outcomes, specification = np.split(table.to_numpy(), [len(OUTCOMES)], axis=1)
+        for speaker, log_weights in choice.speakers(settings).items():
+            expected = [*softmax(log_weights) @ outcomes, *choice.among_true(log_weights) @ specification[choice.true]]
+            coverage = np.exp(log_weights).sum() if speaker in {"model", "other_target"} else np.nan
+            measures = dict(zip(table.columns, expected, strict=True))
+            rows.append({"speaker": speaker, "scene": choice.scene.id, "coverage": coverage, **measures})
+    return pd.DataFrame(rows).groupby(["speaker", "scene"], sort=False).mean().reset_index()
+
+
+def summarise(scenes: pd.DataFrame) -> pd.DataFrame:
+    """From shares by speaker and scene, estimates with a row for each measure and a column for each speaker."""
+    measures = scenes.columns.drop(["speaker", "scene"])
+    columns = {
+        speaker: [stats.mean(rows[measure], stats.SHARE) for measure in measures]
+        for speaker, rows in scenes.groupby("speaker", sort=False)
+    }
+    return pd.DataFrame(columns, index=pd.Index(measures, name="measure"))

@@ -1,0 +1,116 @@
+"""Reading a description by rule: which attribute values does it claim?
+
+The `thesis` rule looks up value names and the domain's synonyms, wherever they stand. The `wide`
+rule adds everyday wording, plurals, near spellings and negation, and passes over words about where
+the object is or what is beside it.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from pipeline.reference.domain import Domain, Features
+
+_SIDE = r"(?:left|right|front|back)"
+_ROW = r"(?:top|bottom|upper|lower|far|middle|centre|center)"
+_TURNED = r"(?:fac(?:e|es|ed|ing)|point(?:s|ed|ing)?|turned|angled|oriented|orientated|look(?:s|ing)|rotated)"
+_FACING = re.compile(
+    rf"\b({_TURNED}|(?:seen|shown|viewed) from)(?: (?:to|towards?|the|its|my|our|your|off|and|\w+ly|bottom|top))* "
+    rf"({_SIDE})\b(?: hand)?(?: side)?(?: of the (?:screen|page|picture|image))?"
+)
+_LANDMARK = re.compile(
+    rf"\b(?:next to|beside|besides|above|below|under|underneath|beneath|near|between|than|unlike|surrounded by"
+    rf"|on top of|(?<!from )behind|(?:(?:in|on|to) )?(?:the )?{_SIDE} of (?:the|a|an))\b[^,;.()]*"
+)
+_POSITION = re.compile(
+    rf"\b(?:(?:on|at|in|to|from) (?:the |my |your )?(?:{_ROW} )*(?:left|right)|(?:on|at|in) (?:the )?{_SIDE}"
+    rf"|{_ROW} {_SIDE}|{_SIDE} (?:hand )?(?:corner|column|row|most|{_ROW}))\b"
+)
+_NEGATIONS = {"not", "no", "non", "without", "isnt", "doesnt", "arent", "neither", "nor"}
+_BETWEEN = re.compile(rf"{_TURNED}|a|an|the|to|towards?|very|so|any|have|has|wearing")  # a negation reaches over these
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That an attribute has one of some values or, if denied, none of them."""
+
+    attribute: str
+    values: frozenset[str]
+    denied: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that a description claims."""
+
+    claims: tuple[Claim, ...]
+
+    def true_of(self, features: Features) -> bool:
+        """Whether no claim contradicts the object. A description that claims nothing is true of all."""
+        values = dict(features)
+        return all((values.get(claim.attribute) in claim.values) != claim.denied for claim in self.claims)
+
+    def mentions(self, attribute: str) -> bool:
+        """Whether it claims anything of this attribute."""
+        return any(claim.attribute == attribute for claim in self.claims)
+
+
+class Reader:
+    """One rule, for one domain."""
+
+    def __init__(self, domain: Domain, rule: str) -> None:
+        self._wide = rule == "wide"
+        self._ignored = [re.compile(rf"\b{re.escape(_plain(phrase))}\b") for phrase in domain.ignore]
+        meanings: dict[tuple[str, ...], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for name, attribute in domain.attributes.items():
+            for value, wording in attribute.wording.items():
+                phrases = [wording, *attribute.synonyms.get(value, []), *([value] if value.isalpha() else [])]
+                for phrase in phrases + (attribute.everyday.get(value, []) if self._wide else []):
+                    meanings[tuple(_plain(phrase).split())][name].add(value)
+        self._lexicon = {
+            phrase: [Claim(name, frozenset(values)) for name, values in meaning.items()]
+            for phrase, meaning in meanings.items()
+        }
+        self._longest = max(map(len, self._lexicon))
+        self._words = sorted({word for phrase in self._lexicon for word in phrase})
+
+    def read(self, text: str) -> Reading:
+        """The claims of the longest known phrases, from left to right."""
+        words = self._about_the_object(_plain(text)) if self._wide else _plain(text).split()
+        claims: list[Claim] = []
+        denied, at = False, 0
+        while at < len(words):
+            phrases = (tuple(words[at : at + size]) for size in range(self._longest, 0, -1))
+            phrase = next((phrase for phrase in phrases if phrase in self._lexicon), None)
+            if phrase is None:
+                word = words[at]
+                denied = self._wide and (word in _NEGATIONS or (denied and bool(_BETWEEN.fullmatch(word))))
+                at += 1
+                continue
+            for claim in self._lexicon[phrase]:
+                if self._wide and claims and words[at - 1] == "or" and claims[-1].attribute == claim.attribute:
+                    claims[-1] = replace(claims[-1], values=claims[-1].values | claim.values)
+                else:
+                    claims.append(replace(claim, denied=denied))
+            denied, at = False, at + len(phrase)
+        return Reading(tuple(claims))
+
+    def _about_the_object(self, text: str) -> list[str]:
+        text = _FACING.sub(r"\1 \2", text)  # first, so that `facing to the left` is not taken for a place
+        for pattern in (*self._ignored, _LANDMARK, _POSITION):
+            text = pattern.sub(",", text)
+        return [self._respell(word) for word in text.split()]
+
+    def _respell(self, word: str) -> str:
+        if word in self._words:
+            return word
+        if word.removesuffix("s") in self._words:
+            return word.removesuffix("s")
+        alike = [known for known in self._words if known[0] == word[0] and len(known) >= 5]
+        return next(iter(get_close_matches(word, alike, n=1, cutoff=0.86)), word) if len(word) >= 5 else word
+
+
+def _plain(text: str) -> str:
+    """Lower-case words and clause marks, with one space between them."""
+    return " ".join(re.findall(r"\w+|[,;.()]", re.sub("['\u2019]", "", text.lower()).replace("&", " and ")))

@@ -1,0 +1,138 @@
+"""Context sensitivity: how much more a speaker mentions an attribute when the scene needs it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from pipeline import stats
+from pipeline.lm import LanguageModel, Model, Question
+from pipeline.record import Record
+from pipeline.reference.domain import Domain
+from pipeline.reference.games import Game
+from pipeline.reference.pairs import CONDITIONS, Pair
+from pipeline.reference.prompts import Prompts
+from pipeline.reference.reading import Reader
+from pipeline.reference.scenes import Scene, logic_utterances
+from pipeline.reference.speakers import RsaSettings
+
+ANSWER_TOKENS = 32
+COLUMNS = [
+    *("pair", "attribute", "condition", "scene", "target_id", "target", "variant", "wording"),
+    *("utterance", "status", "mentions", "logprob"),
+]
+
+
+class SensitivitySettings(Record):
+    """The `sensitivity` section of params.yaml."""
+
+    repeats: PositiveInt
+    wordings: list[str] = Field(min_length=1)
+    orders: PositiveInt
+    mode: Literal["auto", "score", "sample"]
+    samples: PositiveInt
+    temperature: PositiveFloat
+
+
+Trial = tuple[Pair, str, Game]  # with its condition
+
+
+def trials_of(pairs: Sequence[Pair], settings: SensitivitySettings, seed: int) -> list[Trial]:
+    """Every game of every pair."""
+    return [
+        (pair, condition, game)
+        for pair in pairs
+        for condition in CONDITIONS
+        for game in pair.games(condition, list(dict.fromkeys(settings.wordings)), settings.orders, seed)
+    ]
+
+
+def score(lm: LanguageModel, trials: Sequence[Trial], domain: Domain, prompts: Prompts) -> pd.DataFrame:
+    """A row for each logic utterance that is true of the target, with its `logprob`."""
+    rows, requests = [], []
+    for pair, condition, game in trials:
+        prompt = lm.prompt(game.message(prompts))
+        for text, said in logic_utterances([game.target], domain).items():
+            rows.append(_row(pair, condition, game, text, "true", pair.attribute in dict(said)))
+            requests.append((prompt, text))
+    return pd.DataFrame(rows, columns=COLUMNS).assign(logprob=[s.logprob_ended for s in lm.score(requests, stop=True)])
+
+
+def sample(
+    model: Model, trials: Sequence[Trial], domain: Domain, prompts: Prompts, settings: SensitivitySettings, seed: int
+) -> pd.DataFrame:
+    """A row for each sampled description, read by the wide rule as true, false or unreadable."""
+    reader, samples = Reader(domain, "wide"), settings.samples
+    drawn = [(trial, seed * samples + n) for trial in trials for n in range(samples)]
+    questions = [Question(game.message(prompts), n) for (_, _, game), n in drawn]
+    answers = model.generate(questions, ANSWER_TOKENS, settings.temperature)
+    rows = []
+    for ((pair, condition, game), _), answer in zip(drawn, answers, strict=True):
+        reading = next((reading for reading in map(reader.read, _sentences(answer)) if reading.claims), None)
+        status = "unreadable" if reading is None else "true" if reading.true_of(game.target.features) else "false"
+        rows.append(_row(pair, condition, game, answer, status, bool(reading and reading.mentions(pair.attribute))))
+    return pd.DataFrame(rows, columns=COLUMNS).assign(logprob=np.nan)
+
+
+def as_rsa(table: pd.DataFrame, scenes: Mapping[str, Scene], domain: Domain, settings: RsaSettings) -> pd.DataFrame:
+    """The table that `score` would give for the RSA speaker, who has no wordings or orders."""
+    tables = []
+    for game in table.drop_duplicates("scene").to_dict("records"):
+        scene = scenes[game["scene"]]
+        logic = logic_utterances(scene.things, domain)
+        prob = settings.speak(scene.truth(logic.values()), list(logic), scene)[:, scene.index(game["target_id"])]
+        mentions = np.array([game["attribute"] in dict(said) for said in logic.values()])
+        said = {"utterance": np.array(list(logic))[prob > 0], "mentions": mentions[prob > 0]}
+        tables.append(pd.DataFrame(game | said | {"status": "true", "logprob": np.log(prob[prob > 0])}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def effects(table: pd.DataFrame) -> pd.DataFrame:
+    """For each pair and wording: the mention rates and their difference, averaged over object orders.
+
+    A value is NaN where a scene has no true answer, or where log-odds are infinite.
+    """
+    keys = ["pair", "attribute", "wording", "variant", "condition"]
+    rates = pd.DataFrame(
+        [(*key, *_mention_rate(rows)) for key, rows in table.groupby(keys)], columns=[*keys, "rate", "log_odds"]
+    ).pivot(index=keys[:-1], columns="condition")
+    rate, log_odds = rates["rate"], rates["log_odds"]
+    games = pd.DataFrame({condition: rate[condition] for condition in CONDITIONS})
+    games["probability"] = rate["needed"] - rate["redundant"]
+    games["log_odds"] = log_odds["needed"] - log_odds["redundant"]
+    return games.groupby(keys[:3]).mean().reset_index()
+
+
+def summarise(pairs: pd.DataFrame) -> pd.DataFrame:
+    """From `effects`, estimates over all pairs and by attribute. Intervals cover pairs and wordings."""
+    bounds = {"probability": (-1.0, 1.0), "log_odds": stats.ANY, "needed": stats.SHARE, "redundant": stats.SHARE}
+    rows = []
+    for attribute, its in [("all", pairs), *pairs.groupby("attribute")]:
+        grids = {measure: its.pivot(index="pair", columns="wording", values=measure).dropna() for measure in bounds}
+        estimates = {measure: stats.crossed_mean(grid, bounds[measure]) for measure, grid in grids.items()}
+        used = len(grids["probability"])
+        rows.append({"attribute": attribute, **estimates, "pairs": used, "left_out": its["pair"].nunique() - used})
+    return pd.DataFrame(rows)
+
+
+def _mention_rate(rows: pd.DataFrame) -> tuple[float, float]:
+    """Among one game's true descriptions, the probability and log-odds of mentioning the attribute."""
+    true = (rows["status"] == "true").to_numpy()
+    mentions, logprob = rows["mentions"].to_numpy(bool)[true], rows["logprob"].to_numpy()[true]
+    if not true.any():
+        return np.nan, np.nan
+    if np.isnan(logprob).all():  # samples; half a count on each side keeps the log-odds finite
+        return mentions.mean(), np.log((mentions.sum() + 0.5) / ((~mentions).sum() + 0.5))
+    said, unsaid = np.logaddexp.reduce(logprob[mentions]), np.logaddexp.reduce(logprob[~mentions])
+    return np.exp(said - np.logaddexp(said, unsaid)), said - unsaid if np.isfinite(said - unsaid) else np.nan
+
+
+def _row(pair: Pair, condition: str, game: Game, utterance: str, status: str, mentions: bool) -> dict[str, object]:
+    design = {"pair": pair.id, "attribute": pair.attribute, "condition": condition, "wording": game.wording}
+    return {**design, **game.columns, "utterance": utterance, "status": status, "mentions": mentions}
+
+
+def _sentences(answer: str) -> Iterator[str]:
+    return (sentence for line in answer.splitlines() for sentence in line.split("."))

@@ -1,0 +1,83 @@
+"""The RSA or IBR speaker of a run, and its scores for each game's utterances."""
+
+from collections.abc import Mapping, Sequence
+from math import prod
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from pipeline import rsa
+from pipeline.record import Record
+from pipeline.reference.scenes import GAME, ROW, Scene, from_source
+
+Cost = Literal["characters", "words", "none"]
+
+
+class RsaSettings(Record):
+    """The `rsa` section of params.yaml."""
+
+    meanings: list[Literal["rule", "prompt"]] = Field(min_length=1)
+    rule: Literal["wide", "thesis"]
+    shots: Literal[3, 6]
+    threshold: Annotated[float, Field(gt=0, lt=1)] | None
+    speaker: Literal["rsa", "ibr"]
+    alpha: NonNegativeFloat
+    depth: PositiveInt
+    cost: Cost
+    prior: dict[str, PositiveFloat] | None  # weights of attribute values; an object's is their product
+
+    def prior_of(self, scene: Scene) -> list[float]:
+        """The weight of each object."""
+        weights = self.prior or {}
+        return [prod(weights.get(value, 1.0) for _, value in sorted(thing.features)) for thing in scene.things]
+
+    def speak(self, truth: ArrayLike, utterances: Sequence[str], scene: Scene) -> rsa.Array:
+        """P(u | o) for this speaker."""
+        prior = self.prior_of(scene)
+        if self.speaker == "ibr":
+            return rsa.ibr_speaker(truth, prior, self.depth)
+        return rsa.speaker(truth, costs(utterances, self.cost), prior, self.alpha, self.depth)
+
+
+def costs(utterances: Sequence[str], cost: Cost) -> rsa.Array:
+    """The log of each utterance's length (Jian, Eq. 3.11)."""
+    if cost == "none":
+        return np.zeros(len(utterances))
+    return np.log([len(text if cost == "characters" else text.split()) for text in utterances])
+
+
+def length_speaker(utterances: Sequence[str]) -> rsa.Array:
+    """The control that sees only length: P(u) ∝ 1 / characters."""
+    return literal_speaker(np.ones((len(utterances), 1)), utterances)[:, 0]
+
+
+def literal_speaker(truth: ArrayLike, utterances: Sequence[str]) -> rsa.Array:
+    """The control that is truthful and brief, with no listener in mind: P(u | o) ∝ truth / characters."""
+    return rsa.speaker(truth, costs(utterances, "characters"), depth=0)
+
+
+def score_games(
+    utterances: pd.DataFrame, meanings: pd.DataFrame, scenes: Mapping[str, Scene], settings: RsaSettings
+) -> pd.DataFrame:
+    """The speaker's probability for each utterance of each game, under each meaning function.
+
+    Above depth 1, the listener reasons about what would be said of the other objects. That needs one
+    set of utterances for the whole scene, so only the logic set is scored.
+    """
+    games = from_source(utterances, "logic" if settings.depth > 1 else "all")[ROW]
+    tables = []
+    for meaning, values in meanings.groupby("meaning", sort=False):
+        truths = {
+            scene: rows.pivot(index="utterance", columns="object_id", values="truth")
+            for scene, rows in values.groupby("scene")
+        }
+        for (scene_id, target_id, _), game in games.groupby(GAME, sort=False):
+            scene, texts = scenes[str(scene_id)], list(game["utterance"])
+            truth = truths[scene_id].loc[texts, [thing.id for thing in scene.things]].to_numpy()
+            target = scene.index(str(target_id))
+            prob, literal = settings.speak(truth, texts, scene), literal_speaker(truth, texts)
+            tables.append(game.assign(meaning=str(meaning), prob=prob[:, target], prob_literal=literal[:, target]))
+    return pd.concat(tables, ignore_index=True)

@@ -1,0 +1,67 @@
+"""The utterances of each game: its scene's logic set, and the model's own top-k."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+import pandas as pd
+from pydantic import Field, PositiveInt
+
+from pipeline.lm import Beams, LanguageModel
+from pipeline.record import Record
+from pipeline.reference.domain import Domain
+from pipeline.reference.games import Game
+from pipeline.reference.prompts import Prompts
+from pipeline.reference.scenes import ROW, logic_utterances
+
+# Words on which a noun phrase cannot end.
+_DANGLING = frozenset("a an the and or but of to in on at by for from with without is are that which facing".split())
+
+
+class UtteranceSettings(Record):
+    """The `utterances` section of params.yaml."""
+
+    sources: list[Literal["logic", "topk"]] = Field(min_length=1)
+    beams: dict[str, PositiveInt] = Field(min_length=1)
+    max_tokens: PositiveInt
+    wordings: list[str] = Field(min_length=1)
+    orders: PositiveInt
+
+
+def search_topk(lm: LanguageModel, games: Sequence[Game], prompts: Prompts, settings: UtteranceSettings) -> list[Beams]:
+    """Each game's finished beams (Jian, Algorithm 1)."""
+    return lm.search([lm.prompt(game.message(prompts)) for game in games], settings.beams, settings.max_tokens)
+
+
+def build_utterances(
+    games: Sequence[Game], domain: Domain, settings: UtteranceSettings, beams: Sequence[Beams] | None
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """A row for each distinct utterance of each game, and counts of the beams that were dropped."""
+    rows = []
+    dropped = Counter(unfinished=0, fragments=0)
+    for game, found in zip(games, beams or [Beams([], 0)] * len(games), strict=True):
+        logic = logic_utterances(game.scene.things, domain) if "logic" in settings.sources else {}
+        texts = dict.fromkeys(" ".join(text.split()).rstrip(" ,;:!?") for text in found.texts)
+        topk = [text for text in texts if text.partition(" ")[0] in settings.beams and not is_fragment(text, domain)]
+        dropped.update(unfinished=found.unfinished, fragments=len(texts) - len(topk))
+        sources = dict.fromkeys(logic, "logic") | {text: "both" if text in logic else "topk" for text in topk}
+        rows += [{**game.columns, "utterance": text, "source": source} for text, source in sources.items()]
+    return pd.DataFrame(rows, columns=ROW), dict(dropped)
+
+
+def is_fragment(text: str, domain: Domain) -> bool:
+    """Whether a string is cut short, like `a desk facing`, or has no noun, like `a large, grey`."""
+    modifiers = {
+        word
+        for attribute in domain.attributes.values()
+        if attribute.place != "noun"
+        for phrases in [attribute.wording.values(), *attribute.synonyms.values()]
+        for word in _words(" ".join(phrases))
+    }
+    words = _words(text)
+    return not set(words) - modifiers - _DANGLING or words[-1] in _DANGLING
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
