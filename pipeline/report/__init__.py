@@ -1,0 +1,1 @@
+"""Metrics, figures, tables and the HTML report."""

@@ -1,0 +1,105 @@
+"""The figures. Each is shown on the page as a PNG and saved as a PDF."""
+
+import base64
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pipeline.reference.scenes import from_source
+from pipeline.report.metrics import BINS
+from pipeline.report.tables import label
+
+COLOURS = ("#0b62a4", "#d9730d", "#8a8f98", "#2e8b6b", "#b061a8", "#5a4632")
+STYLE: Any = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "text.parse_math": False,
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A titled figure."""
+
+    name: str
+    title: str
+    figure: Figure
+
+    @property
+    def url(self) -> str:
+        """The PNG, inline."""
+        return f"data:image/png;base64,{base64.b64encode(self._saved('png', {'Software': None})).decode()}"
+
+    def files(self) -> dict[str, bytes]:
+        """Its export, by path. With no date in it, the same figure gives the same bytes."""
+        return {f"figures/{self.name}.pdf": self._saved("pdf", {"CreationDate": None})}
+
+    def _saved(self, kind: str, metadata: dict[str, None]) -> bytes:
+        content = io.BytesIO()
+        self.figure.savefig(content, format=kind, dpi=150, metadata=metadata)
+        return content.getvalue()
+
+
+def intervals(panels: Mapping[str, pd.DataFrame], reference: float | None = None) -> Figure:
+    """A panel for each table of estimates, with a line for each row and a colour for each column."""
+    heights = [0.5 + len(table) * (0.16 + 0.08 * len(table.columns)) for table in panels.values()]
+    figure, grid = _grid(len(panels), 1, sum(heights) + 0.3, heights)
+    for [axes], (title, table) in zip(grid, panels.items(), strict=True):
+        for n, (name, estimates) in enumerate(table.items()):
+            value, low, high = np.array([[e.value, e.low, e.high] for e in estimates], dtype=float).T
+            at = np.arange(len(table)) + (n - (len(table.columns) - 1) / 2) * 0.14
+            axes.hlines(at, low, high, color=COLOURS[n], linewidth=1.4)
+            axes.plot(value, at, "osD^v*"[n], color=COLOURS[n], markersize=4.5, label=label(name))
+        if reference is not None:
+            axes.axvline(reference, color="#555", linewidth=0.8, linestyle="--")
+        axes.set_yticks(range(len(table)), [label(name) for name in table.index])
+        axes.set(xlabel=title, ylim=(len(table) - 0.5, -0.5))
+        axes.grid(axis="x", alpha=0.25)
+        if len(table.columns) > 1:
+            axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    return figure
+
+
+def histograms(per_game: pd.DataFrame) -> Figure:
+    """The thesis's Figures 4.1 and 4.2: the model's correlation in each game."""
+    meanings = per_game[per_game["speaker"] == "model"].groupby("meaning", sort=False)
+    figure, grid = _grid(len(meanings), 2, 2.4 * len(meanings))
+    for row, (meaning, games) in zip(grid, meanings, strict=True):
+        for axes, kind in zip(row, ("pcc", "srcc"), strict=True):
+            for colour, (source, its) in zip(COLOURS, games.groupby("source", sort=False), strict=False):
+                counts = np.histogram(its[kind].dropna(), BINS)[0]
+                axes.stairs(
+                    counts, BINS, color=colour, fill=source != "all", alpha=0.65, linewidth=1.5, label=label(source)
+                )
+            axes.set(xlabel=f"{label(kind)}, {meaning} meaning function", ylabel="games")
+        row[0].legend(frameon=False)
+    return figure
+
+
+def scatter(scores: pd.DataFrame) -> Figure:
+    """The thesis's Figure 4.3: every utterance of every game."""
+    meanings = scores.groupby("meaning", sort=False)
+    figure, [row] = _grid(1, len(meanings), 3.2)
+    for axes, (meaning, table) in zip(row, meanings, strict=True):
+        for colour, source in zip(COLOURS, ("logic", "topk"), strict=False):
+            its = from_source(table, source)
+            style: Any = {"color": colour, "markersize": 2.5, "alpha": 0.35, "rasterized": True, "label": label(source)}
+            axes.plot(its["prob"], its["model"], "o", markeredgewidth=0, **style)
+        axes.set(xlabel=f"RSA probability, {meaning} meaning function", ylabel="model's log-probability")
+    row[0].legend(frameon=False, markerscale=3, loc="lower right")
+    return figure
+
+
+def _grid(rows: int, columns: int, height: float, ratios: list[float] | None = None) -> tuple[Figure, list[list[Axes]]]:
+    rcParams.update(STYLE)
+    figure = Figure(figsize=(7.5, height), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, height_ratios=ratios).tolist()

@@ -1,0 +1,111 @@
+"""All that a run found, as tables of estimates. Metrics, figures and the page are views of this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from pipeline.grounding import perplexity
+from pipeline.reference import correlation, fitting, people, profile, sensitivity
+from pipeline.reference.choices import choices_of
+from pipeline.reference.domain import Domain
+from pipeline.reference.scenes import Scene
+from pipeline.reference.speakers import RsaSettings
+from pipeline.stats import Estimate
+
+
+@dataclass(frozen=True)
+class Profile:
+    per_scene: pd.DataFrame
+    summary: pd.DataFrame
+    alpha: Estimate
+    speakers: pd.DataFrame
+    people: pd.DataFrame | None
+    people_counts: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Reference:
+    scenes: Mapping[str, Scene]
+    llm_scores: pd.DataFrame
+    scores: pd.DataFrame
+    per_game: pd.DataFrame
+    summary: pd.DataFrame
+    profile: Profile | None  # None without logic utterances
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    scenes: Mapping[str, Scene]
+    per_pair: pd.DataFrame
+    model: pd.DataFrame  # by attribute
+    rsa: pd.DataFrame
+
+    @property
+    def headline(self) -> Estimate:
+        """The model's effect on the probability of a mention, over all pairs."""
+        return self.model["probability"].to_dict()["all"]
+
+
+@dataclass(frozen=True)
+class Grounding:
+    cases: pd.DataFrame
+    summary: pd.DataFrame  # by phenomenon
+
+
+@dataclass(frozen=True)
+class Findings:
+    models: dict[str, dict[str, Any]]
+    counts: dict[str, Any]
+    corpus: str
+    cases: str
+    rsa: RsaSettings
+    reference: Reference | None
+    sensitivity: Sensitivity | None
+    grounding: Grounding | None
+
+    @property
+    def model(self) -> str:
+        """The speaker's name."""
+        return str(self.models["model"]["name"])
+
+
+def of_reference(
+    scenes: Mapping[str, Scene],
+    trials: pd.DataFrame,
+    llm_scores: pd.DataFrame,
+    rsa_scores: pd.DataFrame,
+    *,
+    domain: Domain,
+    rsa: RsaSettings,
+) -> Reference:
+    """The correlations and the profile on the corpus's scenes."""
+    scores = correlation.join_scores(llm_scores, rsa_scores)
+    per_game = correlation.per_game(scores)
+    found = None
+    if choices := choices_of(llm_scores, scenes, domain):
+        per_scene = profile.per_scene(choices, domain, rsa)
+        said, counts = people.descriptions_of(trials, domain)
+        found = Profile(
+            per_scene=per_scene,
+            summary=profile.summarise(per_scene),
+            alpha=fitting.estimate_alpha(choices),
+            speakers=fitting.compare_speakers(choices, rsa.cost),
+            people=profile.summarise(people.per_scene(said, choices, domain, rsa)) if said else None,
+            people_counts=counts,
+        )
+    return Reference(scenes, llm_scores, scores, per_game, correlation.summarise(scores, per_game), found)
+
+
+def of_sensitivity(scenes: Mapping[str, Scene], table: pd.DataFrame, domain: Domain, rsa: RsaSettings) -> Sensitivity:
+    """The model's context sensitivity, and RSA's on the same pairs."""
+    per_pair = sensitivity.effects(table)
+    ideal = sensitivity.effects(sensitivity.as_rsa(table, scenes, domain, rsa))
+    return Sensitivity(scenes, per_pair, *(sensitivity.summarise(x).set_index("attribute") for x in (per_pair, ideal)))
+
+
+def of_grounding(table: pd.DataFrame) -> Grounding:
+    """The share of dialogue cases won."""
+    cases = perplexity.outcomes(table)
+    return Grounding(cases, perplexity.summarise(cases).set_index("phenomenon"))

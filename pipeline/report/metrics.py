@@ -1,0 +1,99 @@
+"""What machines read: metrics.json, DVC's plot data, and the values by unit that `compare` pairs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pipeline.io.files import digest
+from pipeline.reference.correlation import SPEAKERS
+from pipeline.reference.profile import OUTCOMES
+from pipeline.reference.scenes import from_source
+from pipeline.report.findings import Findings, Reference
+from pipeline.report.tables import as_csv
+
+BINS = np.linspace(-1, 1, 21)
+MOST_POINTS = 2000  # in the scatter plot's data, which lives in git
+
+
+def headline(found: Findings) -> dict[str, Any]:
+    """Few enough numbers to read in `dvc metrics diff`. The rest are in tables/."""
+    metrics: dict[str, Any] = {"model": found.model}
+    profile = metrics["profile"] = {}
+    if sensitivity := found.sensitivity:
+        profile["context_sensitivity"] = sensitivity.headline
+        profile["context_sensitivity_log_odds"] = sensitivity.model["log_odds"].to_dict()["all"]
+        profile["context_sensitivity_of_rsa"] = sensitivity.rsa["probability"].to_dict()["all"].value
+    if reference := found.reference:
+        if its := reference.profile:
+            model = its.summary["model"]
+            profile["alpha"] = its.alpha
+            profile |= {name: model[name] for name in ("coverage", *OUTCOMES, "overspecified", "underspecified")}
+            if its.people is not None:
+                metrics["people"] = {"dice": {name: x.value for name, x in its.people.T["dice"].items()}}
+        metrics["correlation"] = _correlations(reference)
+    if grounding := found.grounding:
+        rows = grounding.summary.to_dict("index")
+        total = rows.pop("all")
+        metrics["grounding"] = {
+            **{name: total[name] for name in ("won", "twins_both_won")},
+            **{name: total[name].value for name in ("ppl_correct", "logprob_correct", "bits_per_byte_correct")},
+            "by_phenomenon": {
+                name: {"won": r["won"].value, "ppl_correct": r["ppl_correct"].value} for name, r in rows.items()
+            },
+        }
+    return metrics | {"counts": found.counts}
+
+
+def _correlations(reference: Reference) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for (meaning, source), rows in reference.summary.groupby(["meaning", "source"], sort=False):
+        model, *controls = rows.to_dict("records")
+        result.setdefault(meaning, {})[source] = {
+            **{kind: model[kind] for kind in ("pcc", "srcc")},
+            **{kind: model[kind].value for kind in ("pooled_pcc", "pooled_srcc")},
+            "undefined_games": model["undefined"],
+            "control_pcc": {control["speaker"]: control["pcc"].value for control in controls},
+        }
+    return result
+
+
+def plots(found: Findings) -> dict[str, str]:
+    """CSV files for `dvc plots`, by path."""
+    tables = {}
+    if reference := found.reference:
+        games = reference.per_game[reference.per_game["speaker"] == SPEAKERS[0]]
+        tables["histograms"] = pd.concat(
+            pd.DataFrame({"correlation": (BINS[1:] + BINS[:-1]) / 2, "series": f"{meaning}, {source}"}).assign(
+                **{f"games_by_{kind}": np.histogram(rows[kind].dropna(), BINS)[0] for kind in ("pcc", "srcc")}
+            )
+            for (meaning, source), rows in games.groupby(["meaning", "source"], sort=False)
+        )
+        points = reference.scores.sample(min(MOST_POINTS, len(reference.scores)), random_state=0).sort_index()
+        tables["scatter"] = points[["meaning", "source", "prob"]].assign(logprob_open=points["model"].round(2))
+    if found.sensitivity:
+        tables["sensitivity"] = found.sensitivity.model[["probability", "log_odds"]].reset_index()
+    if found.grounding:
+        tables["grounding"] = found.grounding.summary[["won"]].reset_index()
+    return {f"plots/{name}.csv": as_csv(table) for name, table in tables.items()}
+
+
+def units(found: Findings) -> pd.DataFrame:
+    """Each measure's value for each unit, with a hash of the unit's content as its `item`."""
+    rows: list[tuple[str, str, str, float]] = []
+    if sensitivity := found.sensitivity:
+        for pair in sensitivity.per_pair.to_dict("records"):
+            scene = sensitivity.scenes[f"{pair['pair']}-needed"]
+            item = digest([pair["pair"], [sorted(thing.features) for thing in scene.things]])
+            rows.append(("context_sensitivity", item, pair["wording"], pair["probability"]))
+    if reference := found.reference:
+        if reference.profile:
+            scenes = reference.profile.per_scene.query("speaker == 'model'")
+            rows += [(name, row["scene"], "", row[name]) for name in OUTCOMES for row in scenes.to_dict("records")]
+        games = from_source(reference.per_game, "logic").query("speaker == 'model'")
+        means = games.groupby(["meaning", "scene"])[["pcc", "srcc"]].mean().reset_index().to_dict("records")
+        rows += [(f"{kind}_logic_{r['meaning']}", r["scene"], "", r[kind]) for kind in ("pcc", "srcc") for r in means]
+    if found.grounding:
+        for _, cases in found.grounding.cases.groupby("unit"):
+            rows.append(("grounding_won", digest(sorted(cases["item"])), "", cases["won"].mean()))
+    return pd.DataFrame(rows, columns=["measure", "item", "condition", "value"])

@@ -1,0 +1,113 @@
+"""The findings in plain words, for the top of the report and for the terminal."""
+
+import textwrap
+from pathlib import Path
+
+from pipeline.reference.meaning import judge_warning
+from pipeline.report.findings import Findings, Reference, Sensitivity
+
+FEW_SCENES = 20
+SMALL_MODELS = ("SmolLM2-135M", "SmolLM2-360M", "gpt2", "t5-small")
+
+
+def data(found: Findings) -> str:
+    """What the model was tested on."""
+    parts = []
+    if found.reference:
+        corpus = found.counts["corpus"]
+        kind = "generated scenes" if corpus["generated"] else f"scenes from {found.corpus} ({corpus['trials']} trials)"
+        parts.append(f"{corpus['scenes']} {kind}, in {found.counts['utterances']['games']} games")
+    if found.sensitivity:
+        parts.append(f"{found.counts['sensitivity']['pairs']} generated pairs of scenes")
+    if found.grounding:
+        cases = found.counts["cases"]
+        kind = "generated, model-written dialogue cases" if cases["generated"] else f"dialogue cases from {found.cases}"
+        parts.append(f"{cases['cases']} {kind}")
+    return "; ".join(parts)
+
+
+def statements(found: Findings) -> dict[str, str]:
+    """A short paragraph for each part of the run, under its verdict."""
+    said: dict[str, str] = {}
+    if found.sensitivity:
+        said |= _sensitivity(found.sensitivity)
+    if found.reference:
+        said |= _reference(found.reference)
+    if found.grounding:
+        total = found.grounding.summary.to_dict("index")["all"]
+        won, twins = total["won"], total["twins_both_won"]
+        verdict = "Grounding is not clearly above chance"
+        if won.low is not None and (won.low > 0.5 or won.high < 0.5):
+            verdict = f"Grounding is {'above' if won.low > 0.5 else 'below'} chance"
+        said[verdict] = (
+            f"The correct response has the lower perplexity in a share of {won:.2f} of cases; chance is 0.5."
+        )
+        said[verdict] += f" It wins both twins in {twins:.2f} of pairs." if twins.n else ""
+    return said
+
+
+def cautions(found: Findings) -> list[str]:
+    """What limits the findings."""
+    notes = []
+    if found.reference and len(found.reference.scenes) < FEW_SCENES:
+        notes.append(f"With few distinct scenes ({len(found.reference.scenes)}), the intervals over scenes are rough.")
+    if found.sensitivity and found.sensitivity.per_pair["wording"].nunique() == 1:
+        notes.append("Context sensitivity was measured in one prompt wording; sensitivity.wordings adds more.")
+    if "answers" in (sampled := found.counts.get("sensitivity", {})):
+        notes.append(
+            "Of {answers} sampled answers, {unreadable} unreadable and {false} false ones are left out.".format(
+                **sampled
+            )
+        )
+    if "judge" in found.models:
+        notes.append(judge_warning(found.models["judge"]["name"], found.counts["rsa"]["judge_accuracy"]) or "")
+    if truncated := found.counts.get("cases", {}).get("truncated"):
+        notes.append(f"{truncated} dialogue contexts lost their first words, to fit the model.")
+    if any(name in found.model for name in SMALL_MODELS):
+        notes.append("This is a very small model. Stronger presets: model=smollm2-1.7b and model=llama-3-8b.")
+    return [note for note in notes if note]
+
+
+def for_terminal(found: Findings, report: Path) -> str:
+    """The summary that a run prints."""
+    paragraphs = [f"Model: {found.model}", f"Data: {data(found)}. Brackets hold 95% intervals."]
+    paragraphs += [f"* {verdict}. {detail}" for verdict, detail in statements(found).items()]
+    paragraphs += [f"Note: {note}" for note in cautions(found)]
+    lines = [textwrap.fill(text, 100, subsequent_indent="  ", break_on_hyphens=False) for text in paragraphs]
+    return "\n".join(["", *lines, f"Report: {report}"])
+
+
+def _sensitivity(found: Sensitivity) -> dict[str, str]:
+    effect, ideal = found.headline, found.rsa["probability"].to_dict()["all"]
+    if effect.value is None:
+        return {"Context sensitivity could not be measured": "No pair had a true, readable answer in both scenes."}
+    verdict = "No clear sign that the model adapts to its listener's needs"
+    if effect.low is not None and effect.low > 0:
+        slightly = "slightly " if effect.value < ideal.value / 4 else ""
+        verdict = f"The model adapts {slightly}to its listener's needs"
+    elif effect.high is not None and effect.high < 0:
+        verdict = "The model mentions an attribute less when its listener needs it"
+    return {
+        verdict: f"When the distractors make an attribute necessary, its probability of mentioning that attribute "
+        f"changes by {effect:+.4f}. The RSA speaker's changes by {ideal.value:+.3f}, and that of a speaker "
+        "who ignores the distractors by exactly 0."
+    }
+
+
+def _reference(found: Reference) -> dict[str, str]:
+    first = found.summary.iloc[0]
+    rows = found.summary[(found.summary["meaning"] == first["meaning"]) & (found.summary["source"] == first["source"])]
+    pcc = dict(zip(rows["speaker"], rows["pcc"], strict=True))
+    said = {
+        "Correlation with RSA": f"On {first['source']} utterances, the mean PCC is {pcc['model']:.2f} and the SRCC "
+        f"{first['srcc']:.2f}. That alone shows no pragmatics: a speaker who sees only length gets a PCC of "
+        f"{pcc['length']:.2f}, and a literal one {pcc['literal']:.2f}."
+    }
+    if found.profile:
+        model = found.profile.summary["model"]
+        said["Profile"] = (
+            f"Among the logic utterances, {model['true']:.2f} of its probability is on true ones and "
+            f"{model['identifying']:.2f} on those that identify the target. Its fitted alpha is "
+            f"{found.profile.alpha:.2f}, where 0 is a speaker with no listener in mind."
+        )
+    return said

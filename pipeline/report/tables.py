@@ -1,0 +1,99 @@
+"""Tables for people: on the page, as CSV and as LaTeX. In each, users' text stays text."""
+
+import re
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pipeline.report.values import as_json
+from pipeline.stats import Estimate
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", **{c: f"\\{c}" for c in "&%$#_{}"}}
+
+_LABELS = {
+    "rsa": "RSA",
+    "length": "length only",
+    "topk": "top-k",
+    "pcc": "PCC",
+    "srcc": "SRCC",
+    "pcc_sd": "PCC σ",
+    "srcc_sd": "SRCC σ",
+    "pooled_pcc": "pooled PCC",
+    "pooled_srcc": "pooled SRCC",
+    "ppl_correct": "perplexity, correct",
+    "ppl_wrong": "perplexity, wrong",
+    "logprob_correct": "log-probability, correct",
+    "bits_per_byte_correct": "bits per byte, correct",
+    "won_by_logprob": "won by log-probability",
+    "request_repair_yes_no": "request repair, yes/no",
+    "log_odds": "log-odds",
+    "incremental": "Incremental Algorithm",
+    "full_brevity": "Full Brevity",
+    "dice": "Dice",
+    "masi": "MASI",
+    "ibr": "IBR",
+    "p_holm": "p, Holm",
+    **{f"rsa_{depth}": f"RSA, depth {depth}" for depth in (1, 2, 3)},
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A titled table, whose cells may be estimates."""
+
+    name: str
+    title: str
+    note: str
+    frame: pd.DataFrame
+
+    @property
+    def header(self) -> list[str]:
+        """The column names, in words."""
+        return [label(name) for name in self.frame.columns]
+
+    @property
+    def rows(self) -> list[list[str]]:
+        """The cells, in words."""
+        return [[_show(cell) for cell in row] for row in self.frame.itertuples(index=False)]
+
+    def files(self) -> dict[str, str]:
+        """Its exports, by path."""
+        lines = [" & ".join("{" + _latex(cell) + "}" for cell in row) + r" \\" for row in [self.header, *self.rows]]
+        top, bottom = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}", r"\end{tabular}"
+        latex = "\n".join([f"% {self.title}", top, r"\hline", lines[0], r"\hline", *lines[1:], r"\hline", bottom, ""])
+        return {f"tables/{self.name}.csv": as_csv(self.frame), f"tables/{self.name}.tex": latex}
+
+
+def label(name: object) -> str:
+    """A column or row name, in words."""
+    text = re.sub(r"^(over|under)_", r"\1-specifies ", str(name))
+    return _LABELS.get(text, text.replace("_", " ") if text.isidentifier() or "-specifies" in text else text)
+
+
+def as_csv(frame: pd.DataFrame) -> str:
+    """An estimate takes three columns. An apostrophe goes before text that a spreadsheet would run."""
+
+    def safe(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) else as_json(cell)
+
+    columns = {}
+    for name, cells in frame.items():
+        if any(isinstance(cell, Estimate) for cell in cells):
+            for suffix, part in {"": "value", "_low": "low", "_high": "high"}.items():
+                columns[f"{name}{suffix}"] = [safe(getattr(cell, part, None)) for cell in cells]
+        else:
+            columns[str(name)] = [safe(cell) for cell in cells]
+    return pd.DataFrame(columns).to_csv(index=False, lineterminator="\n")
+
+
+def _show(cell: object) -> str:
+    if isinstance(cell, Estimate):
+        return "n/a" if cell.value is None else format(cell, ".3f" if abs(cell.value) < 10 else ".1f")
+    if isinstance(cell, float):
+        return "n/a" if pd.isna(cell) else f"{cell:z.3f}"
+    return label(cell)
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in text).replace("σ", r"$\sigma$")

@@ -1,0 +1,97 @@
+"""Turn the scores into metrics, plots and a report. Parts whose stages have not run are left out."""
+
+import json
+import logging
+import subprocess
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+from pipeline.errors import UserError
+from pipeline.io.artifacts import FORMAT
+from pipeline.io.files import write, write_json
+from pipeline.reference.scenes import from_table
+from pipeline.report import findings, metrics, page, summary
+from pipeline.report.values import as_json
+from pipeline.stages.run import Run
+
+log = logging.getLogger(__name__)
+
+_PACKAGES = (
+    "pragmeter",
+    "torch",
+    "transformers",
+    "tokenizers",
+    "llama-cpp-python",
+    "numpy",
+    "pandas",
+    "scipy",
+    "hydra-core",
+)
+
+
+def main(run: Run) -> None:
+    found = _findings(run)
+    files = page.render(found) | metrics.plots(found)
+    _remove_outdated(run.out, keep=set(files))
+    for name, content in files.items():
+        write(run.out / name, content)
+    run.write("units.parquet", metrics.units(found))
+    write_json(run.out / "metrics.json", as_json(metrics.headline(found)))
+    write_json(run.out / "run.json", _record(run, found, sorted(files)))
+    print(summary.for_terminal(found, run.out / "report.html"))
+
+
+def _findings(run: Run) -> findings.Findings:
+    domain, rsa = run.settings.domain, run.settings.rsa
+    reference = sensitivity = grounding = None
+    if run.has("llm_scores.parquet") or run.has("rsa_scores.parquet"):
+        scenes = from_table(run.read("objects.parquet"), domain)
+        tables = map(run.read, ["trials.parquet", "llm_scores.parquet", "rsa_scores.parquet"])
+        reference = findings.of_reference(scenes, *tables, domain=domain, rsa=rsa)
+    if run.has("sensitivity.parquet") and len(table := run.read("sensitivity.parquet")):
+        scenes = from_table(run.read("sensitivity_objects.parquet"), domain)
+        sensitivity = findings.of_sensitivity(scenes, table, domain, rsa)
+    if run.has("grounding.parquet"):
+        grounding = findings.of_grounding(run.read("grounding.parquet"))
+
+    parts = {"score_llm and score_rsa": reference, "sensitivity": sensitivity, "grounding": grounding}
+    if not any(parts.values()):
+        raise UserError(
+            f"{run.out} holds no scores.", "Run the other stages first, or set out to the folder that has them."
+        )
+    if missing := [stages for stages, part in parts.items() if not part]:
+        log.info("The report leaves out what has no results in %s: %s.", run.out, ", ".join(missing))
+    stamps = run.stamps.values()
+    return findings.Findings(
+        models={role: model for stamp in stamps for role, model in stamp.models.items()},
+        counts={key: value for stamp in stamps for key, value in stamp.notes.items()},
+        corpus=Path(run.settings.corpus.path).absolute().name,
+        cases=Path(run.settings.cases.path).absolute().name,
+        rsa=rsa,
+        reference=reference,
+        sensitivity=sensitivity,
+        grounding=grounding,
+    )
+
+
+def _record(run: Run, found: findings.Findings, files: list[str]) -> dict[str, Any]:
+    versions = {"python": python_version()}
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    commit = None
+    with suppress(OSError, subprocess.CalledProcessError):
+        commit = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, text=True, check=True).stdout.strip()
+    config = run.settings.model_dump()
+    return {"format": FORMAT, **found.models, "commit": commit, "packages": versions, "files": files, "config": config}
+
+
+def _remove_outdated(out: Path, keep: set[str]) -> None:
+    """Delete the figures and tables that the last run wrote and this one will not, and no file of the user's."""
+    with suppress(OSError, ValueError, KeyError):
+        for name in set(json.loads((out / "run.json").read_bytes())["files"]) - keep:
+            if Path(name).parent.as_posix() in {"figures", "tables", "plots"}:
+                (out / name).unlink(missing_ok=True)

@@ -1,0 +1,62 @@
+"""One job: check all that can be checked, then run the chosen stages in order."""
+
+import logging
+import re
+import time
+from importlib import import_module
+from pathlib import Path
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+
+from pipeline.io.files import digest
+from pipeline.stages.catalog import STAGES
+from pipeline.stages.run import Run
+from pipeline.stages.settings import validate
+
+log = logging.getLogger("pipeline")
+
+
+def run_job(config: DictConfig, fixed_keys: set[str]) -> None:
+    """Run a composed configuration. `fixed_keys` are the overrides that every job of a sweep shares."""
+    _show_messages()
+    settings = validate(OmegaConf.to_container(config, resolve=True))
+    out = Path(settings.out).expanduser()
+    if HydraConfig.get().mode == RunMode.MULTIRUN:
+        out /= _job_folder(fixed_keys)
+        log.info("\nSweep job %s", out)
+    stages = [stage for stage in STAGES.values() if stage.name in settings.stages]
+    run = Run(settings, out)
+    try:
+        for stage in stages:
+            run.check(stage)
+        for stage in stages:
+            started, (computed, reused) = time.monotonic(), run.calls()
+            import_module(f"pipeline.stages.{stage.name}").main(run)
+            computed, reused = run.calls()[0] - computed, run.calls()[1] - reused
+            calls = f"; model calls: {computed} computed, {reused} from the cache" if computed or reused else ""
+            log.info("%s: done in %.1f s%s", stage.name, time.monotonic() - started, calls)
+    finally:
+        run.close()
+
+
+def _job_folder(fixed_keys: set[str]) -> str:
+    """The swept values, such as `rsa.alpha=2`, with a hash where they do not make a safe name."""
+    swept = ",".join(o for o in HydraConfig.get().overrides.task if o.partition("=")[0] not in fixed_keys)
+    safe = re.sub(r"[^\w.,=@+-]+", "_", swept.replace("model@", ""))
+    return (
+        safe if safe == swept.replace("model@", "") and len(safe) <= 100 else f"{safe[-90:]}-{digest(swept)[:8]}"
+    ) or "job"
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+
+
+def _show_messages() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
