@@ -1,0 +1,51 @@
+"""Beam search on the tree and with transformers' generate: python -m benchmarks.beams CORPUS
+
+Neither may stop early, so both do the same work, and must end with the same beams.
+"""
+
+import sys
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from benchmarks.common import MODEL, measure, scene_requests
+from pipeline.lm.engine import Engine
+from pipeline.lm.hf.load import load_backend
+from pipeline.lm.spec import Compute
+
+WIDTH = 60
+STEPS = 16  # the pipeline's default length cap
+
+
+def tree(ids):
+    engine = Engine(load_backend(MODEL, None, "float32", Compute(device="cpu")), Compute().pass_tokens)
+
+    def search(prompt, steps):
+        return {tokens for tokens, _ in engine.search(tuple(prompt), [((), WIDTH)], (), steps)}
+
+    return lambda: search([100, 101], 2), lambda: search(ids, STEPS)
+
+
+def generate(ids):
+    model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
+    model.generation_config.eos_token_id = None
+
+    def search(prompt, steps):
+        options = {"num_beams": WIDTH, "num_return_sequences": WIDTH, "length_penalty": 0.0, "max_new_tokens": steps}
+        inputs = torch.tensor([prompt])
+        beams = model.generate(inputs, attention_mask=torch.ones_like(inputs), do_sample=False, **options)
+        return {tuple(beam[len(prompt) :]) for beam in beams.tolist()}
+
+    return lambda: search([100, 101], 2), lambda: search(ids, STEPS)
+
+
+def main(corpus):
+    ids = AutoTokenizer.from_pretrained(MODEL).encode(scene_requests(corpus)[0][0] + "a")
+    (ours, our_memory, our_beams), (theirs, their_memory, their_beams) = measure(tree, ids), measure(generate, ids)
+    print(f"Width {WIDTH}, {STEPS} steps, after {len(ids)} tokens; {len(our_beams & their_beams)} beams are the same")
+    print(f"tree     {ours:6.2f} s  {our_memory:.2f} GB")
+    print(f"generate {theirs:6.2f} s  {their_memory:.2f} GB  {theirs / ours:.1f}x")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

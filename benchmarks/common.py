@@ -1,0 +1,68 @@
+"""The workload, and timing that is fair to every contender."""
+
+import multiprocessing
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import median
+
+import yaml
+
+from pipeline import load_model
+from pipeline.reference.domain import Domain
+from pipeline.reference.games import games_of
+from pipeline.reference.scenes import from_table, logic_utterances
+from pipeline.reference.tuna import read_corpus
+from pipeline.stages.settings import AllPrompts
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+REPEATS = 3
+
+
+def option(kind, path):
+    return kind(**yaml.safe_load((Path(__file__).parents[1] / "conf" / path).read_text()))
+
+
+def scene_requests(corpus):
+    """(prompt, utterance) for the 7 games of the scene with the most logic utterances, as the pipeline asks them."""
+    domain, prompts = option(Domain, "domain/furniture.yaml"), option(AllPrompts, "prompt/default.yaml")
+    scenes = from_table(read_corpus(Path(corpus), domain).objects, domain).values()
+    scene = max(scenes, key=lambda scene: len(logic_utterances(scene.things, domain)))
+    lm = load_model(MODEL)
+    return [
+        (lm.prompt(game.message(prompts)), text)
+        for game in games_of([scene], ["plain"], 1, seed=0)
+        for text in logic_utterances(scene.things, domain)
+    ]
+
+
+def measure(contender, *arguments):
+    """Median seconds, peak gigabytes and the last result, in a process of its own.
+
+    A contender loads its model and returns (reset, work). `reset` is not timed. It runs a short,
+    unrelated request, which warms the model up and leaves nothing of the last repeat to reuse.
+    """
+    return apart(_measure, contender, arguments)
+
+
+def apart(function, *arguments):
+    """Call a function in a new process. A child's peak memory starts from its parent's, so the parent stays small."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def _measure(contender, arguments):
+    reset, work = contender(*arguments)
+    seconds = []
+    for _ in range(REPEATS):
+        reset()
+        started = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - started)
+    return median(seconds), gigabytes(resource.getrusage(resource.RUSAGE_SELF)), result
+
+
+def gigabytes(usage):
+    return usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)

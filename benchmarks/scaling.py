@@ -1,0 +1,42 @@
+"""Time and peak memory at ten times the scenes: python -m benchmarks.scaling SCENES [KEY=VALUE ...]
+
+It runs the stages whose work grows with the corpus, on generated scenes, with an empty cache.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.common import gigabytes, option
+from pipeline.io.files import write
+from pipeline.reference.domain import Domain
+from pipeline.reference.generate import generate_trials
+
+STAGES = "stages=[parse,utterances,score_llm,score_rsa,correlate]"
+
+
+def run(scenes, overrides):
+    with tempfile.TemporaryDirectory() as folder:
+        for name, xml in generate_trials(option(Domain, "domain/furniture.yaml"), scenes, seed=0).items():
+            write(Path(folder, "scenes", name), xml)
+        paths = [f"corpus.path={folder}/scenes", f"out={folder}/out", f"cache.dir={folder}/cache"]
+        started = time.perf_counter()
+        command = [sys.executable, "-m", "pipeline", STAGES, *paths, *overrides]
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+        if status:
+            sys.exit("The run failed.")
+        seconds, memory = time.perf_counter() - started, gigabytes(usage)
+    print(f"{scenes:4} scenes  {seconds:7.1f} s  {memory:.2f} GB", flush=True)
+    return seconds, memory
+
+
+def main(scenes, *overrides):
+    (seconds, memory), (more_seconds, more_memory) = run(int(scenes), overrides), run(10 * int(scenes), overrides)
+    print(f"Time grows {more_seconds / seconds:.1f}-fold, and memory {more_memory / memory:.2f}-fold")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,52 @@
+"""Converts a Llama-architecture model with a byte-level tokenizer, such as SmolLM2, to GGUF."""
+
+import json
+
+import gguf
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+
+def write_gguf(name, path, quantise=False):
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    tokenizer, config = AutoTokenizer.from_pretrained(name), model.config
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
+
+    tokens = tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))
+    special = tokenizer.added_tokens_decoder
+    merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types(
+        [gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL for i in range(len(tokens))]
+    )
+    writer.add_token_merges([" ".join(pair) for pair in merges])
+    writer.add_bos_token_id(tokenizer.bos_token_id)
+    writer.add_eos_token_id(tokenizer.eos_token_id)
+    writer.add_add_bos_token(tokenizer.encode("a")[0] == tokenizer.bos_token_id)
+    if tokenizer.chat_template:
+        writer.add_chat_template(tokenizer.chat_template)
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    for key, parameter in model.named_parameters():
+        weight = parameter.detach().numpy()
+        if "q_proj" in key or "k_proj" in key:  # llama.cpp rotates neighbouring dimensions, not the two halves
+            weight = (
+                weight.reshape(-1, 2, config.head_dim // 2, config.hidden_size).swapaxes(1, 2).reshape(weight.shape)
+            )
+        kind = gguf.GGMLQuantizationType.Q8_0 if quantise and weight.ndim == 2 else gguf.GGMLQuantizationType.F32
+        writer.add_tensor(names.get_name(key, try_suffixes=(".weight",)), gguf.quantize(weight, kind), raw_dtype=kind)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
