@@ -49,6 +49,15 @@ class Local:
         self.__dict__.pop("engine", None)
 
 
+class Replica(Local):
+    """What a Ray actor runs. `home` is where its downloaded models are, if not where Ray started it."""
+
+    def __init__(self, source: Source, compute: Compute, home: str | None) -> None:
+        super().__init__(source, compute)
+        if home:
+            os.environ["HOME"] = home
+
+
 class Cluster:
     """Runs batches on Ray actors. Ray restarts an actor that dies, and repeats its unfinished batches."""
 
@@ -66,16 +75,16 @@ class Cluster:
         gpus = 0 if self.compute.device == "cpu" else have.get("GPU", 0)
         threads = self.compute.threads or max(1, int(have.get("CPU", 1)) // workers)
         # Reserving no CPU lets a replica restart beside another when its node is lost.
-        replica: Any = ray.remote(Local).options(
+        replica: Any = ray.remote(Replica).options(
             num_cpus=0,
             num_gpus=gpus and 1 / -(-workers // gpus),
             scheduling_strategy="SPREAD",
             max_restarts=RESTARTS,
-            max_task_retries=RESTARTS,
+            max_task_retries=-1,  # for as long as the actor has restarts left
         )
-        return [
-            replica.remote(self.source, self.compute.model_copy(update={"threads": threads})) for _ in range(workers)
-        ]
+        compute = self.compute.model_copy(update={"threads": threads})
+        home = None if compute.ray_address else str(Path.home())
+        return [replica.remote(self.source, compute, home) for _ in range(workers)]
 
     def map(self, method: str, batches: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
         """As `Local.map`. Batches come sorted, so a run of them for each actor keeps shared prefixes together."""
@@ -121,7 +130,6 @@ def _connect(address: str | None) -> None:
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
     os.environ["HOME"] = str(scratch)
     try:
-        ours = {"env_vars": {"HOME": home}}
-        ray.init("local", include_dashboard=False, logging_level=logging.ERROR, runtime_env=ours)
+        ray.init("local", include_dashboard=False, logging_level=logging.ERROR)
     finally:
         os.environ["HOME"] = home

@@ -82,7 +82,8 @@ class _Context:
         params.n_ctx, params.n_seq_max, params.kv_unified = self.cells, sequences, True
         params.n_batch = params.n_ubatch = max(pass_tokens, sequences)
         params.n_threads = params.n_threads_batch = threads
-        # Flash attention on the CPU adds up in half precision, and is no faster on a tree.
+        # Half-precision keys and values, which flash attention also uses, move a token's score by up to 0.1 nats.
+        params.type_k = params.type_v = llama.GGML_TYPE_F32
         params.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
         self._handle: Any = llama.llama_init_from_model(model, params)
         if not self._handle:
