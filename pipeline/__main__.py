@@ -17,7 +17,7 @@ def main() -> None:
     show_tracebacks = os.environ.get("HYDRA_FULL_ERROR") == "1"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises its errors, for us to word
     try:
-        sys.argv[1:] = [command.quote(argument) for argument in sys.argv[1:]]
+        sys.argv[1:] = command.for_hydra(sys.argv[1:])
         folder = command.register_params()
         fixed_keys = command.fixed_keys(sys.argv[1:])
         hydra.main(str(folder), command.PRIMARY, version_base="1.3")(lambda config: _job(config, fixed_keys))()
@@ -28,6 +28,9 @@ def main() -> None:
         if show_tracebacks:
             raise
         sys.exit(f"Error: {command.explain(error)}")
+    finally:
+        if not show_tracebacks:
+            del os.environ["HYDRA_FULL_ERROR"]
 
 
 def _job(config: DictConfig, fixed_keys: set[str]) -> None:

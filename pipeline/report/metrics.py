@@ -1,12 +1,12 @@
 """What machines read: metrics.json, DVC's plot data, and the values by unit that `compare` pairs."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pipeline.io.files import digest
-from pipeline.reference.correlation import SPEAKERS
 from pipeline.reference.profile import OUTCOMES
 from pipeline.reference.scenes import from_source
 from pipeline.report.findings import Findings, Reference
@@ -59,16 +59,15 @@ def _correlations(reference: Reference) -> dict[str, Any]:
 
 
 def plots(found: Findings) -> dict[str, str]:
-    """CSV files for `dvc plots`, by path."""
+    """CSV files for `dvc plots`, by path. The histograms count games, under the first meaning function."""
     tables = {}
     if reference := found.reference:
-        games = reference.per_game[reference.per_game["speaker"] == SPEAKERS[0]]
-        tables["histograms"] = pd.concat(
-            pd.DataFrame({"correlation": (BINS[1:] + BINS[:-1]) / 2, "series": f"{meaning}, {source}"}).assign(
-                **{f"games_by_{kind}": np.histogram(rows[kind].dropna(), BINS)[0] for kind in ("pcc", "srcc")}
-            )
-            for (meaning, source), rows in games.groupby(["meaning", "source"], sort=False)
-        )
+        games = reference.per_game.query("speaker == 'model'")
+        games = games[games["meaning"] == games["meaning"].iloc[0]]
+        tables["histograms"] = pd.DataFrame({"correlation": (BINS[1:] + BINS[:-1]) / 2})
+        for kind, source in product(("pcc", "srcc"), ("logic", "topk", "all")):
+            values = games.loc[games["source"] == source, kind].dropna()
+            tables["histograms"][f"{kind}_{source}"] = np.histogram(values, BINS)[0]
         points = reference.scores.sample(min(MOST_POINTS, len(reference.scores)), random_state=0).sort_index()
         tables["scatter"] = points[["meaning", "source", "prob"]].assign(logprob_open=points["model"].round(2))
     if found.sensitivity:

@@ -1,7 +1,6 @@
 """From params.yaml and the command line to Hydra, and from Hydra's errors to plain words."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -70,7 +69,14 @@ def register_params() -> Path:
     return Path("conf").absolute() if Path("conf").is_dir() else PACKAGED / "conf"
 
 
-def quote(argument: str) -> str:
+def for_hydra(arguments: Sequence[str]) -> list[str]:
+    """The arguments as Hydra needs them. It takes `-m` only at either end, so that goes first."""
+    rest = [argument for argument in arguments if argument not in {"-m", "--multirun"}]
+    sweep = len(rest) < len(arguments)
+    return ["-m"] * sweep + [_respell(argument, sweep) for argument in rest]
+
+
+def _respell(argument: str, sweep: bool) -> str:
     """Quote paths, which Hydra's grammar may reject or misread, and spell `judge=` as Hydra needs it."""
     key, equals, value = argument.partition("=")
     if key == "judge":
@@ -81,7 +87,7 @@ def quote(argument: str) -> str:
         paths = [value] if Path(value).exists() else value.removeprefix("[").removesuffix("]").split(",")
         return f"{key}=[{','.join(_quoted(path.strip()) for path in paths if path.strip())}]"
     if _PATH_KEY.fullmatch(key):
-        swept = {"-m", "--multirun"} & set(sys.argv) and not Path(value).exists()
+        swept = sweep and not Path(value).exists()
         return f"{key}={','.join(map(_quoted, value.split(',') if swept else [value]))}"
     return argument
 

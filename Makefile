@@ -1,0 +1,36 @@
+PYTHON ?= python3
+CORPUS ?= data/tuna.zip
+BIN := $(CURDIR)/.venv/bin
+INSTALL := "$(BIN)/pip" install --quiet --constraint constraints.txt
+export PATH := $(BIN):$(PATH)
+
+.PHONY: repro data test bench
+
+repro: .venv/.base
+	"$(BIN)/dvc" repro
+
+data: .venv/.base
+	"$(BIN)/python" -m pipeline stages=download
+
+test: .venv/.extras
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+	"$(BIN)/pytest"
+
+bench: .venv/.extras
+	$(INSTALL) accelerate lm-eval==0.4.13 minicons==0.3.39
+	"$(BIN)/python" -m benchmarks.scoring "$(CORPUS)"
+	"$(BIN)/python" -m benchmarks.beams "$(CORPUS)"
+	"$(BIN)/python" -m benchmarks.scaling 7 "utterances.sources=[logic]"
+
+.venv/.base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.extras: .venv/.base
+	@echo "Installing the extras. llama-cpp-python may compile for about ten minutes."
+	$(INSTALL) --editable ".[llama,api,ray,slurm,dev]"
+	touch $@

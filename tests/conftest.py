@@ -1,0 +1,67 @@
+import os
+import sys
+
+import pytest
+from hypothesis import settings
+
+from pipeline import load_model
+from pipeline.__main__ import main
+from tests.gguf_files import write_gguf
+from tests.helpers import SMOL, save_tiny, write_trial
+
+os.environ |= {"DVC_NO_ANALYTICS": "1", "RAY_USAGE_STATS_ENABLED": "0"}
+os.environ.pop("HYDRA_FULL_ERROR", None)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def smol():
+    return load_model(SMOL)
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a tiny random Llama, with SmolLM2's tokenizer and chat template."""
+    return save_tiny(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def gguf_f32(tmp_path_factory):
+    path = write_gguf(SMOL, tmp_path_factory.mktemp("gguf") / "f32.gguf")
+    yield path
+    path.unlink()
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """Arguments for a run that takes seconds: two scenes of three objects, and two dialogue cases."""
+    folder = tmp_path_factory.mktemp("small")
+    write_trial(folder / "scenes/a.xml", "large red chair left", "small red chair left", "large blue fan back")
+    write_trial(folder / "scenes/b.xml", "small grey desk front", "small green desk right", "large grey sofa front")
+    (folder / "cases.csv").write_text(
+        'phenomenon,context,correct,wrong\nrepair,"A: go north\nA: sorry, south\nB:",going south,going north\n'
+        'anaphora,"A: I am in the attic\nB: where?\nA:",in the attic,in the cellar\n'
+    )
+    data = [f"corpus.path={folder / 'scenes'}", f"cases.path={folder / 'cases.csv'}"]
+    return [*data, "utterances.beams={a:4,the:2}", "utterances.max_tokens=12", "sensitivity.repeats=1"]
+
+
+@pytest.fixture
+def pragmeter(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, in an empty folder, and returns all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", ["pragmeter", *map(str, arguments)])
+        message = ""
+        if fails:
+            with pytest.raises(SystemExit) as stopped:
+                main()
+            message = stopped.value.code
+            assert message.startswith("Error: ")
+        else:
+            main()
+        return "".join(capsys.readouterr()) + message
+
+    return run

@@ -1,0 +1,105 @@
+"""Small inputs, and references that share no code with the scorer."""
+
+from functools import cache
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from pipeline.reference.domain import Domain
+from pipeline.reference.scenes import Scene, Thing
+from pipeline.reference.speakers import RsaSettings
+from pipeline.stages.settings import AllPrompts
+
+ROOT = Path(__file__).parents[1]
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+GPT2 = "distilbert/distilgpt2"
+T5 = "google/flan-t5-small"
+ATTRIBUTES = ("size", "colour", "type", "orientation")
+
+
+def read_yaml(path):
+    return yaml.safe_load((ROOT / path).read_text())
+
+
+FURNITURE = Domain(**read_yaml("conf/domain/furniture.yaml"))
+PEOPLE = Domain(**read_yaml("conf/domain/people.yaml"))
+PROMPTS = AllPrompts(**read_yaml("conf/prompt/default.yaml"))
+
+
+def rsa_settings(**changes):
+    return RsaSettings(**read_yaml("params.yaml")["rsa"] | {"alpha": 1.0} | changes)
+
+
+def real(name):
+    """A real corpus, which is not part of the project."""
+    path = ROOT.parent / "shared/data" / name
+    if not path.exists():
+        pytest.skip(f"the real corpus ../shared/data/{name} is absent")
+    return path
+
+
+def features(text):
+    """From words such as `large red chair left`, in any order and number."""
+    return frozenset((name, w) for w in text.split() for name, a in FURNITURE.attributes.items() if w in a.wording)
+
+
+def scene_of(*objects, name="scene"):
+    return Scene(
+        name, tuple(Thing(str(n), FURNITURE.describe(features(o)), features(o)) for n, o in enumerate(objects))
+    )
+
+
+def trial_xml(*objects, targets=(0,), root='DOMAIN="furniture"', extra=""):
+    entities = "".join(
+        f'<ENTITY ID="{n + 1}" TYPE="{"target" if n in targets else "distractor"}">\n'
+        + "".join(f'<ATTRIBUTE NAME="{k}" VALUE="{v}"/>\n' for k, v in zip(ATTRIBUTES, text.split(), strict=False))
+        + "</ENTITY>\n"
+        for n, text in enumerate(objects)
+    )
+    return f"<TRIAL {root}>\n<DOMAIN>\n{entities}</DOMAIN>\n{extra}</TRIAL>\n"
+
+
+def write_trial(path, *objects, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(trial_xml(*objects, **options))
+    return path
+
+
+def save_tiny(folder, kind="llama", seed=0, tokenizer=None, **options):
+    """A random model. Its weights are large enough that a wrong position or mask changes scores clearly."""
+    tokenizer = tokenizer or AutoTokenizer.from_pretrained(SMOL)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "initializer_range": 0.2}
+    if kind in {"llama", "qwen2", "mistral", "gemma2", "gemma3_text"}:
+        sizes |= {"intermediate_size": 64, "num_key_value_heads": 2, "head_dim": 8}
+    ids = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
+    torch.manual_seed(seed)
+    config = AutoConfig.for_model(kind, vocab_size=len(tokenizer), **sizes | ids | options)
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@cache
+def plain_model(name):
+    return AutoTokenizer.from_pretrained(name), AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval()
+
+
+@torch.no_grad()
+def plain_rows(name, ids):
+    """Log-probabilities of the next token after each of `ids`, from one plain forward pass."""
+    return plain_model(name)[1](torch.tensor([ids])).logits[0].log_softmax(-1)
+
+
+def plain_logprobs(name, prompt, continuation):
+    """Each side is text, to be tokenised apart, or token ids."""
+    encode = plain_model(name)[0].encode
+    head, tail = (encode(x, add_special_tokens=False) if isinstance(x, str) else x for x in (prompt, continuation))
+    rows = plain_rows(name, head + tail)
+    return [rows[len(head) - 1 + n, token].item() for n, token in enumerate(tail)]
+
+
+def close(expected, tolerance=1e-3):
+    return pytest.approx(expected, abs=tolerance)

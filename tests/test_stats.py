@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+import scipy.stats
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline import stats
+
+samples = st.lists(st.integers(-50, 50), min_size=3, max_size=20).filter(lambda x: len(set(x)) > 1)
+
+
+@given(samples)
+def test_mean_is_the_t_test(values):
+    ours, theirs = stats.mean([*values, np.nan]), scipy.stats.ttest_1samp(values, 0)
+    assert (ours.low, ours.high, ours.p, ours.n) == pytest.approx(
+        (*theirs.confidence_interval(), theirs.pvalue, len(values))
+    )
+
+
+@given(samples)
+def test_the_jackknife_of_a_mean_is_its_t_interval_however_often_units_repeat(values):
+    rows, units = np.repeat(values, 3), np.repeat(range(len(values)), 3)
+    ours, expected = stats.jackknife(lambda keep: rows[keep].mean(), units), stats.mean(values)
+    assert (ours.low, ours.high) == pytest.approx((expected.low, expected.high), abs=1e-9)
+
+
+@given(samples, st.randoms(use_true_random=False))
+def test_correlations_match_scipy(x, rng):
+    y = rng.sample(x, len(x))
+    assert stats.pearson(x, y) == pytest.approx(scipy.stats.pearsonr(x, y)[0], abs=1e-9)
+    assert stats.spearman(x, y) == pytest.approx(scipy.stats.spearmanr(x, y)[0], abs=1e-9)
+
+
+def test_too_few_units_give_no_interval():
+    assert stats.mean([]) == stats.Estimate()
+    assert stats.mean([3]) == stats.Estimate(3.0, n=1)
+
+
+def test_a_share_of_none_has_wilsons_interval():
+    assert stats.share([0] * 20).high == pytest.approx(1.96**2 / (20 + 1.96**2), abs=1e-4)
+
+
+def test_crossed_intervals_cover_where_intervals_over_items_do_not():
+    rng = np.random.default_rng(0)
+    tables = [rng.normal(size=(48, 1)) + rng.normal(size=(1, 3)) * 0.5 + rng.normal(size=(48, 3)) for _ in range(400)]
+    crossed, naive = [stats.crossed_mean(t) for t in tables], [stats.mean(t.mean(1)) for t in tables]
+    assert np.mean([e.low < 0 < e.high for e in crossed]) >= 0.9
+    assert np.mean([e.low < 0 < e.high for e in naive]) < 0.75
