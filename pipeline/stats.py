@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
+from scipy.optimize import brentq
 
 ANY = (-np.inf, np.inf)
 SHARE = (0.0, 1.0)
@@ -21,7 +22,7 @@ class Estimate:
     low: float | None = None
     high: float | None = None
     n: int = 0
-    p: float | None = None  # two-sided, against 0, from the t-test that matches the interval
+    p: float | None = None  # two-sided, against 0, from the test that matches the interval
 
     def __format__(self, spec: str) -> str:
         spec = (spec or ".3f").replace(".", "z.")  # no negative zero
@@ -53,21 +54,21 @@ def share(values: ArrayLike) -> Estimate:
 def crossed_mean(table: ArrayLike, bounds: tuple[float, float] = ANY) -> Estimate:
     """The mean of table[item, condition], where items and conditions are both samples.
 
-    The variance is that of a two-way random-effects model, with Satterthwaite's degrees of freedom.
+    The margin is the root sum of squares of the t-margin over items and that over conditions. Pooling the
+    two variances instead, with Satterthwaite's degrees of freedom, covers too rarely with few conditions.
     """
     x = np.asarray(table, dtype=float)
-    items, conditions = x.shape
-    if items < 2 or conditions < 2:
+    if min(x.shape) < 2 or not np.ptp(x.mean(axis=0)):
         return mean(x.mean(axis=1), bounds)
-    residual = x - x.mean(axis=1, keepdims=True) - x.mean(axis=0) + x.mean()
-    from_items = x.mean(axis=1).var(ddof=1) / items
-    from_conditions = x.mean(axis=0).var(ddof=1) / conditions
-    counted_twice = (residual**2).sum() / ((items - 1) * (conditions - 1) * x.size)
-    if from_conditions <= counted_twice:
-        return mean(x.mean(axis=1), bounds)
-    variance = from_items + from_conditions - counted_twice
-    spread = from_items**2 / (items - 1) + from_conditions**2 / (conditions - 1)
-    return _t_interval(x.mean(), variance, max(variance**2 / spread, 1), items, bounds)
+    value, errors = float(x.mean()), np.array([stats.sem(x.mean(axis=1)), stats.sem(x.mean(axis=0))])
+
+    def margin(level: float) -> float:
+        return float(np.hypot(*(stats.t.isf(level / 2, np.subtract(x.shape, 1)) * errors)))
+
+    least = 1e-12
+    p = least if margin(least) <= abs(value) else brentq(lambda level: margin(level) - abs(value), least, 1)
+    low, high = np.clip([value - margin(0.05), value + margin(0.05)], *bounds)
+    return Estimate(value, float(low), float(high), len(x), float(p))
 
 
 def jackknife(

@@ -40,9 +40,11 @@ def test_a_share_of_none_has_wilsons_interval():
     assert stats.share([0] * 20).high == pytest.approx(1.96**2 / (20 + 1.96**2), abs=1e-4)
 
 
-def test_crossed_intervals_cover_where_intervals_over_items_do_not():
-    rng = np.random.default_rng(0)
-    tables = [rng.normal(size=(48, 1)) + rng.normal(size=(1, 3)) * 0.5 + rng.normal(size=(48, 3)) for _ in range(400)]
+@pytest.mark.parametrize("conditions", [2, 3])
+def test_crossed_intervals_cover_where_intervals_over_items_do_not(conditions):
+    normal = np.random.default_rng(0).normal
+    tables = [normal(size=(48, 1)) + normal(size=conditions) * 0.5 + normal(size=(48, conditions)) for _ in range(300)]
     crossed, naive = [stats.crossed_mean(t) for t in tables], [stats.mean(t.mean(1)) for t in tables]
-    assert np.mean([e.low < 0 < e.high for e in crossed]) >= 0.9
+    assert np.mean([e.low < 0 < e.high for e in crossed]) >= 0.93
     assert np.mean([e.low < 0 < e.high for e in naive]) < 0.75
+    assert all((e.p > 0.05) == (e.low < 0 < e.high) for e in crossed)
