@@ -19,16 +19,20 @@ _FACING = re.compile(
     rf"\b({_TURNED}|(?:seen|shown|viewed) from)(?: (?:to|towards?|the|its|my|our|your|off|and|\w+ly|bottom|top))* "
     rf"({_SIDE})\b(?: hand)?(?: side)?(?: of the (?:screen|page|picture|image))?"
 )
+_ON_SCREEN = re.compile(r"\b(?:(?:on|at|in|to) (?:the )?)?\w+ (?:side )?of the (?:screen|page|grid)\b")
 _LANDMARK = re.compile(
-    rf"\b(?:next to|beside|besides|above|below|under|underneath|beneath|near|between|than|unlike|surrounded by"
-    rf"|on top of|(?<!from )behind|(?:(?:in|on|to) )?(?:the )?{_SIDE} of (?:the|a|an))\b[^,;.()]*"
+    r"\b(?:next to|beside|besides|above|below|under|underneath|beneath|near|between|than|unlike|surrounded by"
+    r"|on top of|(?<!from )behind|(?:in|at) (?:the )?(?:front|back) of|not the(?! \w+ one)"
+    r"|(?:(?:on|to) )?(?:the )?(?:left|right) of (?:the|a|an))\b[^,;.()]*"
 )
 _POSITION = re.compile(
     rf"\b(?:(?:on|at|in|to|from) (?:the |my |your )?(?:{_ROW} )*(?:left|right)|(?:on|at|in) (?:the )?{_SIDE}"
     rf"|{_ROW} {_SIDE}|{_SIDE} (?:hand )?(?:corner|column|row|most|{_ROW}))\b"
 )
 _NEGATIONS = {"not", "no", "non", "without", "isnt", "doesnt", "arent", "neither", "nor"}
-_BETWEEN = re.compile(rf"{_TURNED}|a|an|the|to|towards?|very|so|any|have|has|wearing")  # a negation reaches over these
+_BETWEEN = re.compile(
+    rf"{_TURNED}|a|an|the|or|to|towards?|very|so|any|have|has|wearing"
+)  # a negation reaches over these
 
 
 @dataclass(frozen=True)
@@ -93,12 +97,13 @@ class Reader:
                     claims[-1] = replace(claims[-1], values=claims[-1].values | claim.values)
                 else:
                     claims.append(replace(claim, denied=denied))
-            denied, at = False, at + len(phrase)
+            at += len(phrase)
+            denied = (denied or phrase[0] in _NEGATIONS) and words[at : at + 1] == ["or"]
         return Reading(tuple(claims))
 
     def _about_the_object(self, text: str) -> list[str]:
         text = _FACING.sub(r"\1 \2", text)  # first, so that `facing to the left` is not taken for a place
-        for pattern in (*self._ignored, _LANDMARK, _POSITION):
+        for pattern in (*self._ignored, _ON_SCREEN, _LANDMARK, _POSITION):
             text = pattern.sub(",", text)
         return [self._respell(word) for word in text.split()]
 
