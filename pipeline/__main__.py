@@ -1,5 +1,6 @@
 """The command: `pragmeter KEY=VALUE ...`, the same as `python -m pipeline`."""
 
+import io
 import os
 import sys
 
@@ -16,6 +17,8 @@ def main() -> None:
     """Compose the configuration, and run the stages once for each job."""
     show_tracebacks = os.environ.get("HYDRA_FULL_ERROR") == "1"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises its errors, for us to word
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' text, in a terminal that is not UTF-8
     try:
         sys.argv[1:] = command.for_hydra(sys.argv[1:])
         folder = command.register_params()

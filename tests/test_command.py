@@ -121,6 +121,12 @@ def test_a_judge_near_chance_is_warned_of_and_the_side_stages_run(quick, tiny):
     assert list(picks) == close([1] * read_json("outputs/listener.json")["questions"])
 
 
+def test_a_rule_that_misreads_the_domains_own_wording_is_refused(quick):
+    arguments = ["stages=[parse,utterances,score_rsa]", "domain.attributes.orientation.wording.left=on the left"]
+    assert "misreads the domain's own utterance 'a thing on the left'" in quick(*arguments, fails=True)
+    assert "score_rsa: done" in quick(*arguments, "rsa.rule=thesis")
+
+
 def test_the_people_domain_runs(quick):
     quick("stages=generate", "domain=people", "out=people")
     for path in sorted(Path("people/scenes").iterdir())[2:]:
@@ -150,6 +156,11 @@ def test_stale_input_is_refused(quick, tiny):
         (["corpus.path=mauve"], "unknown colour 'mauve'"),
         (["corpus.path=empty"], "no .xml files"),
         (["cases.path=absent.csv"], "cases.path is absent.csv, which does not exist"),
+        (["cases.path=empty"], "empty is not the Meetup release"),
+        (["corpus.path=~nobody-at-all/x"], "does not exist"),
+        (["model.path=other.gguf"], "`path` is only for the llama.cpp back end"),
+        (["model=api", "model.url=http://[localhost/v1", "stages=[sensitivity]"], "must be a plain address"),
+        (["utterances.beams={a:0,the:0}"], "a width above 0"),
         (["rsa.alpah=2"], "Did you mean rsa.alpha?"),
         (["+rsa.alpah=2"], "rsa.alpah: there is no such setting. Did you mean alpha?"),
         (["rsa.alpha=-1", "rsa.cost=bytes"], "rsa.cost: Input should be"),

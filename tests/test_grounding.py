@@ -36,6 +36,14 @@ def test_perplexity_is_over_the_responses_tokens(smol):
     assert context.endswith("sorry, south<|im_end|>\n<|im_start|>assistant\nB:")
 
 
+def test_a_response_with_no_tag_is_scored_whole(tmp_path, smol):
+    write(tmp_path / "cases.csv", "phenomenon,context,correct,wrong\nx,Is it blue?,Yes: it is,No: it is not")
+    cases = read_cases(tmp_path / "cases.csv")
+    assert cases == [Case("case-1", "x", "Is it blue?", " Yes: it is", " No: it is not")]
+    [row] = perplexity.score_cases(smol, cases, chat=True, truncate=False).to_dict("records")
+    assert (row["context"], row["correct"]) == (smol.prompt("Is it blue?"), "Yes: it is")
+
+
 def test_a_long_case_is_refused_or_truncated_and_counted():
     lm, cases = (
         load_model(GPT2),
@@ -147,6 +155,7 @@ def test_a_context_is_built_as_documented(tmp_path):
     [
         CLEAN,
         CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("repair", "Repair.").replace("the ", "the\xa0"),
         CLEAN.replace("\n", "\r\n").encode("cp1252"),
         as_csv(csv.reader(io.StringIO(CLEAN)), "\t").encode("utf-16"),
         as_csv(csv.reader(io.StringIO(CLEAN)), ";"),

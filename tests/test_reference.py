@@ -78,6 +78,10 @@ def test_an_utterance_found_both_ways_counts_once_and_one_true_of_nothing_gets_z
     assert list(with_topk.query("source == 'topk'")["prob"]) == [0, 0]
 
 
+def test_above_depth_1_there_is_no_topk_analysis():
+    assert set(rsa_scores(SCENE, ["a red chair", "the big one"], depth=2)["source"]) == {"logic"}
+
+
 def test_the_speakers_settings():
     def ratio(**settings):
         prob = rsa_scores(SCENE, ["the big one"], **settings).query("target_id == '0'").set_index("utterance")["prob"]
@@ -125,6 +129,10 @@ def test_a_logic_utterance_is_read_back_exactly(domain, rule, data):
         ("the chair that isn't red", "large blue chair left", "large red chair left"),
         ("a fan not facing to the left", "large red fan back", "large red fan left"),
         ("not large, blue", "small blue fan left", "small red fan left"),
+        ("not large or red", "small blue fan left", "small red fan left"),
+        ("the red chair, not the blue sofa", "large red chair left", "large blue chair left"),
+        ("the back of a large chair", "large red chair back", "large red chair front"),
+        ("on the left of the screen is a blue chair", "large blue chair right", "large red chair left"),
         ("the chair on the left", "large red chair right", "large red fan left"),
         ("top right fan, facing left", "large red fan left", "large red fan right"),
         ("facing the right of the screen", "large red fan right", "large red fan left"),

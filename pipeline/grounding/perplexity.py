@@ -10,7 +10,7 @@ import pandas as pd
 
 from pipeline import stats
 from pipeline.errors import UserError
-from pipeline.grounding.cases import PHENOMENA, Case
+from pipeline.grounding.cases import PHENOMENA, TAG, Case
 from pipeline.io.files import digest
 from pipeline.lm import LanguageModel
 
@@ -46,13 +46,16 @@ def _fit(lm: LanguageModel, case: Case, chat: bool, truncate: bool) -> tuple[Cas
 
     def starting_at(start: int) -> Case:
         context = case.context[start:]
-        if chat:  # the last line, which is the speaker tag, opens the model's own turn
-            dialogue, _, tag = context.rpartition("\n")
-            context = lm.prompt(dialogue) + tag
-        return replace(case, context=context)
+        if not chat:
+            return replace(case, context=context)
+        dialogue, _, last_line = context.rpartition("\n")
+        if TAG.fullmatch(last_line):  # it opens the model's own turn
+            return replace(case, context=lm.prompt(dialogue) + last_line)
+        return replace(case, context=lm.prompt(context), correct=case.correct.lstrip(), wrong=case.wrong.lstrip())
 
     def fits(start: int) -> bool:
-        return all(lm.fits(starting_at(start).context, response) for response in (case.correct, case.wrong))
+        cut = starting_at(start)
+        return lm.fits(cut.context, cut.correct) and lm.fits(cut.context, cut.wrong)
 
     if not truncate or fits(0):
         return starting_at(0), False

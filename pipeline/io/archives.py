@@ -19,6 +19,8 @@ def members(path: Path, suffix: str) -> Iterator[tuple[str, bytes]]:
                 _check_size(str(file), file.stat().st_size)
                 yield str(file), file.read_bytes()
         return
+    if path.suffix.lower() != ".zip" and not zipfile.is_zipfile(path):
+        raise UserError(f"{path} is not a folder, a zip or a {suffix} file.", "No other kind of file is read here.")
     try:
         with zipfile.ZipFile(path) as archive:
             for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):

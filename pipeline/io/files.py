@@ -34,6 +34,11 @@ def decode(data: bytes, name: object, declared: str | None = None) -> str:
     raise UserError(f"{name} is not text in a known encoding.", "Save it as UTF-8.")
 
 
+def user_path(text: str) -> Path:
+    """A path with `~` expanded. Unlike Path.expanduser, this leaves an unknown `~name` as it is."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def read_text(path: Path) -> str:
     """A user's text file, decoded by `decode`."""
     try:

@@ -36,7 +36,7 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows of a delimited text file below the first row that names all `required` columns."""
     if path.suffix.lower() in {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".parquet", ".zip"}:
         raise UserError(f"{path}: cannot read {path.suffix} files as tables.", "Save it as CSV or TSV.")
-    text = read_text(path)
+    text = read_text(path).replace("\xa0", " ")  # it looks like a space, and a model would read another token
     delimiter, header_line, header = _find_header(path, text, required)
     if repeated := sorted({name for name in header if name and header.count(name) > 1}):
         raise UserError(f"{path}, line {header_line}: two columns are named '{repeated[0]}'.", "Rename one.")

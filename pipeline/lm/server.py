@@ -3,10 +3,10 @@
 import base64
 import mimetypes
 import os
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from pipeline.errors import UserError, first_line, require_extra
 from pipeline.io.files import digest_path
@@ -17,14 +17,15 @@ from pipeline.lm.spec import Compute, ModelSpec, Question
 if TYPE_CHECKING:
     from openai import OpenAI
 
+_PLAIN_ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?")
+
 
 class ChatServer:
     """Asks a few questions at a time, and caches each reply as it comes."""
 
     def __init__(self, spec: ModelSpec, compute: Compute, cache: CallCache) -> None:
         require_extra("openai", "api")
-        url = urlsplit(str(spec.url))
-        if url.scheme not in {"http", "https"} or "@" in url.netloc or url.query:
+        if not _PLAIN_ADDRESS.fullmatch(str(spec.url)):
             raise UserError(
                 "model.url must be a plain address, such as http://localhost:8000/v1.",
                 f"It is recorded with the results, so put any key in the environment variable {spec.key_env}.",

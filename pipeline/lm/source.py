@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import UserError, first_line, require_extra
-from pipeline.io.files import digest, digest_path
+from pipeline.io.files import digest, digest_path, user_path
 from pipeline.lm.backend import Backend, Vocabulary
 from pipeline.lm.cache import CallCache
 from pipeline.lm.spec import Compute, ModelSpec
@@ -54,7 +54,7 @@ def locate(spec: ModelSpec, cache: CallCache) -> Source:
         if spec.path is None:
             file, commit = _from_hub(spec, str(spec.file))
             return Source(spec, str(file), f"{commit}/{spec.file}")
-        file = Path(spec.path).expanduser()
+        file = user_path(spec.path)
         if not file.is_file():
             raise UserError(f"There is no GGUF file at {file}.", "Check model.path.")
         # A large model comes in parts, named NAME-00001-of-00003.gguf and so on.
@@ -62,7 +62,7 @@ def locate(spec: ModelSpec, cache: CallCache) -> Source:
         parts = sorted(f for f in file.parent.iterdir() if f.name.startswith(f"{stem}-0")) if split else [file]
         return Source(spec, str(file.absolute()), digest([_hash(part, cache) for part in parts]))
 
-    folder = Path(str(spec.name)).expanduser()
+    folder = user_path(str(spec.name))
     if (folder / "config.json").is_file():
         files = {file.name: _hash(file, cache) for file in folder.iterdir() if file.suffix in _MODEL_FILES}
         return Source(spec, str(folder.absolute()), digest(files))

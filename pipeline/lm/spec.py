@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from pipeline.record import Record
 
@@ -21,6 +21,17 @@ class ModelSpec(Record):
     file: str | None = None  # llama.cpp: a GGUF file in the hub repository `name`
     url: str | None = None  # api
     key_env: str = "OPENAI_API_KEY"  # api: the environment variable that holds the key
+
+    @model_validator(mode="after")
+    def _keys_suit_the_backend(self) -> Self:
+        for key, backend, option in [
+            ("path", "llama.cpp", "gguf"),
+            ("file", "llama.cpp", "gguf"),
+            ("url", "api", "api"),
+        ]:
+            if getattr(self, key) and self.backend != backend:
+                raise ValueError(f"`{key}` is only for the {backend} back end. Choose it with the option {option}.")
+        return self
 
     def missing(self) -> str | None:
         """The first key that this back end needs and does not have."""

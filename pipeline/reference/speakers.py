@@ -68,6 +68,8 @@ def score_games(
     set of utterances for the whole scene, so only the logic set is scored.
     """
     games = from_source(utterances, "logic" if settings.depth > 1 else "all")[ROW]
+    if settings.depth > 1:
+        games = games.assign(source="logic")  # or the few found both ways would pass for the top-k set
     tables = []
     for meaning, values in meanings.groupby("meaning", sort=False):
         truths = {

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
 import pandas as pd
-from pydantic import Field, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
 from pipeline.lm import Beams, LanguageModel
 from pipeline.record import Record
@@ -19,11 +19,18 @@ from pipeline.reference.scenes import ROW, logic_utterances
 _DANGLING = frozenset("a an the and or but of to in on at by for from with without is are that which facing".split())
 
 
+def _without_zeros(beams: dict[str, int]) -> dict[str, int]:
+    """An override merges into the defaults, so a width of 0 is how a start word is taken away."""
+    if not any(beams.values()):
+        raise ValueError("at least one start word needs a width above 0")
+    return {start: width for start, width in beams.items() if width}
+
+
 class UtteranceSettings(Record):
     """The `utterances` section of params.yaml."""
 
     sources: list[Literal["logic", "topk"]] = Field(min_length=1)
-    beams: dict[str, PositiveInt] = Field(min_length=1)
+    beams: Annotated[dict[str, NonNegativeInt], AfterValidator(_without_zeros)]
     max_tokens: PositiveInt
     wordings: list[str] = Field(min_length=1)
     orders: PositiveInt
@@ -39,11 +46,12 @@ def build_utterances(
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """A row for each distinct utterance of each game, and counts of the beams that were dropped."""
     rows = []
+    starts = tuple(f"{start} " for start in settings.beams)
     dropped = Counter(unfinished=0, fragments=0)
     for game, found in zip(games, beams or [Beams([], 0)] * len(games), strict=True):
         logic = logic_utterances(game.scene.things, domain) if "logic" in settings.sources else {}
         texts = dict.fromkeys(" ".join(text.split()).rstrip(" ,;:!?") for text in found.texts)
-        topk = [text for text in texts if text.partition(" ")[0] in settings.beams and not is_fragment(text, domain)]
+        topk = [text for text in texts if text.startswith(starts) and not is_fragment(text, domain)]
         dropped.update(unfinished=found.unfinished, fragments=len(texts) - len(topk))
         sources = dict.fromkeys(logic, "logic") | {text: "both" if text in logic else "topk" for text in topk}
         rows += [{**game.columns, "utterance": text, "source": source} for text, source in sources.items()]

@@ -59,6 +59,8 @@ def intervals(panels: Mapping[str, pd.DataFrame], reference: float | None = None
             at = np.arange(len(table)) + (n - (len(table.columns) - 1) / 2) * 0.14
             axes.hlines(at, low, high, color=COLOURS[n], linewidth=1.4)
             axes.plot(value, at, "osD^v*"[n], color=COLOURS[n], markersize=4.5, label=label(name))
+        for row in range(1, len(table), 2):
+            axes.axhspan(row - 0.5, row + 0.5, color="#f1f3f5", zorder=0)
         if reference is not None:
             axes.axvline(reference, color="#555", linewidth=0.8, linestyle="--")
         axes.set_yticks(range(len(table)), [label(name) for name in table.index])
@@ -93,7 +95,8 @@ def scatter(scores: pd.DataFrame) -> Figure:
         for colour, source in zip(COLOURS, ("logic", "topk"), strict=False):
             its = from_source(table, source)
             style: Any = {"color": colour, "markersize": 2.5, "alpha": 0.35, "rasterized": True, "label": label(source)}
-            axes.plot(its["prob"], its["model"], "o", markeredgewidth=0, **style)
+            if len(its):
+                axes.plot(its["prob"], its["model"], "o", markeredgewidth=0, **style)
         axes.set(xlabel=f"RSA probability, {meaning} meaning function", ylabel="model's log-probability")
     row[0].legend(frameon=False, markerscale=3, loc="lower right")
     return figure

@@ -81,10 +81,12 @@ def units(found: Findings) -> pd.DataFrame:
     """Each measure's value for each unit, with a hash of the unit's content as its `item`."""
     rows: list[tuple[str, str, str, float]] = []
     if sensitivity := found.sensitivity:
+        # Sampled and scored sensitivity are different quantities, so they must not be paired.
+        measure = "context_sensitivity" + "_sampled" * ("answers" in found.counts["sensitivity"])
         for pair in sensitivity.per_pair.to_dict("records"):
             scene = sensitivity.scenes[f"{pair['pair']}-needed"]
             item = digest([pair["pair"], [sorted(thing.features) for thing in scene.things]])
-            rows.append(("context_sensitivity", item, pair["wording"], pair["probability"]))
+            rows.append((measure, item, pair["wording"], pair["probability"]))
     if reference := found.reference:
         if reference.profile:
             scenes = reference.profile.per_scene.query("speaker == 'model'")

@@ -98,7 +98,10 @@ def _profile(found: Profile | None) -> Iterator[Section]:
     )
     tables = [Table("profile", "Profile", note, table.reset_index())]
     if len(found.speakers):
-        note = "Log-likelihood of the model's choices on held-out scenes, in nats a game; higher is better."
+        note = (
+            "Log-likelihood of the model's choices on held-out scenes, in nats a game; higher is better. "
+            "IBR has no cost, so it also predicts a speaker who simply says everything."
+        )
         tables.append(Table("speakers", "Which speaker predicts the model best?", note, found.speakers))
     yield Section(
         "Profile",

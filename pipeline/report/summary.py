@@ -5,8 +5,11 @@ from pathlib import Path
 
 from pipeline.reference.meaning import judge_warning
 from pipeline.report.findings import Findings, Reference, Sensitivity
+from pipeline.report.tables import label
 
 FEW_SCENES = 20
+LOW_COVERAGE = 0.05
+CEILING = 0.9
 SMALL_MODELS = ("SmolLM2-135M", "SmolLM2-360M", "gpt2", "t5-small")
 
 
@@ -51,6 +54,15 @@ def cautions(found: Findings) -> list[str]:
     notes = []
     if found.reference and len(found.reference.scenes) < FEW_SCENES:
         notes.append(f"With few distinct scenes ({len(found.reference.scenes)}), the intervals over scenes are rough.")
+    profile = found.reference.profile if found.reference else None
+    if profile and (coverage := profile.summary["model"]["coverage"].value) < LOW_COVERAGE:
+        notes.append(f"The logic utterances hold only {coverage:.1%} of the model's probability, before renormalising.")
+    total = found.sensitivity.model.to_dict("index")["all"] if found.sensitivity else None
+    if total and (total["redundant"].value or 0) > CEILING:
+        notes.append(
+            f"The model mentions even a redundant attribute {total['redundant'].value:.1%} of the time, which leaves "
+            f"little room for a rise. In log-odds, which have no ceiling, the change is {total['log_odds']:+.2f}."
+        )
     if found.sensitivity and found.sensitivity.per_pair["wording"].nunique() == 1:
         notes.append("Context sensitivity was measured in one prompt wording; sensitivity.wordings adds more.")
     if "answers" in (sampled := found.counts.get("sensitivity", {})):
@@ -59,6 +71,8 @@ def cautions(found: Findings) -> list[str]:
                 **sampled
             )
         )
+    if found.counts.get("rsa", {}).get("left_out_for_depth"):
+        notes.append("Above depth 1, RSA scores the logic utterances only, so the top-k ones are left out.")
     if "judge" in found.models:
         notes.append(judge_warning(found.models["judge"]["name"], found.counts["rsa"]["judge_accuracy"]) or "")
     if truncated := found.counts.get("cases", {}).get("truncated"):
@@ -99,9 +113,10 @@ def _reference(found: Reference) -> dict[str, str]:
     rows = found.summary[(found.summary["meaning"] == first["meaning"]) & (found.summary["source"] == first["source"])]
     pcc = dict(zip(rows["speaker"], rows["pcc"], strict=True))
     said = {
-        "Correlation with RSA": f"On {first['source']} utterances, the mean PCC is {pcc['model']:.2f} and the SRCC "
-        f"{first['srcc']:.2f}. That alone shows no pragmatics: a speaker who sees only length gets a PCC of "
-        f"{pcc['length']:.2f}, and a literal one {pcc['literal']:.2f}."
+        "Correlation with RSA": f"On {label(first['source'])} utterances, under the {first['meaning']} meaning "
+        f"function, the mean PCC is {pcc['model']:.2f} and the SRCC {first['srcc']:.2f}. That alone shows no "
+        f"pragmatics: a speaker who sees only length gets a PCC of {pcc['length']:.2f}, and a literal one "
+        f"{pcc['literal']:.2f}."
     }
     if found.profile:
         model = found.profile.summary["model"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pipeline.errors import UserError
 from pipeline.io import artifacts
-from pipeline.io.files import write
+from pipeline.io.files import user_path, write
 from pipeline.report import comparison
 from pipeline.stages.run import Run
 
@@ -12,9 +12,7 @@ UNITS = "units.parquet"
 
 
 def main(run: Run) -> None:
-    folders = list(
-        dict.fromkeys(folder for path in run.settings.compare.runs for folder in _runs(Path(path).expanduser()))
-    )
+    folders = list(dict.fromkeys(folder for path in run.settings.compare.runs for folder in _runs(user_path(path))))
     if len(folders) < 2:
         raise UserError(
             f"compare needs at least two finished runs, and compare.runs leads to {len(folders)}.",

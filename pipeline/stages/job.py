@@ -4,13 +4,12 @@ import logging
 import re
 import time
 from importlib import import_module
-from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from pipeline.io.files import digest
+from pipeline.io.files import digest, user_path
 from pipeline.stages.catalog import STAGES
 from pipeline.stages.run import Run
 from pipeline.stages.settings import validate
@@ -22,18 +21,20 @@ def run_job(config: DictConfig, fixed_keys: set[str]) -> None:
     """Run a composed configuration. `fixed_keys` are the overrides that every job of a sweep shares."""
     _show_messages()
     settings = validate(OmegaConf.to_container(config, resolve=True))
-    out = Path(settings.out).expanduser()
+    out = user_path(settings.out)
     if HydraConfig.get().mode == RunMode.MULTIRUN:
         out /= _job_folder(fixed_keys)
         log.info("\nSweep job %s", out)
-    stages = [stage for stage in STAGES.values() if stage.name in settings.stages]
+    stages = {s: import_module(f"pipeline.stages.{name}") for name, s in STAGES.items() if name in settings.stages}
     run = Run(settings, out)
     try:
-        for stage in stages:
+        for stage, module in stages.items():
             run.check(stage)
-        for stage in stages:
+            if hasattr(module, "check"):
+                module.check(run)
+        for stage, module in stages.items():
             started, (computed, reused) = time.monotonic(), run.calls()
-            import_module(f"pipeline.stages.{stage.name}").main(run)
+            module.main(run)
             computed, reused = run.calls()[0] - computed, run.calls()[1] - reused
             calls = f"; model calls: {computed} computed, {reused} from the cache" if computed or reused else ""
             log.info("%s: done in %.1f s%s", stage.name, time.monotonic() - started, calls)

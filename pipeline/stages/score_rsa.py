@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pipeline.errors import UserError
 from pipeline.reference import meaning
 from pipeline.reference.reading import Reader
 from pipeline.reference.scenes import from_table
@@ -19,20 +20,28 @@ def main(run: Run) -> None:
     scenes = from_table(run.read("objects.parquet"), settings.domain)
     utterances = run.read("utterances.parquet")
     asked, questions = meaning.questions_of(utterances, scenes)
+    known = meaning.logic_truth(asked, scenes, settings.domain)
 
     truths: dict[str, Any] = {}
     notes: dict[str, Any] = {}
     if "rule" in rsa.meanings:
         truths["rule"] = meaning.by_rule(Reader(settings.domain, rsa.rule), questions)
+        if len(misread := asked["utterance"][truths["rule"] == 1 - known]):
+            raise UserError(
+                f"The {rsa.rule} rule misreads the domain's own utterance '{misread.iloc[0]}'.",
+                "In conf/domain/, give no two values the same words. For wording about places, set rsa.rule=thesis.",
+            )
     if "prompt" in rsa.meanings:
         graded = meaning.by_prompt(run.lm("judge"), settings.prompt, rsa.shots, questions)
         verdicts = graded >= (rsa.threshold or 0.5)
         truths["prompt"] = verdicts.astype(float) if rsa.threshold else graded
-        accuracy = meaning.balanced_accuracy(verdicts, meaning.logic_truth(asked, scenes, settings.domain))
+        accuracy = meaning.balanced_accuracy(verdicts, known)
         notes["judge_accuracy"] = accuracy
         if warning := meaning.judge_warning(settings.judge.label, accuracy):
             log.warning(warning)
-    meanings = pd.concat([asked.assign(meaning=name, truth=truth) for name, truth in truths.items()], ignore_index=True)
+    meanings = pd.concat(
+        [asked.assign(meaning=name, truth=truths[name]) for name in dict.fromkeys(rsa.meanings)], ignore_index=True
+    )
     scores = score_games(utterances, meanings, scenes, rsa)
 
     most = meanings.groupby(["meaning", "scene", "utterance"])["truth"].max()
