@@ -76,7 +76,7 @@ def save_tiny(folder, kind="llama", seed=0, tokenizer=None, **options):
         sizes |= {"intermediate_size": 64, "num_key_value_heads": 2, "head_dim": 8}
     ids = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
     torch.manual_seed(seed)
-    config = AutoConfig.for_model(kind, vocab_size=len(tokenizer), **sizes | ids | options)
+    config = AutoConfig.for_model(kind, **{"vocab_size": len(tokenizer)} | sizes | ids | options)
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder

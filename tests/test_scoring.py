@@ -123,7 +123,7 @@ def test_too_long_names_the_item_and_both_lengths(gpt2):
 
 
 def test_logits_are_computed_only_where_they_are_read(tmp_path):
-    lm = load_model(save_tiny(tmp_path, "qwen2", max_position_embeddings=32768))
+    lm = load_model(save_tiny(tmp_path, "qwen2", max_position_embeddings=32768, vocab_size=152_064))
     lm.score([("warm", " up")])
     shapes = []
     lm._runner.engine.backend.model.register_forward_hook(lambda _, __, out: shapes.append(out.logits.shape[1]))

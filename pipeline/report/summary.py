@@ -75,6 +75,8 @@ def cautions(found: Findings) -> list[str]:
         notes.append("Above depth 1, RSA scores the logic utterances only, so the top-k ones are left out.")
     if "judge" in found.models:
         notes.append(judge_warning(found.models["judge"]["name"], found.counts["rsa"]["judge_accuracy"]) or "")
+    if found.grounding and found.grounding.cases["pair"].isna().any():
+        notes.append("Dialogue cases that have no twin can be won on the wording of their responses alone.")
     if truncated := found.counts.get("cases", {}).get("truncated"):
         notes.append(f"{truncated} dialogue contexts lost their first words, to fit the model.")
     if any(name in found.model for name in SMALL_MODELS):
