@@ -9,8 +9,8 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.common import MODEL, measure, scene_requests
+from pipeline import load_model
 from pipeline.lm.engine import Engine
-from pipeline.lm.hf.load import load_backend
 from pipeline.lm.spec import Compute
 
 WIDTH = 60
@@ -18,7 +18,7 @@ STEPS = 16  # the pipeline's default length cap
 
 
 def tree(ids):
-    engine = Engine(load_backend(MODEL, None, "float32", Compute(device="cpu")), Compute().pass_tokens)
+    engine = Engine(load_model(MODEL).source.backend(Compute(device="cpu")), Compute().pass_tokens)
 
     def search(prompt, steps):
         return {tokens for tokens, _ in engine.search(tuple(prompt), [((), WIDTH)], (), steps)}

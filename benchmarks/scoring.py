@@ -74,7 +74,7 @@ def profile(requests):
     from transformers import AutoModelForCausalLM
 
     lm, plain = load_model(MODEL), AutoModelForCausalLM.from_pretrained(MODEL)
-    splits = [lm._text.split(*pair) for pair in requests]
+    splits = [lm.text.split(*pair) for pair in requests]
     prefixes = [[(p + t)[:n] for n in range(1, len(p + t))] for p, t in splits]
     nodes = len({prefix for its in prefixes for prefix in its})
     read = len({prefix for its, (p, _) in zip(prefixes, splits, strict=True) for prefix in its[len(p) - 1 :]})

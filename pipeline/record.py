@@ -1,9 +1,22 @@
 """The base of every record that is read from configuration."""
 
-from pydantic import BaseModel, ConfigDict
+from string import Formatter
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 
 class Record(BaseModel):
     """Frozen, and intolerant of unknown keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+def template(*names: str) -> AfterValidator:
+    """For `Annotated`: a prompt that must have just these fields."""
+
+    def check(text: str) -> str:
+        if {name for _, name, _, _ in Formatter().parse(text) if name is not None} != set(names):
+            raise ValueError(f"the template must have just these fields: {', '.join(f'{{{n}}}' for n in names)}")
+        return text
+
+    return AfterValidator(check)

@@ -51,6 +51,16 @@ def share(values: ArrayLike) -> Estimate:
     return Estimate(float(x.mean()), float(low), float(high), len(x))
 
 
+def median(values: ArrayLike) -> Estimate:
+    """The median, with an interval from order statistics, which needs six values. Undefined ones are left out."""
+    x = np.asarray(values, dtype=float)
+    x = x[~np.isnan(x)]
+    if len(x) < 6:
+        return Estimate(float(np.median(x)), n=len(x)) if len(x) else Estimate()
+    low, high = stats.quantile_test(x).confidence_interval()
+    return Estimate(float(np.median(x)), float(low), float(high), len(x))
+
+
 def crossed_mean(table: ArrayLike, bounds: tuple[float, float] = ANY) -> Estimate:
     """The mean of table[item, condition], where items and conditions are both samples.
 

@@ -20,11 +20,12 @@ def load_model(
     cache: str | os.PathLike[str] | None = None,
     device: str = "auto",
     dtype: str = "float32",
+    adapter: str | os.PathLike[str] | None = None,
 ) -> LanguageModel:
     """Open a hub id, a folder or a .gguf file. The weights load at the first call that `cache` cannot answer."""
     name = os.fspath(name)
     where = {"backend": "llama.cpp", "path": name} if name.lower().endswith(".gguf") else {"name": name}
-    spec = ModelSpec.model_validate({**where, "dtype": dtype})
+    spec = ModelSpec.model_validate({**where, "dtype": dtype, "adapter": adapter and os.fspath(adapter)})
     return LanguageModel(spec, Compute(device=device), CallCache(None if cache is None else Path(cache)))
 
 

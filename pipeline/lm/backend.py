@@ -1,9 +1,9 @@
 """All that a back end has to provide. Text, search, caching and recovery are written once, above it."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
-from pipeline.lm.tree import Nodes, TokenTree
+from pipeline.lm.tree import Nodes, Tokens, TokenTree
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -44,3 +44,11 @@ class Backend(Protocol):
 
         A back end may keep keys and values for the next call, but no result may depend on that.
         """
+
+
+@runtime_checkable
+class Embedder(Protocol):
+    """A back end that also shows its hidden states."""
+
+    def mean_states(self, sequences: Sequence[Tokens], pass_tokens: int) -> list["Tensor"]:
+        """The final layer's mean over each sequence's tokens. For an encoder-decoder, it is the encoder's."""

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from pipeline.errors import UserError, first_line
-from pipeline.lm.backend import Backend
+from pipeline.lm.backend import Backend, Embedder
 from pipeline.lm.tree import Nodes, Tokens, TokenTree
 
 log = logging.getLogger(__name__)
@@ -102,6 +102,13 @@ class Engine:
                 break
         return answers
 
+    @torch.inference_mode()
+    def embed(self, sequences: Sequence[Tokens]) -> list[list[float]]:
+        """Each sequence's mean final-layer state."""
+        backend = self.backend
+        assert isinstance(backend, Embedder)
+        return self._within_memory(lambda: [x.tolist() for x in backend.mean_states(sequences, self.pass_tokens)])
+
     def device(self) -> str:
         """Where the weights are."""
         return self.backend.device
@@ -110,17 +117,25 @@ class Engine:
     def _read(
         self, tree: TokenTree, nodes: Sequence[int], reduce: Callable[[Nodes, Tensor], list[Any]]
     ) -> dict[int, Any]:
-        """What `reduce` keeps of the next-token distribution at each node. Out of memory halves the pass."""
+        """What `reduce` keeps of the next-token distribution at each node."""
         wanted = np.unique(nodes)
+
+        def read() -> list[Any]:
+            rows: list[Any] = []
+            for logits in self.backend.logits(tree, wanted, self.pass_tokens):
+                logprobs = logits.float().log_softmax(-1)
+                if logprobs[:, 0].isnan().any():
+                    raise UserError("The model gave NaN logits.", "Try model.dtype=float32, or other weights.")
+                rows += reduce(wanted[len(rows) : len(rows) + len(logits)], logprobs)
+            return rows
+
+        return dict(zip(wanted.tolist(), self._within_memory(read), strict=True))
+
+    def _within_memory(self, work: Callable[[], list[Any]]) -> list[Any]:
+        """Out of memory halves the pass, and the work begins again."""
         while True:
             try:
-                rows: list[Any] = []
-                for logits in self.backend.logits(tree, wanted, self.pass_tokens):
-                    logprobs = logits.float().log_softmax(-1)
-                    if logprobs[:, 0].isnan().any():
-                        raise UserError("The model gave NaN logits.", "Try model.dtype=float32, or other weights.")
-                    rows += reduce(wanted[len(rows) : len(rows) + len(logits)], logprobs)
-                return dict(zip(wanted.tolist(), rows, strict=True))
+                return work()
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise

@@ -18,6 +18,7 @@ from pipeline.lm.tree import Tokens, shared_length
 
 TOKENISED_AT_ONCE = 4096  # requests; bounds the memory that token ids take
 SAMPLED_AT_ONCE = 64
+PASSES_AT_ONCE = 4  # of prompts to answer or embed, since a pass attends over all that its batch holds
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,9 @@ class LanguageModel:
 
     def __init__(self, spec: ModelSpec, compute: Compute, cache: CallCache) -> None:
         self.spec, self._compute = spec, compute
-        self._source = locate(spec, cache)
-        self._runner = (Cluster if compute.workers else Local)(self._source, compute)
-        self.calls = Calls(cache, [spec.backend, self._source.revision, spec.dtype])
+        self.source = locate(spec, cache)
+        self._runner = (Cluster if compute.workers else Local)(self.source, compute)
+        self.calls = Calls(cache, [spec.backend, self.source.revision, spec.dtype])
 
     def score(
         self, pairs: Sequence[tuple[str, str]], *, stop: bool = False, names: Sequence[str] | None = None
@@ -76,9 +77,9 @@ class LanguageModel:
                 some = todo[first : first + TOKENISED_AT_ONCE]
                 requests = {i: self._tokens(*pairs[i], 0, names[i] if names else f"Request {i + 1}") for i in some}
                 batches = _batches(requests, stop, self._compute.pass_tokens)
-                stops = self._text.stops if stop else ()
+                stops = self.text.stops if stop else ()
                 for n, result in self._map("score", [([requests[i] for i in batch], stops) for batch in batches]):
-                    yield [(i, [self._text.pieces(requests[i][1]), x]) for i, x in zip(batches[n], result, strict=True)]
+                    yield [(i, [self.text.pieces(requests[i][1]), x]) for i, x in zip(batches[n], result, strict=True)]
 
         answers = self.calls.answer("score with stop" if stop else "score", pairs, compute)
         return [Score(list(tokens), x[: len(tokens)], x[-1] if stop else None) for tokens, x in answers]
@@ -92,9 +93,9 @@ class LanguageModel:
             for i in todo:
                 splits = [self._tokens(prompts[i], start, max_tokens, f"Prompt {i + 1}") for start in starts]
                 widths = [(tail, width) for (_, tail), width in zip(splits, starts.values(), strict=True)]
-                jobs.append((splits[0][0], widths, self._text.stops, max_tokens))
+                jobs.append((splits[0][0], widths, self.text.stops, max_tokens))
             for n, beams in self._map("search", jobs):
-                texts = [self._text.decode(tokens) for tokens, finished in beams if finished]
+                texts = [self.text.decode(tokens) for tokens, finished in beams if finished]
                 distinct = dict.fromkeys(re.split(f"[{STOP_MARKS}]", text)[0].strip() for text in texts)
                 yield [(todo[n], [list(distinct), len(beams) - len(texts)])]
 
@@ -108,30 +109,43 @@ class LanguageModel:
         requests = [(self.prompt(question.text), question.seed, max_tokens, temperature) for question in questions]
 
         def compute(todo: list[int]) -> Iterator[Batch]:
-            todo.sort(key=requests.__getitem__)
             seeded = {
                 i: (self._tokens(requests[i][0], "", max_tokens, f"Question {i + 1}")[0], int(digest(requests[i]), 16))
                 for i in todo
             }
-            batches = [todo[first : first + SAMPLED_AT_ONCE] for first in range(0, len(todo), SAMPLED_AT_ONCE)]
-            ends = tuple(self._text.vocabulary.ends)
+            runs = self._runs({i: prompt for i, (prompt, _) in seeded.items()})
+            batches = [run[at : at + SAMPLED_AT_ONCE] for run in runs for at in range(0, len(run), SAMPLED_AT_ONCE)]
+            ends = tuple(self.text.vocabulary.ends)
             jobs = [([seeded[i] for i in batch], ends, max_tokens, temperature) for batch in batches]
             for n, answers in self._map("sample", jobs):
-                yield [(i, self._text.decode(x).strip()) for i, x in zip(batches[n], answers, strict=True)]
+                yield [(i, self.text.decode(x).strip()) for i, x in zip(batches[n], answers, strict=True)]
 
         return self.calls.answer("generate", requests, compute)
 
+    def embed(self, texts: Sequence[str], names: Sequence[str] | None = None) -> list[list[float]]:
+        """The mean of the final layer's states over each text's tokens. `names` are what errors call the texts."""
+        if self.spec.backend != "transformers":
+            raise UserError(f"{self.spec.label} does not show its hidden states.", "Use a transformers model.")
+
+        def compute(todo: list[int]) -> Iterator[Batch]:
+            tokens = {i: self._tokens(texts[i], "", 0, names[i] if names else f"Text {i + 1}")[0] for i in todo}
+            batches = self._runs(tokens)
+            for n, vectors in self._map("embed", [([tokens[i] for i in batch],) for batch in batches]):
+                yield list(zip(batches[n], vectors, strict=True))
+
+        return self.calls.answer("embed", texts, compute)
+
     def prompt(self, message: str) -> str:
         """The text after which this model answers a message: its chat template, or else a plain cue."""
-        if self.spec.chat and (templated := self._text.vocabulary.chat(message)) is not None:
+        if self.spec.chat and (templated := self.text.vocabulary.chat(message)) is not None:
             return templated
         return f"{message}\nAnswer: "
 
-    def fits(self, prompt: str, continuation: str) -> bool:
-        """Whether the pair is within the model's context."""
-        head, tail = self._text.split(prompt, continuation)
-        limit = self._text.vocabulary.limit
-        return limit is None or self._text.length(head, len(tail)) <= limit
+    def fits(self, prompt: str, continuation: str, more: int = 0) -> bool:
+        """Whether the pair, and `more` tokens after it, are within the model's context."""
+        head, tail = self.text.split(prompt, continuation)
+        limit = self.text.vocabulary.limit
+        return limit is None or self.text.length(head, len(tail) + more) <= limit
 
     def describe(self) -> dict[str, Any]:
         """What a run records of its model. The device is the one that computed the latest cached work."""
@@ -139,7 +153,7 @@ class LanguageModel:
         return {
             "name": self.spec.label,
             "backend": self.spec.backend,
-            "revision": self._source.revision,
+            "revision": self.source.revision,
             "dtype": self.spec.dtype if self.spec.backend == "transformers" else "as in the file",
             "device": self.calls.cache.get([key]).get(key),
         }
@@ -149,18 +163,23 @@ class LanguageModel:
         self._runner.close()
 
     @cached_property
-    def _text(self) -> Tokeniser:
-        return Tokeniser(self._source.vocabulary())
+    def text(self) -> Tokeniser:
+        """The model's way from text to tokens."""
+        return Tokeniser(self.source.vocabulary())
 
     def _tokens(self, prompt: str, continuation: str, more: int, name: str) -> tuple[Tokens, Tokens]:
-        head, tail = self._text.split(prompt, continuation)
-        length, limit = self._text.length(head, len(tail) + more), self._text.vocabulary.limit
+        head, tail = self.text.split(prompt, continuation)
+        length, limit = self.text.length(head, len(tail) + more), self.text.vocabulary.limit
         if limit is not None and length > limit:
             raise UserError(
                 f"{name} is {length} tokens long, and {self.spec.label} takes at most {limit}.",
                 "Shorten it, or use a model with a longer context. For dialogue cases, set grounding.truncate=true.",
             )
         return head, tail
+
+    def _runs(self, prompts: Mapping[int, Tokens]) -> list[list[int]]:
+        requests = {i: (prompt, ()) for i, prompt in prompts.items()}
+        return _batches(requests, True, PASSES_AT_ONCE * self._compute.pass_tokens)
 
     def _map(self, method: str, jobs: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
         yield from self._runner.map(method, jobs)

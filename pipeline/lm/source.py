@@ -1,6 +1,6 @@
 """Finding a model's files and naming their exact content, without loading them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.errors import UserError, first_line, require_extra
@@ -10,6 +10,7 @@ from pipeline.lm.cache import CallCache
 from pipeline.lm.spec import Compute, ModelSpec
 
 _MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".tiktoken"}
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 _REMEMBER_HASH_ABOVE = 64 * 2**20
 
 
@@ -19,12 +20,13 @@ class Source:
 
     spec: ModelSpec
     location: str  # a hub id or an absolute path
-    revision: str  # the hub's commit, or a hash of local files
+    revision: str  # the hub's commit, or a hash of local files; then + and the adapter's hash, if it has one
+    adapter: str | None = None  # an absolute path
 
     @property
     def commit(self) -> str | None:
         """The revision to ask the hub for."""
-        return None if Path(self.location).is_absolute() else self.revision
+        return None if Path(self.location).is_absolute() else self.revision.partition("+")[0]
 
     def vocabulary(self) -> Vocabulary:
         """Load the tokenizer alone."""
@@ -44,11 +46,26 @@ class Source:
             return LlamaBackend(self.location, compute)
         from pipeline.lm.hf.load import load_backend
 
-        return load_backend(self.location, self.commit, self.spec.dtype, compute)
+        return load_backend(self, compute)
 
 
 def locate(spec: ModelSpec, cache: CallCache) -> Source:
     """Check that the model exists, and pin it."""
+    source = _locate_weights(spec, cache)
+    if not spec.adapter:
+        return source
+    require_extra("peft", "train")
+    folder = user_path(spec.adapter)
+    if missing := [name for name in ADAPTER_FILES if not (folder / name).is_file()]:
+        raise UserError(
+            f"There is no adapter at {folder}: {missing[0]} was not found there.",
+            "Give a training stage's dialogue_adapter or reward_adapter, or a folder that peft saved with safetensors.",
+        )
+    content = digest([_hash(folder / name, cache) for name in ADAPTER_FILES])
+    return replace(source, revision=f"{source.revision}+{content}", adapter=str(folder.absolute()))
+
+
+def _locate_weights(spec: ModelSpec, cache: CallCache) -> Source:
     if spec.backend == "llama.cpp":
         require_extra("llama_cpp", "llama")
         if spec.path is None:

@@ -17,6 +17,7 @@ class ModelSpec(Record):
     revision: str | None = None
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"
     chat: bool = True  # use the chat template, where there is one
+    adapter: str | None = None  # transformers: the folder of a LoRA adapter
     path: str | None = None  # llama.cpp: a GGUF file
     file: str | None = None  # llama.cpp: a GGUF file in the hub repository `name`
     url: str | None = None  # api
@@ -28,6 +29,7 @@ class ModelSpec(Record):
             ("path", "llama.cpp", "gguf"),
             ("file", "llama.cpp", "gguf"),
             ("url", "api", "api"),
+            ("adapter", "transformers", "hf"),
         ]:
             if getattr(self, key) and self.backend != backend:
                 raise ValueError(f"`{key}` is only for the {backend} back end. Choose it with the option {option}.")
@@ -46,7 +48,8 @@ class ModelSpec(Record):
     def label(self) -> str:
         """A name for reports and metrics, with no absolute path in it."""
         name = self.path or self.file or self.name or ""
-        return Path(name).name if Path(name).is_absolute() else name
+        name = Path(name).name if Path(name).is_absolute() else name
+        return f"{name} + {'/'.join(Path(self.adapter).parts[-2:]).lstrip('/')}" if self.adapter else name
 
 
 class Compute(Record):

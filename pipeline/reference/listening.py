@@ -1,21 +1,19 @@
 """The model as a listener, on the utterances where the literal and the pragmatic listener disagree."""
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from pipeline import rsa, stats
-from pipeline.lm import LanguageModel, Model, Question
+from pipeline.lm import Model
+from pipeline.lm.options import pick
 from pipeline.reference.domain import Domain
 from pipeline.reference.prompts import Prompts
 from pipeline.reference.scenes import Scene, logic_utterances
 from pipeline.reference.speakers import RsaSettings, costs
 
 DIFFERENT = 0.01  # total variation distance between L0 and L1
-ANSWER_TOKENS = 16
 COLUMNS = ["scene", "utterance", "rotation", "object_id", "l0", "l1"]
 
 
@@ -36,7 +34,7 @@ def listen(
                 things = listing[turn:] + listing[:turn]
                 asked.append((prompts.for_listener(things, text), len(things)))
                 rows += [(scene.id, text, turn, t.id, l0[scene.index(t.id)], l1[scene.index(t.id)]) for t in things]
-    picks = _by_probability(model, asked) if isinstance(model, LanguageModel) else _by_answer(model, asked)
+    picks = [x.probs for x in pick(model, asked)]
     return pd.DataFrame(rows, columns=COLUMNS).assign(prob=np.concatenate([[], *picks]))
 
 
@@ -58,22 +56,3 @@ def summarise(table: pd.DataFrame) -> dict[str, object]:
     counts = {"questions": len(questions), "unreadable": int(questions["prob"].isna().sum())}
     estimates = {name: stats.mean(scenes[name], (-1, 1) if name == "shift" else stats.SHARE) for name in measures}
     return {**estimates, **counts}
-
-
-def _by_probability(lm: LanguageModel, asked: list[tuple[str, int]]) -> list[rsa.Array]:
-    prompts = [(lm.prompt(message), count) for message, count in asked]
-    stop = any(count > 9 for _, count in asked)  # or 1 would count 10 as well
-    scores = iter(lm.score([(prompt, str(n + 1)) for prompt, count in prompts for n in range(count)], stop=stop))
-    answers = [[next(scores) for _ in range(count)] for _, count in asked]
-    return [softmax([score.logprob_ended if stop else score.logprob for score in answer]) for answer in answers]
-
-
-def _by_answer(model: Model, asked: list[tuple[str, int]]) -> list[rsa.Array]:
-    picks = []
-    for answer, (_, count) in zip(
-        model.generate([Question(text) for text, _ in asked], ANSWER_TOKENS), asked, strict=True
-    ):
-        named = {int(number) for number in re.findall(r"\d+", answer)}
-        readable = len(named) == 1 and 1 <= min(named) <= count
-        picks.append(np.eye(count)[min(named) - 1] if readable else np.full(count, np.nan))
-    return picks

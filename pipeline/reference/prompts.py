@@ -1,22 +1,12 @@
 """The wording of the reference game's prompts."""
 
 from collections.abc import Sequence
-from string import Formatter
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
-from pipeline.record import Record
+from pipeline.record import Record, template
 from pipeline.reference.scenes import Thing
-
-
-def _fields(*names: str) -> AfterValidator:
-    def check(template: str) -> str:
-        if {name for _, name, _, _ in Formatter().parse(template) if name is not None} != set(names):
-            raise ValueError(f"the template must have just these fields: {', '.join(f'{{{n}}}' for n in names)}")
-        return template
-
-    return AfterValidator(check)
 
 
 class Shot(Record):
@@ -30,10 +20,10 @@ class Shot(Record):
 class Prompts(Record):
     """An option of conf/prompt/."""
 
-    speaker: dict[str, Annotated[str, _fields("objects", "target")]] = Field(min_length=1)
-    listener: Annotated[str, _fields("objects", "utterance")]
+    speaker: dict[str, Annotated[str, template("objects", "target")]] = Field(min_length=1)
+    listener: Annotated[str, template("objects", "utterance")]
     judge: str
-    judge_item: Annotated[str, _fields("object", "description")]
+    judge_item: Annotated[str, template("object", "description")]
     judge_shots: list[Shot] = Field(min_length=6)
 
     def for_speaker(self, wording: str, listing: Sequence[Thing], target: Thing) -> str:

@@ -1,7 +1,7 @@
 """Decoder-only models on the token tree: depths are positions, and the mask shows a node its ancestors."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
@@ -12,9 +12,11 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from pipeline.lm.hf.common import attention_mask, plain_logits
-from pipeline.lm.tree import Nodes, TokenTree, passes
+from pipeline.lm.tree import Nodes, Tokens, TokenTree, passes
 
 log = logging.getLogger(__name__)
+
+_Read = Callable[..., Tensor]  # one forward pass, and what it gives at some positions
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,29 @@ class CausalBackend:
         self._held: _Held | None = None
 
     def logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
+        return self._rows(self._logits_at, tree, wanted, pass_tokens)
+
+    def mean_states(self, sequences: Sequence[Tokens], pass_tokens: int) -> list[Tensor]:
+        tree = TokenTree(sequences)
+        states = torch.cat(list(self._rows(self._states_at, tree, tree.nodes, pass_tokens))).float()
+        return [states[self._tensor(tree.path(tip))].mean(0) for tip in tree.tips]
+
+    def _rows(self, read: _Read, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
         if self.takes_tree and tree.depths.max() < self._window:
-            return self._tree_logits(tree, wanted, pass_tokens)
+            return self._tree_rows(read, tree, wanted, pass_tokens)
         if self.takes_tree and not self._warned:
             self._warned = True
             log.warning(
                 "Input longer than the model's window of %d tokens runs in slower, plain batches.", self._window
             )
-        return plain_logits(self._plain_forward, tree, wanted, pass_tokens)
 
-    def _tree_logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
+        def forward(ids: Tensor, positions: Tensor) -> Tensor:
+            ids, positions = ids.to(self.model.device), positions.to(self.model.device)
+            return read(positions, input_ids=ids, attention_mask=torch.ones_like(ids), use_cache=False)
+
+        return plain_logits(forward, tree, wanted, pass_tokens)
+
+    def _tree_rows(self, read: _Read, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
         held, self._held = self._held, None  # so that a failed pass leaves nothing behind
         earlier = tree.reusable(held.tree if held else None, wanted)
         slots, fresh = tree.nodes[earlier >= 0], tree.nodes[earlier < 0]
@@ -64,22 +79,22 @@ class CausalBackend:
 
         for nodes in passes(fresh, pass_tokens):
             slots = np.concatenate([slots, nodes])
-            read = np.flatnonzero(np.isin(nodes, wanted))
-            logits = self.model(
+            rows = read(
+                self._tensor(np.flatnonzero(np.isin(nodes, wanted))),
                 input_ids=self._tensor(tree.tokens[nodes])[None],
                 position_ids=self._tensor(tree.depths[nodes])[None],
                 attention_mask=attention_mask(tree, nodes, slots, self.model.dtype, self.model.device),
                 cache=cache,
                 use_cache=True,
-                logits_to_keep=self._tensor(read),
-            ).logits[0]
-            if len(read):
-                yield logits
+            )[0]
+            if len(rows):
+                yield rows
         self._held = _Held(tree, np.argsort(slots), cache)
 
-    def _plain_forward(self, ids: Tensor, positions: Tensor) -> Tensor:
-        ids, positions = ids.to(self.model.device), positions.to(self.model.device)
-        inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids), "use_cache": False}
+    def _states_at(self, positions: Tensor, **inputs: Any) -> Tensor:
+        return self.model.base_model(**inputs).last_hidden_state[:, positions]
+
+    def _logits_at(self, positions: Tensor, **inputs: Any) -> Tensor:
         if "logits_to_keep" in self._arguments:
             return self.model(**inputs, logits_to_keep=positions).logits
         return self.model(**inputs).logits[:, positions]

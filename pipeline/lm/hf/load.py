@@ -1,18 +1,23 @@
 """Loading a transformers model, and checking once that the token tree gives its true probabilities."""
 
 import logging
+import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from safetensors import safe_open
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from pipeline.errors import UserError, first_line
+from pipeline.lm.device import torch_device
 from pipeline.lm.hf.causal import CausalBackend
 from pipeline.lm.hf.packing import pack_linear_layers
 from pipeline.lm.hf.seq2seq import Seq2SeqBackend
 from pipeline.lm.hf.vocabulary import HubVocabulary
+from pipeline.lm.source import ADAPTER_FILES, Source
 from pipeline.lm.spec import Compute
 from pipeline.lm.tree import DECODER, TokenTree
 
@@ -22,13 +27,29 @@ log = logging.getLogger(__name__)
 _TOLERANCE = {torch.float32: 1e-4, torch.float16: 0.05, torch.bfloat16: 0.25}
 
 
-def load_backend(location: str, commit: str | None, dtype: str, compute: Compute) -> CausalBackend | Seq2SeqBackend:
-    """The back end for a hub id or folder."""
-    device = _device(compute.device)
-    if compute.threads:
-        torch.set_num_threads(compute.threads)
+def load_backend(source: Source, compute: Compute) -> CausalBackend | Seq2SeqBackend:
+    """The back end for a hub id or folder, with its adapter if it has one."""
+    model = load_weights(source, compute)
+    if source.adapter:
+        # Merging into half-precision weights would round much of a small update away.
+        model = model.merge_and_unload() if model.dtype == torch.float32 else model.get_base_model()
+    pack_linear_layers(model)
+    seq2seq = model.config.is_encoder_decoder
+    frame = HubVocabulary(source.location, source.commit).frame if seq2seq else None
+    backend = Seq2SeqBackend(model, frame()) if frame else CausalBackend(model)
+    backend.takes_tree = backend.takes_tree and _tree_is_exact(backend, (7, 8, DECODER) if seq2seq else (7, 8, 9))
+    if not backend.takes_tree:
+        log.warning(
+            "A %s model cannot take a token tree, so it runs in slower, plain batches.", model.config.model_type
+        )
+    return backend
+
+
+def load_weights(source: Source, compute: Compute) -> Any:
+    """The transformers model, without dropout. With an adapter, it is a peft model whose adapter can be trained."""
+    location, dtype, device = source.location, source.spec.dtype, torch_device(compute)
     transformers.logging.disable_progress_bar()
-    options: Any = {"revision": commit, "trust_remote_code": False}
+    options: Any = {"revision": source.commit, "trust_remote_code": False}
     try:
         seq2seq = AutoConfig.from_pretrained(location, **options).is_encoder_decoder
         kind: Any = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
@@ -44,26 +65,29 @@ def load_backend(location: str, commit: str | None, dtype: str, compute: Compute
             f"{location} lacks {len(missing)} of a language model's weights, such as {missing[0]}.",
             "They would be random. Choose a causal or encoder-decoder language model with its output layer.",
         )
-    pack_linear_layers(model)
-    backend = Seq2SeqBackend(model, HubVocabulary(location, commit).frame()) if seq2seq else CausalBackend(model)
-    backend.takes_tree = backend.takes_tree and _tree_is_exact(backend, (7, 8, DECODER) if seq2seq else (7, 8, 9))
-    if not backend.takes_tree:
-        log.warning(
-            "A %s model cannot take a token tree, so it runs in slower, plain batches.", model.config.model_type
-        )
-    return backend
+    return _with_adapter(model, source.adapter, location) if source.adapter else model
 
 
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+def _with_adapter(model: Any, folder: str, location: str) -> Any:
+    from peft import PeftModel, get_peft_model_state_dict
+
     try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "fan_in_fan_out|Found missing adapter keys")
+            adapted = PeftModel.from_pretrained(model, folder, is_trainable=True).eval()
+        with safe_open(Path(folder, ADAPTER_FILES[1]), "pt") as file:
+            held, wanted = file.keys(), get_peft_model_state_dict(adapted, save_embedding_layers=False)
+        if unmatched := sorted(key for key in {*held} ^ {*wanted} if "lora_" in key):  # peft passes over these
+            raise ValueError(f"only one of them has {unmatched[0]}")
+    except Exception as error:  # peft raises many unrelated types
         raise UserError(
-            f"The device '{name}' is not available: {first_line(error)}",
-            "Set compute.device to auto, cpu, cuda or mps.",
+            f"The adapter {folder} does not fit {location}: {first_line(error)[:200]}",
+            "Choose the model that it was trained on, which its adapter_config.json names.",
         ) from error
+    trained_on = Path(adapted.peft_config["default"].base_model_name_or_path or location).name
+    if trained_on != Path(location).name:
+        log.warning("The adapter %s was trained on %s, and is used on %s.", folder, trained_on, location)
+    return adapted
 
 
 @torch.inference_mode()

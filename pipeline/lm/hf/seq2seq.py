@@ -1,6 +1,6 @@
 """Encoder-decoders. A prompt is encoded once, and its candidates form a tree in the decoder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -21,9 +21,7 @@ class Seq2SeqBackend:
         modules = model.get_decoder().named_modules()
         self._biases = [module for name, module in modules if name.endswith("relative_attention_bias")]
         self.takes_tree = bool(self._biases)
-        self._start = model.generation_config.decoder_start_token_id
-        if self._start is None:
-            self._start = model.config.decoder_start_token_id
+        self._start = decoder_start(model)
         self._encoded: tuple[Tokens, Tensor] | None = None
 
     def logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
@@ -31,6 +29,9 @@ class Seq2SeqBackend:
         for prompt, group in groupby(sequences, key=lambda sequence: sequence[: sequence.index(DECODER)]):
             answers = TokenTree([(self._start, *sequence[len(prompt) + 1 :]) for sequence in group])
             yield from self._decode(self._encode(prompt), answers, np.array(answers.tips), pass_tokens)
+
+    def mean_states(self, sequences: Sequence[Tokens], pass_tokens: int) -> list[Tensor]:
+        return [self._encode(sequence[: sequence.index(DECODER)])[0].float().mean(0) for sequence in sequences]
 
     def _encode(self, prompt: Tokens) -> Tensor:
         if self._encoded is None or self._encoded[0] != prompt:
@@ -61,3 +62,9 @@ class Seq2SeqBackend:
                 for hook in hooks:
                     hook.remove()
             yield logits[0, nodes.tolist()]
+
+
+def decoder_start(model: Any) -> int:
+    """The token that an answer follows."""
+    start = model.generation_config.decoder_start_token_id
+    return int(model.config.decoder_start_token_id if start is None else start)

@@ -1,0 +1,1 @@
+"""Training: the one loop, with its checkpoints, and LoRA on a language model."""

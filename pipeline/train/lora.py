@@ -1,0 +1,101 @@
+"""A causal or encoder-decoder language model, with a LoRA adapter to train."""
+
+import json
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
+from safetensors import torch as safetensors
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from pipeline.io.files import write, write_json
+from pipeline.lm import LanguageModel
+from pipeline.lm.hf.load import load_weights
+from pipeline.lm.hf.seq2seq import decoder_start
+from pipeline.lm.hf.vocabulary import HubVocabulary
+from pipeline.lm.source import ADAPTER_FILES
+from pipeline.lm.tree import Tokens
+from pipeline.train import loop
+from pipeline.train.plan import Job, Plan, TrainingSettings
+
+Example = tuple[Tokens, Tokens]  # a prompt and a response, as `lm.text.split` gives them
+MAX_GRADIENT_NORM = 1.0
+
+
+class Learner:
+    """The model with a new adapter on all its linear layers or, if it has an adapter, with that one."""
+
+    def __init__(self, lm: LanguageModel, settings: TrainingSettings, job: Job) -> None:
+        self.lm, self.settings, self.job = lm, settings, job
+        self.model = load_weights(lm.source, job.compute)
+        torch.manual_seed(job.seed)
+        if not lm.source.adapter:
+            options: Any = {"r": settings.rank, "lora_alpha": settings.alpha, "target_modules": "all-linear"}
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "fan_in_fan_out")  # peft sets it itself, for GPT-2
+                self.model = get_peft_model(self.model, LoraConfig(**options)).eval()
+
+    def logprobs(self, examples: Sequence[Example]) -> Tensor:
+        """Each response's log-probability after its prompt. No other token counts."""
+        responses = [response for _, response in examples]
+        if self.model.config.is_encoder_decoder:
+            states, mask = self.encode([prompt for prompt, _ in examples])
+            ids, _ = self._padded([(decoder_start(self.model), *response[:-1]) for response in responses])
+            logits = self.model(encoder_outputs=(states,), attention_mask=mask, decoder_input_ids=ids, use_cache=False)
+            starts = [0] * len(examples)
+        else:
+            ids, mask = self._padded([prompt + response[:-1] for prompt, response in examples])
+            kept = ids.shape[1] - min(len(prompt) for prompt, _ in examples) + 1
+            logits = self.model(input_ids=ids, attention_mask=mask, use_cache=False, logits_to_keep=kept)
+            starts = [len(prompt) - 1 - (ids.shape[1] - logits.logits.shape[1]) for prompt, _ in examples]
+        rows = [row[at : at + len(tokens)] for row, at, tokens in zip(logits.logits, starts, responses, strict=True)]
+        picked = [row.float().log_softmax(-1)[range(len(row)), x] for row, x in zip(rows, responses, strict=True)]
+        return torch.stack([logprobs.sum() for logprobs in picked])
+
+    def encode(self, prompts: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
+        """An encoder-decoder's states of some prompts, and the mask of those that are not padding."""
+        vocabulary = self.lm.text.vocabulary
+        assert isinstance(vocabulary, HubVocabulary)
+        before, after = vocabulary.frame()
+        ids, mask = self._padded([(*before, *prompt[:-1], *after) for prompt in prompts])
+        return self.model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state, mask
+
+    def train(
+        self, loss: Callable[[list[int]], Tensor], plan: Plan, task: object, more: Mapping[str, Tensor] | None = None
+    ) -> list[float]:
+        """Lower each batch's loss by AdamW on a cosine schedule, and return the losses.
+
+        `task` is all that the loss depends on, as JSON values. `more` are parameters outside the model.
+        """
+        settings = self.settings
+        parameters = {name: x for name, x in self.model.named_parameters() if x.requires_grad} | dict(more or {})
+        optimiser = torch.optim.AdamW(parameters.values(), settings.learning_rate, weight_decay=settings.weight_decay)
+
+        def backward(step: int) -> float:
+            value = loss(plan.batches[step])
+            value.backward()
+            torch.nn.utils.clip_grad_norm_(parameters.values(), MAX_GRADIENT_NORM)
+            return value.item()
+
+        def cosine(done: float) -> float:
+            return (1 + math.cos(math.pi * done)) / 2
+
+        checkpoint = self.job.checkpoint([loss], self.lm.calls.fingerprint, settings.model_dump(), plan.batches, task)
+        return loop.fit(parameters, [optimiser], backward, len(plan.batches), cosine, checkpoint)
+
+    def save(self, folder: Path) -> None:
+        """Write the adapter in peft's format. The same training gives the same bytes."""
+        config = self.model.peft_config["default"].to_dict() | {"inference_mode": True}
+        weights = get_peft_model_state_dict(self.model, save_embedding_layers=False)
+        config_file, weights_file = (folder / name for name in ADAPTER_FILES)
+        write(weights_file, safetensors.save({name: x.cpu().contiguous() for name, x in weights.items()}))
+        write_json(config_file, json.loads(json.dumps(config, default=sorted, sort_keys=True)))
+
+    def _padded(self, rows: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
+        ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1)
+        return ids.clamp(min=0).to(self.model.device), (ids >= 0).long().to(self.model.device)

@@ -1,0 +1,84 @@
+"""The settings of LoRA training, and the batches that they allow."""
+
+import inspect
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from pipeline.errors import UserError, require_extra
+from pipeline.io.files import digest, digest_path, user_path
+from pipeline.lm import Compute, ModelSpec
+from pipeline.record import Record
+
+log = logging.getLogger(__name__)
+
+
+class TrainingSettings(Record):
+    rank: PositiveInt
+    alpha: PositiveFloat
+    learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat
+    epochs: PositiveInt
+    batch: PositiveInt
+    max_tokens: PositiveInt | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """How and where one training runs."""
+
+    seed: int
+    compute: Compute
+    checkpoints: Path
+
+    def checkpoint(self, code: Sequence[Any], *identity: object) -> Path:
+        """The file of the run that these values determine, with the seed, this package and the files of `code`."""
+        files = [*sorted(Path(__file__).parent.glob("*.py")), *(Path(inspect.getfile(x)) for x in code)]
+        name = digest([[digest_path(file) for file in files], self.seed, identity])
+        return self.checkpoints / f"{name[:32]}.safetensors"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The examples of every step, by index."""
+
+    batches: list[list[int]]
+    counts: dict[str, int]
+
+
+def check_target(spec: ModelSpec, folder: Path) -> None:
+    """Stop if an adapter cannot be trained into this folder."""
+    require_extra("peft", "train")
+    if spec.adapter and user_path(spec.adapter).resolve() == folder.resolve():
+        raise UserError(f"Training would overwrite {folder}, the adapter that it starts from.", "Set another out.")
+
+
+def plan(lengths: Sequence[int], settings: TrainingSettings, seed: int) -> Plan:
+    """Shuffled epochs of examples with these lengths in tokens, up to the last batch that the budget holds."""
+    rng = np.random.default_rng(seed)
+    orders = [rng.permutation(len(lengths)).tolist() for _ in range(settings.epochs)]
+    batches = [order[at : at + settings.batch] for order in orders for at in range(0, len(order), settings.batch)]
+    spent = np.cumsum([sum(lengths[i] for i in batch) for batch in batches])
+    steps = int((spent <= (settings.max_tokens or np.inf)).sum())
+    if not steps:
+        raise UserError(
+            f"A budget of {settings.max_tokens} tokens holds no batch.",
+            "Raise training.max_tokens, or for the tagger tagger_training.max_tokens.",
+        )
+    counts = {
+        "steps": steps,
+        "examples": len(lengths),
+        "examples_seen": len({i for batch in batches[:steps] for i in batch}),
+        "tokens": int(spent[steps - 1]),
+        "tokens_in_all_epochs": int(spent[-1]),
+    }
+    log.info(
+        "Training for {steps} steps, on {tokens} of the {tokens_in_all_epochs} tokens in all epochs: "
+        "{examples_seen} of {examples} examples.".format(**counts)
+    )
+    return Plan(batches[:steps], counts)
