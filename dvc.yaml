@@ -103,14 +103,16 @@ stages:
 
   grounding:
     cmd: python -m pipeline stages=grounding
-    params: [cases.path, prompt, model, grounding]
+    params: [cases.path, prompt, model, grounding.truncate, grounding.chat, grounding.acts]
     deps:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
+      - pipeline/grounding/acts.py
       - pipeline/grounding/cases.py
       - pipeline/grounding/meetup.py
       - pipeline/grounding/perplexity.py
+      - pipeline/grounding/turns.py
       - pipeline/io/files.py
       - pipeline/io/tables.py
       - pipeline/lm
@@ -151,7 +153,16 @@ stages:
       - pipeline/reference/scenes.py
       - pipeline/reference/sensitivity.py
       - pipeline/reference/speakers.py
-      - pipeline/report
+      - pipeline/report/figures.py
+      - pipeline/report/findings.py
+      - pipeline/report/layout.py
+      - pipeline/report/metrics.py
+      - pipeline/report/page.py
+      - pipeline/report/summary.py
+      - pipeline/report/tables.py
+      - pipeline/report/templates
+      - pipeline/report/thesis_figures.py
+      - pipeline/report/values.py
       - pipeline/rsa.py
       - pipeline/stages/correlate.py
       - pipeline/stats.py

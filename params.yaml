@@ -3,6 +3,7 @@
 # Options of conf/model/, conf/domain/ and conf/prompt/
 model: smollm2-135m
 judge: smollm2-135m  # for the prompt-based meaning function
+tagger: t5-small  # of grounding acts
 domain: furniture
 prompt: default
 
@@ -43,6 +44,59 @@ sensitivity:
 grounding:
   truncate: false
   chat: false
+  acts: false
+
+# The grounding study: docs/grounding.md
+pairs:
+  path: data/pairs.csv  # generated
+embedding:
+  context: excerpt  # excerpt, full
+  distance: euclidean  # euclidean, cosine
+training:
+  rank: 8
+  alpha: 16
+  learning_rate: 5.0e-4
+  weight_decay: 0.01
+  epochs: 3
+  batch: 4
+  max_tokens: 12000  # over all epochs; null for no cap
+reward:
+  objective: reward  # reward, dpo
+  correct_weight: 4
+  wrong_weight: 0.5
+  beta: 0.1
+tagger_training:
+  rank: 8
+  alpha: 16
+  learning_rate: 2.0e-3
+  weight_decay: 0.01
+  epochs: 3
+  batch: 16
+  max_tokens: 80000
+
+# The flowers study: docs/flowers.md
+flowers:
+  path: data/flowers  # `make data` fetches it
+  payoff: shared  # shared, individual
+  language: true
+  players: 3
+  flowers: 6
+  rounds: 1
+agents:
+  steps: 1400
+  batch: 64
+  optimiser: muon  # muon, adam
+  learning_rate: 3.0e-3
+  decay: true
+  entropy: 1.5
+  test_deals: 5000
+players:
+  games: 1
+  trials: 24
+  window: 2
+  max_tokens: 24
+  temperature: 0.7
+  moves: auto  # auto, text
 
 # Nothing below changes a result, so editing it reruns nothing.
 cache:
@@ -65,3 +119,5 @@ download:
   tuna: http://www.abdn.ac.uk/ncs/documents/corpus.zip
   meetup: https://github.com/biswesh456/LLM-Grounding-Study
   meetup_commit: a1f139c5973b70286ea03bad7fc3d432b09d8b45
+  flowers: https://github.com/vboyce/AA-flowers
+  flowers_commit: e43b8d1c4e8f9da8130351e5c00d51b63c889410

@@ -2,12 +2,14 @@ import os
 import sys
 
 import pytest
+import torch
 from hypothesis import settings
+from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
 
 from pipeline import load_model
 from pipeline.__main__ import main
 from tests.gguf_files import write_gguf
-from tests.helpers import SMOL, save_tiny, write_trial
+from tests.helpers import SMOL, T5, save_tiny, write_trial
 
 os.environ |= {"DVC_NO_ANALYTICS": "1", "RAY_USAGE_STATS_ENABLED": "0"}
 os.environ.pop("HYDRA_FULL_ERROR", None)
@@ -24,6 +26,18 @@ def smol():
 def tiny(tmp_path_factory):
     """The folder of a tiny random Llama, with SmolLM2's tokenizer and chat template."""
     return save_tiny(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def tiny_t5(tmp_path_factory):
+    """The folder of a tiny random T5, with flan-T5's tokenizer."""
+    folder, tokenizer = tmp_path_factory.mktemp("tiny-t5"), AutoTokenizer.from_pretrained(T5)
+    sizes = {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 2, "num_heads": 4}
+    torch.manual_seed(0)
+    config = T5Config(vocab_size=len(tokenizer), decoder_start_token_id=0, **sizes)
+    T5ForConditionalGeneration(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,18 @@
 """Small inputs, and references that share no code with the scorer."""
 
+import json
+import re
+import shlex
+import shutil
+from contextlib import contextmanager
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pytest
 import torch
 import yaml
+from playwright.sync_api import sync_playwright
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from pipeline.reference.domain import Domain
@@ -103,3 +110,36 @@ def plain_logprobs(name, prompt, continuation):
 
 def close(expected, tolerance=1e-3):
     return pytest.approx(expected, abs=tolerance)
+
+
+def dvc_stages(path):
+    """The stages of a dvc.yaml in order, one for each item of a foreach or a matrix. Only those are filled in."""
+    for stage in read_yaml(path)["stages"].values():
+        items, matrix = stage.get("foreach", [None]), stage.get("matrix", {})
+        for key, values in product(items, product(*matrix.values())):
+            fills = {"key": key, "item": items[key] if isinstance(items, dict) else key}
+            fills |= {f"item.{name}": str(value).lower() for name, value in zip(matrix, values, strict=True)}
+            text = json.dumps(stage.get("do", stage))
+            yield json.loads(re.sub(r"\$\{(key|item[.\w]*)\}", lambda match, fills=fills: fills[match[1]], text))
+
+
+def commands(path):
+    """The arguments of each stage of a dvc.yaml."""
+    return [shlex.split(stage["cmd"].replace("${out}", "outputs"))[3:] for stage in dvc_stages(path)]
+
+
+@contextmanager
+def visit(path):
+    """A page in Chromium, which must log nothing and ask for nothing."""
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    report, problems, requests = Path(path).absolute().as_uri(), [], []
+    quiet = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(report)
+        yield page
+    assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [report])

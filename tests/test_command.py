@@ -15,7 +15,8 @@ import pandas as pd
 import pytest
 import scipy.stats
 
-from pipeline.grounding.meetup import CASES, DIALOGUES, ROOMS
+from pipeline.flowers.humans import FILES
+from pipeline.grounding.meetup import ACTS, CASES, DIALOGUES, QUADRUPLES, ROOMS
 from pipeline.io.files import digest_path, write
 from tests.helpers import FURNITURE, PROMPTS, ROOT, SMOL, close, plain_logprobs, save_tiny, trial_xml, write_trial
 
@@ -226,7 +227,10 @@ def test_downloads_from_a_local_server_and_repository(pragmeter, tmp_path):
             ["git", "-C", "remote", *identity, *arguments], check=True, capture_output=True, text=True
         ).stdout
 
-    for name in (f"{CASES}/a.csv", f"{DIALOGUES}/b.csv", ROOMS, "unwanted.bin"):
+    def pinned(commit):
+        return [f"download.{name}_commit={commit}" for name in ("meetup", "flowers")]
+
+    for name in (f"{CASES}/a.csv", f"{DIALOGUES}/b.csv", f"{QUADRUPLES}/c.csv", ACTS, ROOMS, *FILES, "unwanted.bin"):
         write(Path("remote", name), "pinned")
     git("init"), git("add", "."), git("commit", "-m", "one")
     commit = git("rev-parse", "HEAD").strip()
@@ -238,11 +242,13 @@ def test_downloads_from_a_local_server_and_repository(pragmeter, tmp_path):
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory="remote")) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
-        fetch = partial(pragmeter, "stages=download", f"download.meetup={(tmp_path / 'remote').as_uri()}")
-        message = fetch(f"download.tuna={url}/unwanted.bin", f"download.meetup_commit={'1' * 40}", fails=True)
+        remotes = [f"download.{name}={(tmp_path / 'remote').as_uri()}" for name in ("meetup", "flowers")]
+        fetch = partial(pragmeter, "stages=download", *remotes)
+        message = fetch(f"download.tuna={url}/unwanted.bin", *pinned("1" * 40), fails=True)
         assert "save it as data/tuna.zip" in message and "put its files in data/meetup" in message
         assert not list(Path("data").iterdir())
-        fetch(f"download.tuna={url}/corpus.zip", f"download.meetup_commit={commit}")
+        fetch(f"download.tuna={url}/corpus.zip", *pinned(commit))
         server.shutdown()
     assert Path("data/meetup", ROOMS).read_text() == "pinned" and not Path("data/meetup/unwanted.bin").exists()
+    assert all(Path("data/flowers", name).exists() for name in FILES)
     assert "Read 1 trials" in pragmeter("stages=parse", "corpus.path=data/tuna.zip")

@@ -3,53 +3,63 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import grimp
 import pytest
 
-from pipeline.stages.catalog import MAIN, STAGES
-from tests.helpers import ROOT, read_yaml, write_trial
+from pipeline.stages.catalog import FLOWERS, GROUNDING, MAIN, ROLES, STAGES
+from tests.helpers import ROOT, commands, dvc_stages, write_trial
 
-DECLARED = read_yaml("dvc.yaml")["stages"]
-GROUPS = {"model": "model", "judge": "model", "domain": "domain", "prompt": "prompt"}
+FILES = {"dvc.yaml": MAIN, "studies/grounding/dvc.yaml": GROUNDING, "studies/flowers/dvc.yaml": FLOWERS}
+GROUPS = dict.fromkeys(ROLES, "model") | {"domain": "domain", "prompt": "prompt"}
 
 
+@cache
 def code_of(stage):
     """The files that a stage's module imports, apart from the harness and modules that compute nothing."""
     graph = grimp.build_graph("pipeline", cache_dir=None)
-    for module in ("stages.run", "errors", "record"):
+    for module in ("stages.run", "stages.catalog", "errors", "record"):
         graph.remove_module(f"pipeline.{module}")
     modules = {f"pipeline.stages.{stage}"} | graph.find_upstream_modules(f"pipeline.stages.{stage}")
     paths = [Path(*module.split(".")) for module in modules]
-    return {path / "__init__.py" if (ROOT / path).is_dir() else path.with_suffix(".py") for path in paths}
+    files = {path / "__init__.py" if (ROOT / path).is_dir() else path.with_suffix(".py") for path in paths}
+    return files | ({Path("pipeline/report/templates")} if Path("pipeline/report/layout.py") in files else set())
 
 
 def test_the_default_stages_are_those_of_dvc_yaml():
-    assert list(DECLARED) == [stage.name for stage in MAIN]
+    assert commands("dvc.yaml") == [[f"stages={stage.name}"] for stage in MAIN]
 
 
-@pytest.mark.parametrize("name", DECLARED)
-def test_a_stage_declares_just_what_it_uses(name):
-    stage, declared = STAGES[name], DECLARED[name]
-    outputs = [
-        next(iter(out)) if isinstance(out, dict) else out for out in declared["outs"] + declared.get("metrics", [])
-    ]
-    code = [Path(dep) for dep in declared["deps"] if dep.startswith("pipeline/")]
-    assert declared["cmd"] == f"python -m pipeline stages={name}"
-    assert set(declared["params"]) == set(stage.settings)
-    assert set(outputs) == {f"${{out}}/{file}" for file in stage.writes}
-    assert {dep for dep in declared["deps"] if not dep.startswith("pipeline/")} == {
-        *(f"${{out}}/{file}" for file in stage.reads),
-        *(f"${{{key}}}" for key in stage.settings if key.endswith(".path")),
-        *(f"conf/{GROUPS[key]}/${{{key}}}.yaml" for key in stage.settings if key in GROUPS),
-    }
-    files = code_of(name)
-    assert not [file for file in files if not any(file.is_relative_to(dep) for dep in code)]
-    assert not [dep for dep in code if not any(file.is_relative_to(dep) for file in files)]
+@pytest.mark.parametrize("file", FILES)
+def test_every_stage_declares_just_what_it_uses(file):
+    assert {f"stages={stage.name}" for stage in FILES[file]} <= {command[0] for command in commands(file)}
+    written = set()
+    for declared in dvc_stages(file):
+        assert declared["cmd"].startswith("python -m pipeline stages=")
+        given = dict(argument.split("=") for argument in shlex.split(declared["cmd"])[3:])
+        stage, out = STAGES[given["stages"]], given.get("out", "${out}")
+        outputs = [next(iter(x)) if isinstance(x, dict) else x for x in declared["outs"] + declared.get("metrics", [])]
+        assert set(declared["params"]) == set(stage.settings) - set(given)
+        assert set(outputs) == {f"{out}/{name}" for name in stage.writes}
+
+        reads = stage.reads + (stage.may_read if given.get("grounding.acts") == "true" else ())
+        gathered = {x for x in written if x.endswith(".parquet") and "case_acts" not in x}
+        assert {dep for dep in declared["deps"] if not dep.startswith("pipeline/")} == {
+            *(gathered if stage.name.endswith("_report") else (f"{out}/{name}" for name in reads)),
+            *(value for key, value in given.items() if key == "model.adapter"),
+            *(f"${{{key}}}" for key in stage.settings if key.endswith(".path")),
+            *(f"conf/{GROUPS[key]}/${{{key}}}.yaml" for key in stage.settings if key in GROUPS),
+        }
+        files, code = code_of(stage.name), [Path(dep) for dep in declared["deps"] if dep.startswith("pipeline/")]
+        assert not [path for path in files if not any(path.is_relative_to(dep) for dep in code)], stage.name
+        assert not [dep for dep in code if not any(path.is_relative_to(dep) for path in files)], stage.name
+        written.update(outputs)
 
 
 def test_dvc_reruns_just_what_changed(tmp_path, tiny):
@@ -64,7 +74,7 @@ def test_dvc_reruns_just_what_changed(tmp_path, tiny):
         return re.findall(r"Running stage '(\w+)'", sh("dvc", "repro"))
 
     def stale():
-        return set(json.loads(sh("dvc", "status", "--json")))
+        return set(json.loads(sh("dvc", "status", "--json", "dvc.yaml")))
 
     def edit(file, old, new):
         text, count = re.subn(old, new, (tmp_path / file).read_text(), count=1)
@@ -73,8 +83,8 @@ def test_dvc_reruns_just_what_changed(tmp_path, tiny):
 
     for name in ("pipeline", "conf"):
         shutil.copytree(ROOT / name, tmp_path / name)
-    for name in ("dvc.yaml", "params.yaml", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+    for name in (*FILES, "params.yaml", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / name)
     write_trial(tmp_path / "data/scenes/a.xml", "large red chair left", "small red chair left", "large red fan back")
     (tmp_path / "data/cases.csv").write_text("phenomenon,context,correct,wrong\nrepair,A: go south B:,south,north\n")
@@ -95,6 +105,8 @@ def test_dvc_reruns_just_what_changed(tmp_path, tiny):
     sh("git", "add", "."), sh("git", "commit", "-m", "first")
     assert repro() == []
     sh("dvc", "plots", "show")
+    listed = sh("dvc", "stage", "list", "--all", "--name-only").split()
+    assert len(listed) == sum(len(commands(file)) for file in FILES)
 
     edit("params.yaml", r"alpha: \S+", "alpha: 4")
     assert repro() == ["score_rsa", "correlate"]
@@ -112,5 +124,5 @@ def test_dvc_reruns_just_what_changed(tmp_path, tiny):
     edit("data/scenes/a.xml", "red", "mauve")
     assert stale() == {"parse"}
     assert "unknown colour 'mauve'" in sh("dvc", "repro", ok=False)
-    sh("git", "checkout", "."), sh("dvc", "checkout")
+    sh("git", "checkout", "."), sh("dvc", "checkout", "dvc.yaml")
     assert stale() == set()

@@ -2,6 +2,7 @@ import csv
 import io
 import math
 import re
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -12,7 +13,8 @@ from pipeline import load_model
 from pipeline.errors import UserError
 from pipeline.grounding import perplexity
 from pipeline.grounding.cases import PHENOMENA, Case, read_cases
-from pipeline.grounding.meetup import CASES, DIALOGUES, ROOMS, read_meetup
+from pipeline.grounding.generate import HEADER
+from pipeline.grounding.meetup import CASES, DIALOGUES, ROOMS, cases_at
 from pipeline.io.files import write
 from pipeline.io.tables import read_table
 from tests.helpers import GPT2, ROOT, SMOL, close, plain_logprobs, real
@@ -57,13 +59,18 @@ def test_a_long_case_is_refused_or_truncated_and_counted():
 
 
 def summary(cases, surprise):
-    rows = [vars(c) | {f"ppl_{r}": surprise(c.context, getattr(c, r)) for r in ("correct", "wrong")} for c in cases]
+    sides = list(product(("correct", "wrong"), ("", "_no_context")))
+    rows = [
+        vars(c)
+        | {f"ppl_{r}{how}": surprise(HEADER + "\n\n" + c.tag if how else c.context, getattr(c, r)) for r, how in sides}
+        for c in cases
+    ]
     table = (
         pd.DataFrame(rows)
         .rename(columns={"id": "case"})
         .assign(logprob_correct=0, logprob_wrong=0, bits_per_byte_correct=0)
     )
-    return perplexity.summarise(perplexity.outcomes(table)).set_index("phenomenon")
+    return perplexity.summarise(perplexity.outcomes(table))
 
 
 def test_on_the_default_twins_neither_wording_nor_recency_wins():
@@ -87,7 +94,7 @@ def test_a_tie_is_half():
 
 
 def test_the_real_release():
-    cases = read_meetup(real("meetup"), "Rules.")
+    cases = cases_at(real("meetup"), "Rules.")
     assert pd.Series([case.phenomenon for case in cases]).value_counts()[list(PHENOMENA)].tolist() == [
         20,
         20,
@@ -139,7 +146,7 @@ def test_a_context_is_built_as_documented(tmp_path):
 
     dialogue = "Rules.\n\n<Image B> Two.\n[00:00:03] A: hello\n[00:00:05] A: go north\n"
     dialogue += "<Image A> Three.\n[00:00:07] B: where?\n"
-    for case in read_meetup(tmp_path, "Rules."):
+    for case in cases_at(tmp_path, "Rules."):
         tag = "A:" if case.phenomenon == "reference_ambiguity" else "[00:00:09] A:"
         assert (case.context, case.correct, case.wrong) == (dialogue + tag, " north", " south")
 
@@ -147,7 +154,7 @@ def test_a_context_is_built_as_documented(tmp_path):
         tmp_path / CASES / "repair_x.csv", "File_name,paraphrased,choice_correct,choice_wrong\n4,[print(1)],A: a,A: b"
     )
     with pytest.raises(UserError, match=r"repair_x\.csv, line 2: the cell under 'paraphrased'"):
-        read_meetup(tmp_path, "Rules.")
+        cases_at(tmp_path, "Rules.")
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_many_leaves_long_prompts_and_one_start_token(tmp_path):
     )
     folder = save_tiny(tmp_path / "model", tokenizer=tokenizer)
     lm = open_model(ModelSpec(backend="llama.cpp", path=str(write_gguf(folder, tmp_path / "m.gguf"))), Compute(), None)
-    assert lm._text.vocabulary.adds_start
+    assert lm.text.vocabulary.adds_start
     words = [f" {word} one" for word in sorted(tokenizer.vocab) if word.isalpha() and word.isascii()][::60][:300]
     for prompt in (lm.prompt("Hello"), lm.prompt("a b " * 700)):
         for word, score in list(zip(words, lm.score([(prompt, word) for word in words]), strict=True))[::60]:

@@ -1,27 +1,21 @@
 """The report in a real browser, its exports, and comparisons."""
 
 import csv
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 import scipy.stats
-from playwright.sync_api import sync_playwright
 
 from pipeline.report.comparison import compare
 from pipeline.report.tables import Table
 from pipeline.stats import Estimate
-from tests.helpers import close, write_trial
+from tests.helpers import close, visit, write_trial
 
 SCRIPT = "<script>document.title='hacked'</script>"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
 
 def test_the_report_works_offline_and_users_text_stays_text(pragmeter, tiny):
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed")
     said = '<DESCRIPTION><ATTRIBUTE NAME="size" VALUE="large">=1+1</ATTRIBUTE></DESCRIPTION>'
     write_trial(Path("scenes/a.xml"), "large red chair left", "small red chair left", extra=said)
     write_trial(Path("scenes/b.xml"), "large red fan left", "large blue sofa left", extra=said)
@@ -30,13 +24,7 @@ def test_the_report_works_offline_and_users_text_stays_text(pragmeter, tiny):
     data = ["corpus.path=scenes", "cases.path=cases.csv", f'domain.attributes.type.wording.fan="{SCRIPT}"']
     pragmeter("model=hf", f"model.name={tiny}", *data, "utterances.sources=[logic]", "sensitivity.repeats=1")
 
-    report, problems, requests = Path("outputs/report.html").absolute().as_uri(), [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page()
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", problems.append)
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(report)
+    with visit("outputs/report.html") as page:
         assert page.title().startswith("How pragmatic is")
         assert "intervals over scenes are rough" in page.inner_text(".cautions")
         assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True] * 5
@@ -48,7 +36,6 @@ def test_the_report_works_offline_and_users_text_stays_text(pragmeter, tiny):
         assert page.locator("#games details:visible").count() == 2
         page.locator("#failures summary").first.click()
         assert page.locator("#failures pre").first.inner_text() == SCRIPT
-    assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [report])
 
     cells = [cell for path in Path("outputs").glob("*/*.csv") for row in csv.reader(path.open()) for cell in row]
     assert "'=1+1" in cells and not [cell for cell in cells if cell.strip().startswith("=")]

@@ -60,7 +60,7 @@ def test_a_real_server_takes_both_roles_and_the_key_is_stored_nowhere(server, pr
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     write_trial(Path("scenes/a.xml"), "large red chair left", "large red fan left", "large blue chair left")
     monkeypatch.setattr("pipeline.reference.sensitivity.ANSWER_TOKENS", 10)
-    monkeypatch.setattr("pipeline.reference.listening.ANSWER_TOKENS", 2)
+    monkeypatch.setattr("pipeline.lm.options.ANSWER_TOKENS", 2)
     printed = pragmeter(
         *("model=api", f"model.url={server}", "model.name=smol", "corpus.path=scenes", "+domain.max_attributes=1"),
         *("stages=[parse,sensitivity,correlate,listener]", "sensitivity.repeats=1", "sensitivity.samples=1"),
@@ -149,3 +149,19 @@ def test_an_image_is_sent_inline_and_cached_by_content(mock, tmp_path):
         model.generate([Question("What is this?", images=(image,))], 5)
     sent = [request["messages"][0]["content"][0]["image_url"]["url"] for request in mock.requests]
     assert sent == ["data:image/png;base64,b25l", "data:image/png;base64,dHdv"]
+
+
+def test_a_real_server_takes_the_prompt_test_and_plays_flowers(server, pragmeter, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setattr("pipeline.grounding.choice.TURN_TOKENS", 4)
+    monkeypatch.setattr("pipeline.lm.options.ANSWER_TOKENS", 4)
+    Path("cases.csv").write_text("phenomenon,context,correct,wrong\nrepair,A: go south B:,going south,going north\n")
+    pragmeter(
+        *("model=api", f"model.url={server}", "model.name=smol", "cases.path=cases.csv"),
+        *("stages=[grounding_prompt,grounding_report,flowers_llm]", "players.trials=1", "flowers.language=false"),
+    )
+    [row] = pd.read_parquet("outputs/grounding_prompt.parquet").to_dict("records")
+    assert row["next_turn"] and row["answer_correct_first"] and row["answer_correct_second"]
+    unreadable = json.loads(Path("outputs/grounding_metrics.json").read_text())["prompt"]["outputs"]["unreadable"]
+    assert unreadable == pd.isna([row["prob_correct_first"], row["prob_correct_second"]]).sum()
+    assert pd.read_parquet("outputs/flowers_llm.parquet")["answer"].str.len().gt(0).tolist() == [True] * 3

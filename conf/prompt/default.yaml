@@ -40,3 +40,31 @@ judge_shots:
 # Opens the context of every Meetup case.
 dialogue: |-
   Two players, A and B, start in different rooms of a virtual building. Every room is of some kind, such as a kitchen or a bedroom, and each player sees only the room that they are in. They win by meeting in the same room, so they type messages to describe what they see, and move from room to room. A line that begins <Image A> or <Image B> puts into words the room that this player has just entered. Each message follows its time in brackets. GM is the game master, who does not play but gives both players information. Here is their conversation.
+
+# The grounding study's prompt test, and its request for a free turn.
+choice: |-
+  {dialogue}
+
+  It is now the turn of {speaker}. Which message fits the conversation?
+  1. {first}
+  2. {second}
+  Reply with its number only.
+next_turn: |-
+  {dialogue}
+
+  It is now the turn of {speaker}. Write that one short message, and nothing else.
+
+# The flowers game. A prompt is: rules, earlier trials, view, this trial's chat, and then speak or move.
+flowers:
+  rules: >-
+    You are one of {players} players. In each trial, every player picks one flower. A flower earns its worth if
+    just one player picks it, and {clover} points if several do. {payoff} Each worth is hidden from one player,
+    worths change in every trial, and the flowers are listed in a different order to each player.
+  payoffs:
+    individual: You keep the points of your own flower.
+    shared: All points are shared out equally.
+  view: |-
+    Trial {trial}. You are Player {player}, and your list is:
+    {flowers}
+  speak: Write one short message to the other players before you pick, and nothing else.
+  move: Which flower do you pick? Reply with its number in your list only.

@@ -1,15 +1,25 @@
 """Dialogue cases, and reading them from a table."""
 
+import logging
 import re
+from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
+import pandas as pd
+
 from pipeline.errors import UserError
+from pipeline.io.files import digest
 from pipeline.io.tables import Row, read_table
 
+log = logging.getLogger(__name__)
+
 PHENOMENA = ("repair", "cancel", "request_repair_yes_no", "request_repair", "anaphora", "reference_ambiguity")
-TAG = re.compile(r"(?:\[[\d:]+\] *)?(\w+) ?:(?!\S)")  # such as `B:` or `[00:01:10] B:`
+COLUMNS = ("phenomenon", "context", "correct", "wrong")
+TAG = re.compile(r"(?:\[[\d:]+\] *)?(\w+(?: [A-Z\d]\w*)?) ?:(?!\S)")  # `B:`, `Player 2:` or `[00:01:10] B:`
 
 
 @dataclass(frozen=True)
@@ -23,13 +33,53 @@ class Case:
     wrong: str
     pair: str | None = None  # twins share one
     generated: bool = False
+    dialogue: str | None = None  # the corpus's dialogue that it comes from
+
+    @property
+    def item(self) -> str:
+        """A hash of its content."""
+        return digest([self.context, self.correct, self.wrong])[:16]
+
+    @property
+    def tag(self) -> str:
+        """The speaker's tag that ends the context, if one does."""
+        last_line = self.context.rpartition("\n")[2].strip()
+        ending = TAG.fullmatch(last_line) or re.search(r"(?<!\S)(\[[\d:]+\] *)?[A-Z]\w*( \d+)?:\Z", last_line)
+        return ending[0] if ending else ""
+
+
+def by_phenomenon(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """The rows of each phenomenon, in the paper's order, and then `all` of them."""
+    groups = dict(list(table.groupby("phenomenon", sort=False)))
+    return [(name, groups[name]) for name in dict.fromkeys([*PHENOMENA, *groups]) if name in groups] + [("all", table)]
+
+
+def units(table: pd.DataFrame) -> pd.Series:
+    """What an interval counts as one: the pair of twins, or else the case."""
+    return ("pair " + table["pair"].astype("str")).where(table["pair"].notna(), "case " + table["case"])
+
+
+def count(table: pd.DataFrame, generated: bool) -> dict[str, Any]:
+    """What a stage notes of its cases. It warns of any that were truncated."""
+    if truncated := int(table["truncated"].sum()):
+        log.warning("%d of %d contexts lost their first words, to fit the model.", truncated, len(table))
+    return {"generated": generated, "cases": len(table), "truncated": truncated}
+
+
+def shortened(text: str, fits: Callable[[str], bool]) -> str:
+    """The text without as few of its first words as must go for it to fit. Its last word always stays."""
+    if fits(text):
+        return text
+    starts = [word.start() for word in re.finditer(r"\S+", text)]
+    first = bisect_left(starts, True, key=lambda start: fits(text[start:]))
+    return text[starts[min(first, len(starts) - 1)] :]
 
 
 def read_cases(path: Path) -> list[Case]:
     """Cases from a table with `phenomenon`, `context`, `correct` and `wrong`; `case` and `pair` are optional."""
     cases: dict[str, Case] = {}
     spellings = {name: name for name in PHENOMENA}  # so that `Repair` and `repair` are one group
-    for number, row in enumerate(read_table(path, ["phenomenon", "context", "correct", "wrong"]), start=1):
+    for number, row in enumerate(read_table(path, COLUMNS), start=1):
         name = row.get("case") or f"case-{number}"
         if name in cases:
             raise UserError(f"{row.place}: an earlier case is also named '{name}'.", "Give each its own name.")

@@ -6,6 +6,7 @@ the right word last and the other the wrong one, so neither wording nor recency 
 """
 
 import random
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, cycle
 
@@ -19,14 +20,16 @@ THINGS = ("lamp", "sofa", "rug", "clock", "mirror", "chair", "table", "vase")
 
 
 @dataclass(frozen=True)
-class _Template:
+class Template:
+    """The words that twins exchange, and where they go."""
+
     words: tuple[str, ...]
     responses: tuple[str, ...]  # one form for both words, or one for each
     contexts: tuple[str, str]  # turns are parted by |
 
 
 _TEMPLATES = {
-    "repair": _Template(
+    "repair": Template(
         COLOURS,
         ("ok, I will look for a {} one",),
         (
@@ -34,7 +37,7 @@ _TEMPLATES = {
             "A: my room has a {wrong} {thing}|B: got it|A: sorry, it is {right}, not {wrong}|B:",
         ),
     ),
-    "cancel": _Template(
+    "cancel": Template(
         ROOMS,
         ("ok, I am going to the {}",),
         (
@@ -42,7 +45,7 @@ _TEMPLATES = {
             "A: go to the {right}|B: will do|A: or go to the {wrong} instead|A: no, forget what I just said|B:",
         ),
     ),
-    "request_repair": _Template(
+    "request_repair": Template(
         COLOURS,
         ("it is {}",),
         (
@@ -50,7 +53,7 @@ _TEMPLATES = {
             "A: I see a {right} {thing} and a {wrong} {other}|B: sorry, what colour is the {thing}?|A:",
         ),
     ),
-    "anaphora": _Template(
+    "anaphora": Template(
         ROOMS,
         ("in the {}",),
         (
@@ -58,7 +61,7 @@ _TEMPLATES = {
             "A: I am in the {right}|B: I am in the {wrong}|A: there is a {thing} here|B: where is that?|A:",
         ),
     ),
-    "reference_ambiguity": _Template(
+    "reference_ambiguity": Template(
         THINGS,
         ("which {} do you mean?",),
         (
@@ -67,7 +70,7 @@ _TEMPLATES = {
         ),
     ),
     # The word asked about is the last in both twins, and the right one in just one.
-    "request_repair_yes_no": _Template(
+    "request_repair_yes_no": Template(
         COLOURS,
         ("yes, it is {}", "no, it is {}"),
         (
@@ -80,15 +83,22 @@ _TEMPLATES = {
 
 def generate_cases(seed: int) -> pd.DataFrame:
     """A table of cases: for each phenomenon, 2 templates, each filled 4 times, as twins."""
+    return twins(_TEMPLATES, THINGS, [HEADER, ""], FILLINGS, seed)
+
+
+def twins(
+    templates: Mapping[str, Template], things: Sequence[str], header: Sequence[str], times: int, seed: int
+) -> pd.DataFrame:
+    """A table of cases, with each context of each phenomenon's template filled so many times."""
     rows = []
-    for phenomenon, template in _TEMPLATES.items():
+    for phenomenon, template in templates.items():
         rng = random.Random(f"{seed}/{phenomenon}")
-        fillings = rng.sample(list(combinations(template.words, 2)), 2 * FILLINGS)
-        for number, (context, words) in enumerate(zip(template.contexts * FILLINGS, fillings, strict=True), start=1):
-            pair, (thing, other) = f"{phenomenon}-{number}", rng.sample(THINGS, 2)
+        fillings = rng.sample(list(combinations(template.words, 2)), 2 * times)
+        for number, (context, words) in enumerate(zip(template.contexts * times, fillings, strict=True), start=1):
+            pair, (thing, other) = f"{phenomenon}-{number}", rng.sample(things, 2)
             says = {word: form.format(word) for word, form in zip(words, cycle(template.responses))}
             for twin, (right, wrong) in {"a": words, "b": words[::-1]}.items():
                 turns = context.format(right=right, wrong=wrong, asked=words[0], thing=thing, other=other)
-                text = "\n".join([HEADER, "", *turns.split("|")])
+                text = "\n".join([*header, *turns.split("|")])
                 rows.append((pair + twin, pair, phenomenon, text, says[right], says[wrong], "generated"))
     return pd.DataFrame(rows, columns=["case", "pair", "phenomenon", "context", "correct", "wrong", "origin"])

@@ -2,17 +2,19 @@
 
 import ast
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pipeline.errors import UserError
-from pipeline.grounding.cases import Case
+from pipeline.grounding.cases import Case, read_cases
+from pipeline.grounding.turns import Turn
 from pipeline.io.tables import Row, read_table
 
 CASES = "data/perplexity/files_for_testing"
 DIALOGUES = "data/original_dialogs"
 ROOMS = "data/image_descriptions_shortened_by_chatgpt.csv"
+QUADRUPLES = "data/Embedding_testing"
+ACTS = "preprocessing/D1_preprocessing_code_and_data/act_dialogue_dict_organized_final_with_image_urls.json"
 
 # The file names the phenomenon; its `act` column does not.
 _FILES = {
@@ -27,73 +29,88 @@ _TAG = re.compile(r"\s*(A|B|GM)\s*:\s*")
 _MOVE = re.compile(r"cmd:.*|/?\s*[nsew]", re.IGNORECASE)  # also where it was typed into the chat by mistake
 
 
-@dataclass(frozen=True)
-class Turn:
-    """Something said, at a row of its dialogue."""
+class Release:
+    """The release's folder."""
 
-    row: int
-    time: str
-    speaker: str
-    text: str
+    def __init__(self, folder: Path, instructions: str) -> None:
+        self.folder, self._instructions = folder, instructions
+        self.files = {phenomenon: self.file(f"{CASES}/{prefix}*.csv") for prefix, phenomenon in _FILES.items()}
+        table = read_table(folder / ROOMS, ["image_path", "summaries_shortened"])
+        self._rooms = {row["image_path"]: " ".join(row["summaries_shortened"].split()) for row in table}
 
-    @property
-    def tag(self) -> str:
-        """Such as `[00:01:10] A:`."""
-        clock = re.search(r"\d\d:\d\d:\d\d", self.time)
-        return f"[{clock[0]}] {self.speaker}:" if clock else f"{self.speaker}:"
-
-
-def read_meetup(folder: Path, instructions: str) -> list[Case]:
-    """The cases of all six phenomena."""
-    files = {}
-    for prefix, phenomenon in _FILES.items():
-        found = sorted((folder / CASES).glob(f"{prefix}*.csv"))
+    def file(self, pattern: str) -> Path:
+        """The one file that matches."""
+        found = [file for file in self.folder.glob(pattern) if not file.name.startswith(".")]
         if len(found) != 1:
             raise UserError(
-                f"{folder} is not the Meetup release: it has {len(found)} files named {CASES}/{prefix}*.csv, not one.",
+                f"{self.folder} is not the Meetup release: it has {len(found)} files named {pattern}, not one.",
                 "Set cases.path to the release's top folder, or to a table of cases. `make data` fetches the release.",
             )
-        files[phenomenon] = found[0]
-    table = read_table(folder / ROOMS, ["image_path", "summaries_shortened"])
-    rooms = {row["image_path"]: " ".join(row["summaries_shortened"].split()) for row in table}
+        return found[0]
 
-    cases = []
-    for phenomenon, file in files.items():
-        columns = ["before_context", "question", "public_d2", "public_d4"] if phenomenon == "anaphora" else []
-        rows = read_table(file, ["file_name", *(columns or ["paraphrased", "choice_correct", "choice_wrong"])])
-        for number, row in enumerate(rows, start=1):
-            excerpt, correct, wrong = _anaphora(row) if phenomenon == "anaphora" else _excerpt(row)
-            if not row["file_name"].isdecimal():
-                raise UserError(f"{row.place}: file_name is not a number.", "It is the N of dial_N.csv.")
-            dialogue = read_table(
-                folder / DIALOGUES / f"dial_{row['file_name']}.csv", ["public", "a-private", "b-private"]
-            )
-            context = "\n".join([instructions, "", *_transcript(dialogue, excerpt, rooms), correct.tag])
-            cases.append(Case(f"{phenomenon}-{number}", phenomenon, context, f" {correct.text}", f" {wrong.text}"))
-    return cases
+    def cases(self) -> list[Case]:
+        """The cases of all six phenomena."""
+        cases = []
+        for phenomenon, file in self.files.items():
+            columns = ["before_context", "question", "public_d2", "public_d4"] if phenomenon == "anaphora" else []
+            rows = read_table(file, ["file_name", *(columns or ["paraphrased", "choice_correct", "choice_wrong"])])
+            for number, row in enumerate(rows, start=1):
+                if phenomenon == "anaphora":
+                    excerpt, (correct, wrong) = anaphora(row, ["public_d2", "public_d4"])
+                else:
+                    excerpt, correct, wrong = _excerpt(row)
+                texts = f"{self.context(row, excerpt)}\n{correct.tag}", f" {correct.text}", f" {wrong.text}"
+                cases.append(Case(f"{phenomenon}-{number}", phenomenon, *texts, dialogue=dialogue_of(row)))
+        return cases
+
+    def context(self, row: Row, excerpt: list[Turn]) -> str:
+        """The instructions, and a case's dialogue up to the end of its excerpt."""
+        lines = _transcript(self.rows(dialogue_of(row)), excerpt, self._rooms)
+        return "\n".join([self._instructions, "", *lines])
+
+    def rows(self, dialogue: str) -> list[Row]:
+        """All that happened in a dialogue."""
+        return read_table(self.folder / DIALOGUES / f"{dialogue}.csv", ["public", "a-private", "b-private"])
+
+
+def cases_at(path: Path, instructions: str) -> list[Case]:
+    """The cases of the release's folder, or of a table."""
+    return Release(path, instructions).cases() if path.is_dir() else read_cases(path)
+
+
+def dialogue_of(row: Row) -> str:
+    """The name of the dialogue that a case comes from."""
+    if not row["file_name"].isdecimal():
+        raise UserError(f"{row.place}: file_name is not a number.", "It is the N of dial_N.csv.")
+    return f"dial_{int(row['file_name'])}"
+
+
+def public_turns(rows: list[Row]) -> list[Turn]:
+    """What was said to all, without empty turns and movement commands."""
+    turns = [read_turn(row.place, [_index(row), row.get("time"), row["public"]]) for row in rows if row.get("public")]
+    return [turn for turn in turns if turn.text and not _MOVE.fullmatch(turn.text)]
 
 
 def _excerpt(row: Row) -> tuple[list[Turn], Turn, Turn]:
     correct, wrong = (
-        _turn(row, _literal(row, column) if row[column].startswith("[") else [0, "", row[column]])
+        read_turn(row.place, _literal(row, column) if row[column].startswith("[") else [0, "", row[column]])
         for column in ("choice_correct", "choice_wrong")
     )
-    return [_turn(row, item) for item in _literal(row, "paraphrased")], correct, wrong
+    return [read_turn(row.place, item) for item in _literal(row, "paraphrased")], correct, wrong
 
 
-def _anaphora(row: Row) -> tuple[list[Turn], Turn, Turn]:
+def anaphora(row: Row, columns: list[str]) -> tuple[list[Turn], list[Turn]]:
+    """An anaphora case's excerpt, and the responses in some of its columns."""
     question = _literal(row, "question")
     items = [*_literal(row, "before_context"), question[:1] + question[:0:-1]]  # its text stands before its time
-    correct, wrong = (_turn(row, [0, row.get("time"), row[column]]) for column in ("public_d2", "public_d4"))
-    return [_turn(row, item) for item in items], correct, wrong
+    responses = [read_turn(row.place, [0, row.get("time"), row[column]]) for column in columns]
+    return [read_turn(row.place, item) for item in items], responses
 
 
 def _transcript(dialogue: list[Row], excerpt: list[Turn], rooms: dict[str, str]) -> list[str]:
     """The public turns before the excerpt, then the excerpt, with each player's last room where it was entered."""
-    before = [row for row in dialogue if row.get("public") and _index(row) < excerpt[0].row]
-    history = [_turn(row, [_index(row), row.get("time"), row["public"]]) for row in before]
-    turns = [turn for turn in history if not _MOVE.fullmatch(turn.text)] + excerpt
-    lines = [(turn.row, f"{turn.tag} {turn.text}") for turn in turns if turn.text]
+    turns = public_turns([row for row in dialogue if row.get("public") and _index(row) < excerpt[0].row]) + excerpt
+    lines = [(turn.row, turn.line) for turn in turns if turn.text]
 
     for player in "AB":
         entered, image = None, None
@@ -110,7 +127,7 @@ def _transcript(dialogue: list[Row], excerpt: list[Turn], rooms: dict[str, str])
     return [line for _, line in lines]
 
 
-def _turn(row: Row, item: Any) -> Turn:
+def read_turn(place: str, item: Any) -> Turn:
     """From [row index, time, "A: text"], or [row index, time, "text", "A"]."""
     match item:
         case [int(index), str(time), str(text), *rest]:
@@ -119,7 +136,7 @@ def _turn(row: Row, item: Any) -> Turn:
                 return Turn(
                     index, time, tag[1] if tag else str(rest[0]), " ".join(text[tag.end() if tag else 0 :].split())
                 )
-    raise UserError(f"{row.place}: cannot read the turn {item!r:.80}.", "Write it as [row, 'time', 'A: text'].")
+    raise UserError(f"{place}: cannot read the turn {item!r:.80}.", "Write it as [row, 'time', 'A: text'].")
 
 
 def _literal(row: Row, column: str) -> list[Any]:

@@ -1,7 +1,5 @@
 """The perplexity test (Mohapatra et al., section 5): is the correct response the less surprising one?"""
 
-import re
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,23 +8,33 @@ import pandas as pd
 
 from pipeline import stats
 from pipeline.errors import UserError
-from pipeline.grounding.cases import PHENOMENA, TAG, Case
-from pipeline.io.files import digest
+from pipeline.grounding.cases import TAG, Case, by_phenomenon, shortened, units
 from pipeline.lm import LanguageModel
 
 TIE = 1e-6  # relative difference in perplexity
 RESPONSES = ("correct", "wrong")
+CONTROL = ["won_no_context", "context_adds", "margin_added"]
 
 
 def score_cases(lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncate: bool) -> pd.DataFrame:
-    """A row for each case, with each response's perplexity over its own tokens (Eq. 1)."""
+    """A row for each case, with each response's perplexity over its own tokens (Eq. 1).
+
+    The control, `no_context`, scores the same responses after nothing but their speaker's tag.
+    """
+    table = score_responses(lm, cases, chat=chat, truncate=truncate)
+    bare = score_responses(lm, [replace(case, context=case.tag) for case in cases], chat=chat, truncate=False)
+    return table.assign(**{f"ppl_{response}_no_context": bare[f"ppl_{response}"] for response in RESPONSES})
+
+
+def score_responses(lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncate: bool) -> pd.DataFrame:
+    """`score_cases` without the control."""
     fitted = [_fit(lm, case, chat, truncate) for case in cases]
     table = pd.DataFrame(
         [(c.id, c.pair, c.phenomenon, c.context, c.correct, c.wrong, cut) for c, cut in fitted],
         columns=["case", "pair", "phenomenon", "context", *RESPONSES, "truncated"],
     ).astype({"pair": "str"})
     # Names the case's content, which `context` does not where one model's run truncates it.
-    table["item"] = [digest([case.context, case.correct, case.wrong])[:16] for case in cases]
+    table["item"] = [case.item for case in cases]
     requests = [(case.context, response) for case, _ in fitted for response in (case.correct, case.wrong)]
     names = [f"Case {case.id}" for case in cases for _ in RESPONSES]
     scores = lm.score(requests, names=names)
@@ -44,8 +52,7 @@ def score_cases(lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncat
 def _fit(lm: LanguageModel, case: Case, chat: bool, truncate: bool) -> tuple[Case, bool]:
     """The case as it will be scored, and whether words had to be dropped from the start of its context."""
 
-    def starting_at(start: int) -> Case:
-        context = case.context[start:]
+    def framed(context: str) -> Case:
         if not chat:
             return replace(case, context=context)
         dialogue, _, last_line = context.rpartition("\n")
@@ -53,50 +60,52 @@ def _fit(lm: LanguageModel, case: Case, chat: bool, truncate: bool) -> tuple[Cas
             return replace(case, context=lm.prompt(dialogue) + last_line)
         return replace(case, context=lm.prompt(context), correct=case.correct.lstrip(), wrong=case.wrong.lstrip())
 
-    def fits(start: int) -> bool:
-        cut = starting_at(start)
+    def fits(context: str) -> bool:
+        cut = framed(context)
         return lm.fits(cut.context, cut.correct) and lm.fits(cut.context, cut.wrong)
 
-    if not truncate or fits(0):
-        return starting_at(0), False
-    starts = [word.start() for word in re.finditer(r"\S+", case.context)]
-    return starting_at(starts[min(bisect_left(starts, True, key=fits), len(starts) - 1)]), True
+    kept = shortened(case.context, fits) if truncate else case.context
+    return framed(kept), kept != case.context
+
+
+def won(margin: pd.Series) -> np.ndarray:
+    """1 for a positive margin, 0 for a negative one, and a half for a tie."""
+    return np.where(margin.abs() <= TIE, 0.5, margin > 0)
 
 
 def outcomes(table: pd.DataFrame) -> pd.DataFrame:
-    """Add `won`, `won_by_logprob` (a tie is half) and `unit`: the pair of twins, or else the case."""
-
-    def won(margin: pd.Series) -> np.ndarray:
-        return np.where(margin.abs() <= TIE, 0.5, margin > 0)
-
+    """Add `unit`, the `margin` in nats a token, and whether each case is `won`; the last two also with no context."""
+    margin, bare = (np.log(table[f"ppl_wrong{how}"] / table[f"ppl_correct{how}"]) for how in ("", "_no_context"))
     return table.assign(
-        won=won(1 - table["ppl_correct"] / table["ppl_wrong"]),
+        unit=units(table),
+        margin=margin,
+        margin_no_context=bare,
+        won=won(margin),
+        won_no_context=won(bare),
         won_by_logprob=won(table["logprob_correct"] - table["logprob_wrong"]),
-        unit=("pair " + table["pair"].astype("str")).where(table["pair"].notna(), "case " + table["case"]),
     )
 
 
 def summarise(cases: pd.DataFrame) -> pd.DataFrame:
-    """From `outcomes`, the paper's Tables 2 and 3, with intervals over units."""
-    present = dict.fromkeys(cases["phenomenon"])
-    groups = [
-        (name, cases[cases["phenomenon"] == name]) for name in dict.fromkeys([*PHENOMENA, *present]) if name in present
-    ]
+    """From `outcomes`, the paper's Tables 2 and 3 and the control, with intervals over units."""
     rows = []
-    for phenomenon, its in [*groups, ("all", cases)]:
-        units = its.groupby("unit")
-        twins = (units["won"].min() == 1)[units.size() > 1]
+    for phenomenon, its in by_phenomenon(cases):
+        grouped = its.groupby("unit")
+        twins, mean = (grouped["won"].min() == 1)[grouped.size() > 1], grouped.mean(numeric_only=True)
         rows.append(
             {
                 "phenomenon": phenomenon,
                 "cases": len(its),
-                "won": stats.share(units["won"].mean()),
+                "won": stats.share(mean["won"]),
                 "twins_both_won": stats.share(twins),
-                "won_by_logprob": stats.share(units["won_by_logprob"].mean()),
-                "ppl_correct": stats.mean(units["ppl_correct"].mean(), (1, np.inf)),
-                "ppl_wrong": stats.mean(units["ppl_wrong"].mean(), (1, np.inf)),
-                "logprob_correct": stats.mean(units["logprob_correct"].mean(), (-np.inf, 0)),
-                "bits_per_byte_correct": stats.mean(units["bits_per_byte_correct"].mean(), (0, np.inf)),
+                "won_by_logprob": stats.share(mean["won_by_logprob"]),
+                "won_no_context": stats.share(mean["won_no_context"]),
+                "context_adds": stats.mean(mean["won"] - mean["won_no_context"], (-1, 1)),
+                "margin_added": stats.mean(mean["margin"] - mean["margin_no_context"]),
+                "ppl_correct": stats.mean(mean["ppl_correct"], (1, np.inf)),
+                "ppl_wrong": stats.mean(mean["ppl_wrong"], (1, np.inf)),
+                "logprob_correct": stats.mean(mean["logprob_correct"], (-np.inf, 0)),
+                "bits_per_byte_correct": stats.mean(mean["bits_per_byte_correct"], (0, np.inf)),
             }
         )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).set_index("phenomenon")

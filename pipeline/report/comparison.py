@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 from pipeline import stats
 from pipeline.errors import UserError
-from pipeline.report import figures, page
+from pipeline.report import figures, layout
 from pipeline.report.figures import Picture
 from pipeline.report.tables import Table, label
 
@@ -56,7 +56,7 @@ def render(table: pd.DataFrame) -> dict[str, str | bytes]:
     """The page, the figure and the table, by path."""
     named = table.assign(pair=table["run"] + " − " + table["baseline"]).set_index("pair")
     panels = {label(measure): rows[["difference"]] for measure, rows in named.groupby("measure", sort=False)}
-    section = page.Section(
+    section = layout.Section(
         "Paired differences",
         "Each difference is taken within a scene, a pair of scenes or a dialogue case. Intervals are not corrected; "
         "Holm's correction of p covers the whole table.",
@@ -64,7 +64,7 @@ def render(table: pd.DataFrame) -> dict[str, str | bytes]:
         [Table("compare", "Paired differences", "", table)],
     )
     runs = dict.fromkeys([*table["baseline"], *table["run"]])
-    return page.build([section], title="Runs compared", subtitle=f"{'; '.join(runs)}.")
+    return layout.build([section], title="Runs compared", subtitle=f"{'; '.join(runs)}.")
 
 
 def for_terminal(table: pd.DataFrame) -> str:

@@ -1,9 +1,10 @@
-"""The figures. Each is shown on the page as a PNG and saved as a PDF."""
+"""Figures. Each is shown on the page as a PNG and saved as a PDF."""
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,6 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pipeline.reference.scenes import from_source
-from pipeline.report.metrics import BINS
 from pipeline.report.tables import label
 
 COLOURS = ("#0b62a4", "#d9730d", "#8a8f98", "#2e8b6b", "#b061a8", "#5a4632")
@@ -49,11 +48,11 @@ class Picture:
         return content.getvalue()
 
 
-def intervals(panels: Mapping[str, pd.DataFrame], reference: float | None = None) -> Figure:
+def intervals(tables: Mapping[str, pd.DataFrame], reference: float | None = None) -> Figure:
     """A panel for each table of estimates, with a line for each row and a colour for each column."""
-    heights = [0.5 + len(table) * (0.16 + 0.08 * len(table.columns)) for table in panels.values()]
-    figure, grid = _grid(len(panels), 1, sum(heights) + 0.3, heights)
-    for [axes], (title, table) in zip(grid, panels.items(), strict=True):
+    heights = [0.5 + len(table) * (0.16 + 0.08 * len(table.columns)) for table in tables.values()]
+    figure, grid = panels(len(tables), 1, sum(heights) + 0.3, heights)
+    for [axes], (title, table) in zip(grid, tables.items(), strict=True):
         for n, (name, estimates) in enumerate(table.items()):
             value, low, high = np.array([[e.value, e.low, e.high] for e in estimates], dtype=float).T
             at = np.arange(len(table)) + (n - (len(table.columns) - 1) / 2) * 0.14
@@ -71,38 +70,23 @@ def intervals(panels: Mapping[str, pd.DataFrame], reference: float | None = None
     return figure
 
 
-def histograms(per_game: pd.DataFrame) -> Figure:
-    """The thesis's Figures 4.1 and 4.2: the model's correlation in each game."""
-    meanings = per_game[per_game["speaker"] == "model"].groupby("meaning", sort=False)
-    figure, grid = _grid(len(meanings), 2, 2.4 * len(meanings))
-    for row, (meaning, games) in zip(grid, meanings, strict=True):
-        for axes, kind in zip(row, ("pcc", "srcc"), strict=True):
-            for colour, (source, its) in zip(COLOURS, games.groupby("source", sort=False), strict=False):
-                counts = np.histogram(its[kind].dropna(), BINS)[0]
-                axes.stairs(
-                    counts, BINS, color=colour, fill=source != "all", alpha=0.65, linewidth=1.5, label=label(source)
-                )
-            axes.set(xlabel=f"{label(kind)}, {meaning} meaning function", ylabel="games")
-        row[0].legend(frameon=False)
+def curves(histories: Mapping[str, Sequence[float]], measure: str) -> Figure:
+    """A small panel for each training run."""
+    columns = min(3, len(histories))
+    rows = -(-len(histories) // columns)
+    figure, grid = panels(rows, columns, 1.9 * rows)
+    for axes, run in zip_longest(chain(*grid), histories.items()):
+        axes.set_visible(run is not None)
+        if run:
+            axes.plot(range(1, len(run[1]) + 1), run[1], color=COLOURS[0], linewidth=1)
+            axes.set(title=label(run[0]), xlabel="step", ylabel=measure)
     return figure
 
 
-def scatter(scores: pd.DataFrame) -> Figure:
-    """The thesis's Figure 4.3: every utterance of every game."""
-    meanings = scores.groupby("meaning", sort=False)
-    figure, [row] = _grid(1, len(meanings), 3.2)
-    for axes, (meaning, table) in zip(row, meanings, strict=True):
-        for colour, source in zip(COLOURS, ("logic", "topk"), strict=False):
-            its = from_source(table, source)
-            style: Any = {"color": colour, "markersize": 2.5, "alpha": 0.35, "rasterized": True, "label": label(source)}
-            if len(its):
-                axes.plot(its["prob"], its["model"], "o", markeredgewidth=0, **style)
-        axes.set(xlabel=f"RSA probability, {meaning} meaning function", ylabel="model's log-probability")
-    row[0].legend(frameon=False, markerscale=3, loc="lower right")
-    return figure
-
-
-def _grid(rows: int, columns: int, height: float, ratios: list[float] | None = None) -> tuple[Figure, list[list[Axes]]]:
+def panels(
+    rows: int, columns: int, height: float, ratios: list[float] | None = None
+) -> tuple[Figure, list[list[Axes]]]:
+    """An empty figure in the reports' style, and its grid of axes."""
     rcParams.update(STYLE)
     figure = Figure(figsize=(7.5, height), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, height_ratios=ratios).tolist()

@@ -108,4 +108,4 @@ def of_sensitivity(scenes: Mapping[str, Scene], table: pd.DataFrame, domain: Dom
 def of_grounding(table: pd.DataFrame) -> Grounding:
     """The share of dialogue cases won."""
     cases = perplexity.outcomes(table)
-    return Grounding(cases, perplexity.summarise(cases).set_index("phenomenon"))
+    return Grounding(cases, perplexity.summarise(cases))

@@ -36,7 +36,7 @@ def headline(found: Findings) -> dict[str, Any]:
         rows = grounding.summary.to_dict("index")
         total = rows.pop("all")
         metrics["grounding"] = {
-            **{name: total[name] for name in ("won", "twins_both_won")},
+            **{name: total[name] for name in ("won", "twins_both_won", "context_adds")},
             **{name: total[name].value for name in ("ppl_correct", "logprob_correct", "bits_per_byte_correct")},
             "by_phenomenon": {
                 name: {"won": r["won"].value, "ppl_correct": r["ppl_correct"].value} for name, r in rows.items()

@@ -1,45 +1,21 @@
-"""The report: one HTML file that works offline, with its figures and tables exported beside it."""
+"""The report of the main stages."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from pipeline.grounding.perplexity import CONTROL
 from pipeline.reference.profile import OUTCOMES
 from pipeline.reference.scenes import GAME
-from pipeline.report import figures, summary
+from pipeline.report import figures, summary, thesis_figures
 from pipeline.report.figures import Picture
 from pipeline.report.findings import Findings, Grounding, Profile, Reference, Sensitivity
+from pipeline.report.layout import Section, build
 from pipeline.report.tables import Table, as_csv, label
 
 TOP = 5  # utterances shown for each speaker in a game
-
-
-@dataclass(frozen=True)
-class Section:
-    """A heading, a paragraph, and what stands under them."""
-
-    title: str
-    text: str
-    pictures: Sequence[Picture] = field(default_factory=list)
-    tables: Sequence[Table] = field(default_factory=list)
-
-
-def build(sections: Sequence[Section], **content: Any) -> dict[str, str | bytes]:
-    """A page and its exports, by path."""
-    environment = Environment(loader=PackageLoader("pipeline.report"), autoescape=True, undefined=StrictUndefined)
-    empty: dict[str, Any] = {"statements": {}, "cautions": [], "games": [], "failures": []}
-    files: dict[str, str | bytes] = {
-        "report.html": environment.get_template("report.html").render(empty | content, sections=sections)
-    }
-    for section in sections:
-        exports: list[Picture | Table] = [*section.pictures, *section.tables]
-        for export in exports:
-            files.update(export.files())
-    return files
 
 
 def render(found: Findings) -> dict[str, str | bytes]:
@@ -137,8 +113,8 @@ def _correlation(found: Reference) -> Section:
         "Correlation with RSA",
         "The measure of Jian (2024). A high correlation needs no pragmatics, so read each beside its controls.",
         [
-            Picture("histograms", "The model's correlation in each game", figures.histograms(found.per_game)),
-            Picture("scatter", "Every utterance of every game", figures.scatter(found.scores)),
+            Picture("histograms", "The model's correlation in each game", thesis_figures.histograms(found.per_game)),
+            Picture("scatter", "Every utterance of every game", thesis_figures.scatter(found.scores)),
         ],
         [
             Table("correlation", "Mean over games", note, by_game),
@@ -149,12 +125,18 @@ def _correlation(found: Reference) -> Section:
 
 def _grounding(found: Grounding) -> Section:
     note = "A tie is half. A model that ignores the context wins exactly half of twins, and never both."
-    figure = figures.intervals({"share of cases won": found.summary[["won"]]}, 0.5)
+    figure = figures.intervals({"share of cases won": found.summary[["won", "won_no_context"]]}, 0.5)
+    control = "The same responses after only their speaker's tag. The margin is in nats a token, wrong minus correct."
     return Section(
         "Conversational grounding",
         "The test of Mohapatra et al. (2024): a case is won if the correct response has the lower perplexity.",
         [Picture("grounding", "Cases won, by phenomenon", figure)],
-        [Table("grounding", "Grounding", note, found.summary.reset_index())],
+        [
+            Table("grounding", "Grounding", note, found.summary.drop(columns=CONTROL).reset_index()),
+            Table(
+                "grounding_control", "What the context adds", control, found.summary[["won", *CONTROL]].reset_index()
+            ),
+        ],
     )
 
 

@@ -1,9 +1,9 @@
 """The findings in plain words, for the top of the report and for the terminal."""
 
-import textwrap
 from pathlib import Path
 
 from pipeline.reference.meaning import judge_warning
+from pipeline.report import layout
 from pipeline.report.findings import Findings, Reference, Sensitivity
 from pipeline.report.tables import label
 
@@ -46,6 +46,7 @@ def statements(found: Findings) -> dict[str, str]:
             f"The correct response has the lower perplexity in a share of {won:.2f} of cases; chance is 0.5."
         )
         said[verdict] += f" It wins both twins in {twins:.2f} of pairs." if twins.n else ""
+        said[verdict] += f" With the dialogue removed it wins {total['won_no_context'].value:.2f}."
     return said
 
 
@@ -87,10 +88,7 @@ def cautions(found: Findings) -> list[str]:
 def for_terminal(found: Findings, report: Path) -> str:
     """The summary that a run prints."""
     paragraphs = [f"Model: {found.model}", f"Data: {data(found)}. Brackets hold 95% intervals."]
-    paragraphs += [f"* {verdict}. {detail}" for verdict, detail in statements(found).items()]
-    paragraphs += [f"Note: {note}" for note in cautions(found)]
-    lines = [textwrap.fill(text, 100, subsequent_indent="  ", break_on_hyphens=False) for text in paragraphs]
-    return "\n".join(["", *lines, f"Report: {report}"])
+    return layout.for_terminal(paragraphs, statements(found), cautions(found), report)
 
 
 def _sensitivity(found: Sensitivity) -> dict[str, str]:

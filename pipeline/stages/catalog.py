@@ -1,6 +1,8 @@
 """What each stage reads and writes. A test holds dvc.yaml against this."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,8 @@ class Stage:
     settings: tuple[str, ...] = ()  # the keys that its results depend on
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
+    may_read: tuple[str, ...] = ()  # only under a setting that DVC's main stages cannot turn on
+    needs: Literal["text", "probabilities", "weights"] = "probabilities"  # of its model
 
 
 _GAME = ("domain", "prompt", "model", "seed")
@@ -51,12 +55,14 @@ MAIN = (
         "test whether the model adapts to the distractors",
         (*_GAME, "sensitivity"),
         writes=("sensitivity.parquet", "sensitivity_objects.parquet"),
+        needs="text",
     ),
     Stage(
         "grounding",
         "compare the perplexity of right and wrong dialogue turns",
-        ("cases.path", "prompt", "model", "grounding"),
+        ("cases.path", "prompt", "model", "grounding.truncate", "grounding.chat", "grounding.acts"),
         writes=("grounding.parquet",),
+        may_read=("case_acts.parquet",),
     ),
     Stage(
         "correlate",
@@ -67,6 +73,79 @@ MAIN = (
             *("sensitivity.parquet", "sensitivity_objects.parquet", "grounding.parquet"),
         ),
         writes=("metrics.json", "plots", "report.html", "figures", "tables", "units.parquet", "run.json"),
+    ),
+)
+_CASES = ("cases.path", "prompt", "model")
+GROUNDING = (
+    Stage(
+        "grounding_prompt",
+        "ask the model which dialogue turn fits",
+        (*_CASES, "grounding.truncate"),
+        writes=("grounding_prompt.parquet",),
+        needs="text",
+    ),
+    Stage(
+        "grounding_embedding",
+        "measure distances between versions of a dialogue",
+        (*_CASES, "seed", "embedding", "grounding.truncate"),
+        writes=("grounding_embedding.parquet",),
+        needs="weights",
+    ),
+    Stage(
+        "grounding_finetune",
+        "train an adapter on whole dialogues",
+        (*_CASES, "seed", "training"),
+        writes=("dialogue_adapter", "grounding_finetune.parquet"),
+        needs="weights",
+    ),
+    Stage(
+        "grounding_reward",
+        "train an adapter on right and wrong turns",
+        (*_CASES, "pairs.path", "seed", "training", "reward", "grounding.truncate", "grounding.chat"),
+        writes=("reward_adapter", "grounding_reward.parquet"),
+        needs="weights",
+    ),
+    Stage(
+        "grounding_acts",
+        "train a tagger of grounding acts, and tag the cases",
+        ("cases.path", "prompt", "tagger", "seed", "tagger_training"),
+        writes=("grounding_acts.parquet", "case_acts.parquet"),
+        needs="weights",
+    ),
+    Stage(
+        "grounding_report",
+        "write the grounding study's metrics and report",
+        ("cases.path",),
+        writes=("grounding_metrics.json", "grounding_report"),
+    ),
+)
+SHAPE = ("flowers.players", "flowers.flowers", "flowers.rounds")
+_CONDITION = (*SHAPE, "flowers.payoff", "flowers.language", "seed")
+FLOWERS = (
+    Stage(
+        "flowers_humans",
+        "read the human games of the flowers study",
+        ("flowers.path",),
+        writes=("flowers_humans.parquet", "flowers_humans.json"),
+    ),
+    Stage(
+        "flowers_train",
+        "train agents to play the flowers game",
+        (*_CONDITION, "agents"),
+        writes=("flowers_train.parquet", "flowers_train.json", "flowers_agents.safetensors"),
+    ),
+    Stage(
+        "flowers_llm",
+        "have the model play the flowers game",
+        (*_CONDITION, "prompt", "model", "players"),
+        writes=("flowers_llm.parquet", "flowers_transcript.txt"),
+        needs="text",
+    ),
+    Stage(
+        "flowers_report",
+        "write the flowers study's metrics and report",
+        (*SHAPE, "agents", "players"),
+        writes=("flowers_metrics.json", "flowers_report"),
     ),
 )
 OTHER = (
@@ -83,10 +162,19 @@ OTHER = (
         (*_GAME, "rsa.alpha", "rsa.cost", "rsa.prior"),
         reads=("objects.parquet",),
         writes=("listener.json", "listener.parquet"),
+        needs="text",
     ),
     Stage("compare", "set the runs in compare.runs side by side"),
-    Stage("download", "fetch TUNA and Meetup into data/"),
-    Stage("generate", "write generated scenes and cases"),
+    Stage("download", "fetch the public corpora into data/"),
+    Stage("generate", "write generated scenes, cases and training pairs"),
 )
-STAGES = {stage.name: stage for stage in MAIN + OTHER}
+STAGES = {stage.name: stage for stage in MAIN + GROUNDING + FLOWERS + OTHER}
 WRITER = {file: stage for stage in STAGES.values() for file in stage.writes}
+ROLES = ("model", "judge", "tagger")  # the keys that name a model
+
+
+def in_order(names: Collection[str]) -> list[Stage]:
+    """Some stages in the order above, except that each follows those whose files it may read."""
+    chosen = [stage for stage in STAGES.values() if stage.name in names]
+    early = [WRITER[file] for stage in chosen for file in stage.may_read if WRITER[file] in chosen]
+    return list(dict.fromkeys([*early, *chosen]))

@@ -15,12 +15,12 @@ from omegaconf import OmegaConf
 from pipeline.errors import UserError, first_line, suggest
 from pipeline.io.files import read_text
 from pipeline.lm.spec import ModelSpec
-from pipeline.stages.catalog import MAIN, STAGES
+from pipeline.stages.catalog import MAIN, ROLES, STAGES
 from pipeline.stages.paths import PACKAGED
 
 PRIMARY = "pragmeter"
-GROUPS = {"model": "model", "judge": "model@judge", "domain": "domain", "prompt": "prompt"}
-_PATH_KEY = re.compile(r"out|.*\.(path|dir|name|file|url)|download\..*")
+GROUPS = {role: f"model@{role}" for role in ROLES} | {"model": "model", "domain": "domain", "prompt": "prompt"}
+_PATH_KEY = re.compile(r"out|.*\.(path|dir|name|file|url|adapter)|download\..*")
 
 _HELP = """pragmeter: how pragmatically does a language model communicate?
 
@@ -48,13 +48,12 @@ def register_params() -> Path:
         if not isinstance(choice, str):
             folder = f"conf/{GROUPS[key].partition('@')[0]}/"
             raise UserError(f"params.yaml: {key} must be the name of a file in {folder}.", "Put its settings there.")
-    stages = "\n".join(f"  {stage.name:<13} {stage.summary}" for stage in STAGES.values())
+    stages = "\n".join(f"  {stage.name:<20} {stage.summary}" for stage in STAGES.values())
     silent = [{f"override hydra/{kind}_logging": "none"} for kind in ("job", "hydra")]
     primary = {
         "defaults": ["_self_", *({GROUPS[key]: choice} for key, choice in choices.items()), *silent],
         "stages": [stage.name for stage in MAIN],
-        "model": ModelSpec().model_dump(),
-        "judge": ModelSpec().model_dump(),
+        **{role: ModelSpec().model_dump() for role in ROLES},
         "hydra": {
             "run": {"dir": "."},
             "sweep": {"dir": "${out}", "subdir": "."},  # each job names its own folder in there
@@ -79,7 +78,7 @@ def for_hydra(arguments: Sequence[str]) -> list[str]:
 def _respell(argument: str, sweep: bool) -> str:
     """Quote paths, which Hydra's grammar may reject or misread, and spell `judge=` as Hydra needs it."""
     key, equals, value = argument.partition("=")
-    if key == "judge":
+    if key in ROLES:
         return f"{GROUPS[key]}{equals}{value}"
     if not equals or value[:1] in "'\"" or value == "null":
         return argument
@@ -111,7 +110,7 @@ def explain(error: Exception) -> str:
     if unknown := re.match(r"Could not override '([^']+)'", str(error)):
         if unknown[1] == "experiment":
             return "An experiment is added with a plus sign, as in +experiment=thesis."
-        specs = {role: ModelSpec().model_dump() for role in ("model", "judge")}
+        specs = {role: ModelSpec().model_dump() for role in ROLES}
         return (
             f"There is no setting named {unknown[1]}.\n{suggest(unknown[1], _keys(_params() | specs | {'stages': 0}))}"
         )
@@ -148,4 +147,4 @@ def _keys(section: dict[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 def _quoted(text: str) -> str:
-    return text if text[:1] in {"'", '"'} else QuotedString(text, Quote.single).with_quotes()
+    return text if text[:1] in {"'", '"'} or text == "null" else QuotedString(text, Quote.single).with_quotes()

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from pipeline.errors import UserError
+from pipeline.flowers import humans
 from pipeline.grounding import meetup
 from pipeline.io.download import fetch_commit, fetch_zip
 from pipeline.stages.run import Run
@@ -11,11 +12,16 @@ from pipeline.stages.run import Run
 
 def main(run: Run) -> None:
     where = run.settings.download
-    meetup_paths = [meetup.CASES, meetup.DIALOGUES, meetup.ROOMS]
+    meetup_paths = [meetup.CASES, meetup.DIALOGUES, meetup.ROOMS, meetup.QUADRUPLES, meetup.ACTS]
     failures = []
     for key, target, fetch in [
         ("corpus.path", Path("data/tuna.zip"), partial(fetch_zip, where.tuna)),
         ("cases.path", Path("data/meetup"), partial(fetch_commit, where.meetup, where.meetup_commit, meetup_paths)),
+        (
+            "flowers.path",
+            Path("data/flowers"),
+            partial(fetch_commit, where.flowers, where.flowers_commit, humans.FILES),
+        ),
     ]:
         try:
             if not target.exists():

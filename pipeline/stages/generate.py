@@ -1,6 +1,7 @@
-"""Write generated scenes and dialogue cases. With seed=0 and out=data, these are the default data."""
+"""Write generated scenes, dialogue cases and training pairs. With seed=0 and out=data, these are the default data."""
 
 from pipeline.grounding.generate import generate_cases
+from pipeline.grounding.generate_training import generate_pairs
 from pipeline.io.files import write
 from pipeline.reference.generate import generate_trials
 from pipeline.stages.run import Run
@@ -12,3 +13,4 @@ def main(run: Run) -> None:
     for name, xml in generate_trials(run.settings.domain, SCENES, run.settings.seed).items():
         write(run.out / "scenes" / name, xml)
     write(run.out / "cases.csv", generate_cases(run.settings.seed).to_csv(index=False, lineterminator="\n"))
+    write(run.out / "pairs.csv", generate_pairs(run.settings.seed).to_csv(index=False, lineterminator="\n"))

@@ -1,26 +1,29 @@
 """Score the correct and the wrong response of every dialogue case."""
 
-import logging
+from dataclasses import replace
 
-from pipeline.grounding.cases import Case, read_cases
-from pipeline.grounding.meetup import read_meetup
+from pipeline.grounding.acts import annotated
+from pipeline.grounding.cases import Case, count
+from pipeline.grounding.meetup import cases_at
 from pipeline.grounding.perplexity import score_cases
 from pipeline.stages.run import Run
-
-log = logging.getLogger(__name__)
 
 
 def check(run: Run) -> list[Case]:
     """Read the cases. This is also done before any stage runs, so that a bad file costs no time or results."""
-    path = run.data("cases.path")
-    return read_meetup(path, run.settings.prompt.dialogue) if path.is_dir() else read_cases(path)
+    return cases_at(run.data("cases.path"), run.settings.prompt.dialogue)
 
 
 def main(run: Run) -> None:
-    settings, cases = run.settings, check(run)
-    table = score_cases(run.lm(), cases, chat=settings.grounding.chat, truncate=settings.grounding.truncate)
-    truncated = int(table["truncated"].sum())
-    if truncated:
-        log.warning("%d of %d contexts lost their first words, to fit the model.", truncated, len(cases))
-    counts = {"generated": all(case.generated for case in cases), "cases": len(cases), "truncated": truncated}
-    run.write("grounding.parquet", table, {"cases": counts})
+    settings, cases = run.settings.grounding, check(run)
+    shown = _with_acts(run, cases) if settings.acts else cases
+    table = score_cases(run.lm(), shown, chat=settings.chat, truncate=settings.truncate)
+    table["item"] = [case.item for case in cases]  # so that runs with and without acts can be paired
+    run.write("grounding.parquet", table, {"cases": count(table, all(case.generated for case in cases))})
+
+
+def _with_acts(run: Run, cases: list[Case]) -> list[Case]:
+    acts: dict[str, dict[int, list[str]]] = {case.id: {} for case in cases}
+    for turn in run.read("case_acts.parquet").to_dict("records"):
+        acts[turn["case"]][turn["line"]] = turn["acts"].split()
+    return [replace(case, context=annotated(case.context, acts[case.id])) for case in cases]

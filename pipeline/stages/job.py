@@ -10,7 +10,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from pipeline.io.files import digest, user_path
-from pipeline.stages.catalog import STAGES
+from pipeline.stages.catalog import in_order
 from pipeline.stages.run import Run
 from pipeline.stages.settings import validate
 
@@ -25,7 +25,7 @@ def run_job(config: DictConfig, fixed_keys: set[str]) -> None:
     if HydraConfig.get().mode == RunMode.MULTIRUN:
         out /= _job_folder(fixed_keys)
         log.info("\nSweep job %s", out)
-    stages = {s: import_module(f"pipeline.stages.{name}") for name, s in STAGES.items() if name in settings.stages}
+    stages = {stage: import_module(f"pipeline.stages.{stage.name}") for stage in in_order(settings.stages)}
     run = Run(settings, out)
     try:
         for stage, module in stages.items():

@@ -13,7 +13,7 @@ PACKAGED = _PACKAGE / "defaults" if (_PACKAGE / "defaults").is_dir() else _PACKA
 def data_path(value: str) -> Path:
     """A data path from the settings. The default data is found from any working directory."""
     path = user_path(value)
-    is_default = path.as_posix() in {"data/scenes", "data/cases.csv"}
+    is_default = path.as_posix() in {"data/scenes", "data/cases.csv", "data/pairs.csv"}
     return PACKAGED / path if is_default and not path.exists() else path
 
 

@@ -1,5 +1,6 @@
 """What a stage is given: its settings, its models, and inputs that are known to be fresh."""
 
+from collections.abc import Sequence
 from functools import cache, reduce
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,12 @@ from pipeline.io import artifacts
 from pipeline.io.artifacts import Stamp
 from pipeline.io.files import digest, digest_path
 from pipeline.lm import LanguageModel, Model, ModelSpec, open_model
-from pipeline.stages.catalog import WRITER, Stage
+from pipeline.stages.catalog import ROLES, STAGES, WRITER, Stage
 from pipeline.stages.paths import cache_folder, data_path
 from pipeline.stages.settings import Settings
+from pipeline.train.plan import Job
 
-_ROLES = ("model", "judge")
-_DATA = ("corpus.path", "cases.path")
+_DATA = ("corpus.path", "cases.path", "pairs.path", "flowers.path")
 
 
 class Run:
@@ -34,15 +35,8 @@ class Run:
         for key in stage.settings:
             if key in _DATA:
                 self.data(key)
-            if key in _ROLES and self._uses(stage, key):
-                only_text = stage.name == "listener" or (
-                    stage.name == "sensitivity" and self.settings.sensitivity.mode != "score"
-                )
-                if not only_text and getattr(self.settings, key).backend == "api":
-                    raise UserError(
-                        f"Stage {stage.name} needs probabilities, and the {key} is a chat server, which gives text.",
-                        "With a chat server, run stages=[sensitivity,correlate] or stages=[parse,listener].",
-                    )
+            if key in ROLES and self._uses(stage, key):
+                self._check_backend(stage, key)
                 self.model(key)
 
     def data(self, key: str) -> Path:
@@ -55,17 +49,42 @@ class Run:
         return path
 
     def model(self, role: str = "model") -> Model:
-        """The speaker, or the `judge`."""
-        spec = getattr(self.settings, role)
-        if spec not in self._models:
-            self._models[spec] = open_model(spec, self.settings.compute, cache_folder(self.settings.cache.dir), role)
-        return self._models[spec]
+        """The model under test, or that of another role."""
+        return self._open(getattr(self.settings, role), role)
 
     def lm(self, role: str = "model") -> LanguageModel:
         """A model that `check` has found to give probabilities."""
         model = self.model(role)
         assert isinstance(model, LanguageModel)
         return model
+
+    def adapted(self, adapter: Path) -> LanguageModel:
+        """The model under test, with an adapter that this stage has saved."""
+        model = self._open(self.settings.model.model_copy(update={"adapter": str(adapter)}), "model")
+        assert isinstance(model, LanguageModel)
+        return model
+
+    def job(self) -> Job:
+        """Where to train. Checkpoints are kept with the cache, since DVC removes a stage's outputs before it runs."""
+        folder = cache_folder(self.settings.cache.dir) or self.out
+        return Job(self.settings.seed, self.settings.compute, folder / "checkpoints")
+
+    def gather(self, file: str, same: Sequence[str]) -> dict[str, tuple[pd.DataFrame, Stamp]]:
+        """A table from `out` and from each folder in it, by folder name. They may differ in all but the `same` keys."""
+        found = {}
+        for folder in [self.out, *sorted(self.out.glob("*/"))]:
+            name = folder.absolute().name
+            if folder == self.out and (folder / name).is_dir():
+                name += " itself"
+            if (folder / file).exists():
+                table, stamp = artifacts.load(folder / file)
+                if changed := [key for key in same if stamp.settings[key] != self._value(key)]:
+                    raise UserError(
+                        f"{folder / file} is stale: it was made with different {_in_words(changed)}.",
+                        f"Give the settings that made it, or run {stamp.stage} there again, or move that folder away.",
+                    )
+                found[name] = table, stamp
+        return found
 
     def has(self, file: str) -> bool:
         """Whether an earlier stage has written this file."""
@@ -89,9 +108,8 @@ class Run:
             if role not in changed and any(other["revision"] != then["revision"] for other in others):
                 changed.append(f"{role} weights")
         if changed:
-            what = " and ".join(f"content at {key}" if key in _DATA else key for key in changed)
             raise UserError(
-                f"{path} is stale: it was made with different {what}.",
+                f"{path} is stale: it was made with different {_in_words(changed)}.",
                 f"Give the settings that made it, or run the stages up to {stage.name} again, or set another out.",
             )
         self.stamps[file] = stamp
@@ -100,9 +118,9 @@ class Run:
     def write(self, file: str, table: pd.DataFrame, notes: dict[str, Any] | None = None) -> None:
         """Store a table, stamped with all that it depends on. It inherits the notes of the stage's inputs."""
         stage = WRITER[file]
-        inputs = [self.stamps[name] for name in stage.reads if name in self.stamps]
+        inputs = [self.stamps[name] for name in stage.reads + stage.may_read if name in self.stamps]
         models = {role: model for stamp in inputs for role, model in stamp.models.items()}
-        models |= {role: self.model(role).describe() for role in _ROLES if self._uses(stage, role)}
+        models |= {role: self.model(role).describe() for role in ROLES if self._uses(stage, role)}
         settings = {key: value for stamp in inputs for key, value in stamp.settings.items()}
         settings |= {key: self._value(key) for key in self._keys(stage)}
         notes = {key: value for stamp in inputs for key, value in stamp.notes.items()} | (notes or {})
@@ -119,6 +137,26 @@ class Run:
         for model in self._models.values():
             model.close()
 
+    def _open(self, spec: ModelSpec, role: str) -> Model:
+        if spec not in self._models:
+            self._models[spec] = open_model(spec, self.settings.compute, cache_folder(self.settings.cache.dir), role)
+        return self._models[spec]
+
+    def _check_backend(self, stage: Stage, role: str) -> None:
+        backend, needs = getattr(self.settings, role).backend, stage.needs
+        if stage.name == "sensitivity" and self.settings.sensitivity.mode == "score":
+            needs = "probabilities"
+        if needs == "weights" and backend != "transformers":
+            raise UserError(
+                f"Stage {stage.name} works inside the {role}, which the {backend} back end does not allow.",
+                f"Choose a transformers model, as with {role}=hf {role}.name=HUB_ID_OR_FOLDER.",
+            )
+        if needs == "probabilities" and backend == "api":
+            raise UserError(
+                f"Stage {stage.name} needs probabilities, and the {role} is a chat server, which gives text.",
+                f"A chat server can run: {', '.join(s.name for s in STAGES.values() if s.needs == 'text')}.",
+            )
+
     def _uses(self, stage: Stage, role: str) -> bool:
         if role == "judge" and "prompt" not in self.settings.rsa.meanings:
             return False
@@ -127,11 +165,12 @@ class Run:
         return role in stage.settings
 
     def _keys(self, stage: Stage) -> list[str]:
-        return [key for key in stage.settings if key not in _ROLES or self._uses(stage, key)]
+        return [key for key in stage.settings if key not in ROLES or self._uses(stage, key)]
 
     def _settings_of(self, stage: Stage) -> dict[str, Any]:
         """The present value of every key that a stage depends on, directly or through its inputs."""
-        earlier = {key: value for file in stage.reads for key, value in self._settings_of(WRITER[file]).items()}
+        files = stage.reads + (stage.may_read if self.settings.grounding.acts else ())
+        earlier = {key: value for file in files for key, value in self._settings_of(WRITER[file]).items()}
         return earlier | {key: self._value(key) for key in self._keys(stage)}
 
     def _value_of(self, key: str) -> Any:
@@ -143,3 +182,7 @@ class Run:
 
     def _get(self, key: str) -> Any:
         return reduce(getattr, key.split("."), self.settings)
+
+
+def _in_words(keys: Sequence[str]) -> str:
+    return " and ".join(f"content at {key}" if key in _DATA else key for key in keys)

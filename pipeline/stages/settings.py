@@ -6,6 +6,9 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, NonNegativeInt, ValidationError, model_validator
 
 from pipeline.errors import UserError, suggest
+from pipeline.flowers.settings import AgentSettings, FlowersSettings, GamePrompts, PlayerSettings
+from pipeline.grounding.choice import ChoicePrompts
+from pipeline.grounding.settings import EmbeddingSettings, GroundingSettings, RewardSettings
 from pipeline.lm import Compute, ModelSpec
 from pipeline.record import Record
 from pipeline.reference.domain import Domain
@@ -14,21 +17,18 @@ from pipeline.reference.sensitivity import SensitivitySettings
 from pipeline.reference.speakers import RsaSettings
 from pipeline.reference.utterances import UtteranceSettings
 from pipeline.stages.catalog import STAGES
+from pipeline.train.plan import TrainingSettings
 
 OneOrMore = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
-class AllPrompts(Prompts):
+class AllPrompts(Prompts, ChoicePrompts):
     dialogue: str
+    flowers: GamePrompts
 
 
 class Data(Record):
     path: str = Field(min_length=1)
-
-
-class Grounding(Record):
-    truncate: bool
-    chat: bool
 
 
 class Cache(Record):
@@ -43,6 +43,8 @@ class Download(Record):
     tuna: str
     meetup: str
     meetup_commit: str
+    flowers: str
+    flowers_commit: str
 
 
 class Settings(Record):
@@ -51,6 +53,7 @@ class Settings(Record):
     stages: OneOrMore = Field(min_length=1)
     model: ModelSpec
     judge: ModelSpec
+    tagger: ModelSpec
     domain: Domain
     prompt: AllPrompts
     seed: NonNegativeInt
@@ -60,7 +63,15 @@ class Settings(Record):
     utterances: UtteranceSettings
     rsa: RsaSettings
     sensitivity: SensitivitySettings
-    grounding: Grounding
+    grounding: GroundingSettings
+    pairs: Data
+    embedding: EmbeddingSettings
+    training: TrainingSettings
+    reward: RewardSettings
+    tagger_training: TrainingSettings
+    flowers: FlowersSettings
+    agents: AgentSettings
+    players: PlayerSettings
     cache: Cache
     compute: Compute
     compare: Compare

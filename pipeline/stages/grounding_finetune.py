@@ -1,0 +1,34 @@
+"""Fine-tune an adapter on whole dialogues, none of which is behind a test."""
+
+import logging
+
+from pipeline.grounding.dialogues import split_at
+from pipeline.grounding.finetune import finetune, validate
+from pipeline.stages.run import Run
+from pipeline.train.plan import check_target
+
+log = logging.getLogger(__name__)
+
+ADAPTER = "dialogue_adapter"
+
+
+def check(run: Run) -> None:
+    check_target(run.settings.model, run.out / ADAPTER)
+
+
+def main(run: Run) -> None:
+    settings, lm, adapter = run.settings, run.lm(), run.out / ADAPTER
+    split = split_at(run.data("cases.path"), settings.prompt.dialogue, settings.seed)
+    proof = split.proof()
+    capped = settings.training.max_tokens is not None
+    before = validate(lm, split.validation, capped)
+    lm.close()
+    notes = finetune(lm, split.train, settings.training, run.job(), adapter)
+    after = validate(run.adapted(adapter), split.validation, capped)
+    log.info(
+        "Validation perplexity went from %.1f to %.1f, on %d of %d examples. Use the adapter with model.adapter=%s",
+        *(before["perplexity"], after["perplexity"], after["examples_scored"], after["examples"], adapter),
+    )
+    notes |= {"generated": split.generated, "before": before, "after": after}
+    notes["adapter"] = run.adapted(adapter).source.revision
+    run.write("grounding_finetune.parquet", proof, {"training": notes})

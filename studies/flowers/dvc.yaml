@@ -1,0 +1,117 @@
+# dvc repro studies/flowers/dvc.yaml; see docs/flowers.md. tests/test_dvc.py holds each stage against the code.
+vars: [../../params.yaml]
+
+stages:
+  flowers_humans:
+    wdir: ../..
+    cmd: python -m pipeline stages=flowers_humans "out=${out}/flowers"
+    params: [flowers.path]
+    deps:
+      - ${flowers.path}
+      - pipeline/flowers/humans.py
+      - pipeline/flowers/settings.py
+      - pipeline/io/files.py
+      - pipeline/io/tables.py
+      - pipeline/report/values.py
+      - pipeline/stages/flowers_humans.py
+      - pipeline/stats.py
+    outs:
+      - ${out}/flowers/flowers_humans.parquet
+      - ${out}/flowers/flowers_humans.json
+
+  flowers_train:
+    matrix:
+      payoff: [individual, shared]
+      language: [true, false]
+      seed: [0, 1, 2]
+    wdir: ../..
+    cmd: >-
+      python -m pipeline stages=flowers_train flowers.payoff=${item.payoff} flowers.language=${item.language} seed=${item.seed}
+      "out=${out}/flowers/agents-${item.payoff}-${item.language}-${item.seed}"
+    params: [flowers.players, flowers.flowers, flowers.rounds, agents]
+    deps:
+      - pipeline/flowers/agents.py
+      - pipeline/flowers/game.py
+      - pipeline/flowers/settings.py
+      - pipeline/flowers/training.py
+      - pipeline/io/files.py
+      - pipeline/lm
+      - pipeline/report/values.py
+      - pipeline/stages/flowers_train.py
+      - pipeline/stats.py
+      - pipeline/train/loop.py
+      - pipeline/train/muon.py
+      - pipeline/train/plan.py
+    outs:
+      - ${out}/flowers/agents-${item.payoff}-${item.language}-${item.seed}/flowers_train.parquet
+      - ${out}/flowers/agents-${item.payoff}-${item.language}-${item.seed}/flowers_train.json
+      - ${out}/flowers/agents-${item.payoff}-${item.language}-${item.seed}/flowers_agents.safetensors
+
+  flowers_llm:
+    matrix:
+      payoff: [individual, shared]
+      language: [true, false]
+    wdir: ../..
+    cmd: >-
+      python -m pipeline stages=flowers_llm flowers.payoff=${item.payoff} flowers.language=${item.language}
+      "out=${out}/flowers/llm-${item.payoff}-${item.language}"
+    params: [flowers.players, flowers.flowers, flowers.rounds, seed, prompt, model, players]
+    deps:
+      - conf/prompt/${prompt}.yaml
+      - conf/model/${model}.yaml
+      - pipeline/flowers/game.py
+      - pipeline/flowers/players.py
+      - pipeline/flowers/settings.py
+      - pipeline/flowers/table.py
+      - pipeline/io/files.py
+      - pipeline/lm
+      - pipeline/stages/flowers_llm.py
+    outs:
+      - ${out}/flowers/llm-${item.payoff}-${item.language}/flowers_llm.parquet
+      - ${out}/flowers/llm-${item.payoff}-${item.language}/flowers_transcript.txt
+
+  flowers_report:
+    wdir: ../..
+    cmd: python -m pipeline stages=flowers_report "out=${out}/flowers"
+    params: [flowers.players, flowers.flowers, flowers.rounds, agents, players]
+    deps:
+      - ${out}/flowers/flowers_humans.parquet
+      - ${out}/flowers/agents-individual-true-0/flowers_train.parquet
+      - ${out}/flowers/agents-individual-true-1/flowers_train.parquet
+      - ${out}/flowers/agents-individual-true-2/flowers_train.parquet
+      - ${out}/flowers/agents-individual-false-0/flowers_train.parquet
+      - ${out}/flowers/agents-individual-false-1/flowers_train.parquet
+      - ${out}/flowers/agents-individual-false-2/flowers_train.parquet
+      - ${out}/flowers/agents-shared-true-0/flowers_train.parquet
+      - ${out}/flowers/agents-shared-true-1/flowers_train.parquet
+      - ${out}/flowers/agents-shared-true-2/flowers_train.parquet
+      - ${out}/flowers/agents-shared-false-0/flowers_train.parquet
+      - ${out}/flowers/agents-shared-false-1/flowers_train.parquet
+      - ${out}/flowers/agents-shared-false-2/flowers_train.parquet
+      - ${out}/flowers/llm-individual-true/flowers_llm.parquet
+      - ${out}/flowers/llm-individual-false/flowers_llm.parquet
+      - ${out}/flowers/llm-shared-true/flowers_llm.parquet
+      - ${out}/flowers/llm-shared-false/flowers_llm.parquet
+      - pipeline/flowers/game.py
+      - pipeline/flowers/humans.py
+      - pipeline/flowers/players.py
+      - pipeline/flowers/settings.py
+      - pipeline/flowers/table.py
+      - pipeline/io/artifacts.py
+      - pipeline/io/files.py
+      - pipeline/io/tables.py
+      - pipeline/lm
+      - pipeline/report/figures.py
+      - pipeline/report/flowers_figures.py
+      - pipeline/report/flowers_page.py
+      - pipeline/report/flowers_study.py
+      - pipeline/report/layout.py
+      - pipeline/report/tables.py
+      - pipeline/report/templates
+      - pipeline/report/values.py
+      - pipeline/stages/flowers_report.py
+      - pipeline/stats.py
+    outs:
+      - ${out}/flowers/flowers_report
+    metrics:
+      - ${out}/flowers/flowers_metrics.json: {cache: false}

@@ -1,0 +1,172 @@
+"""LoRA training: the losses, what carries them, resuming, and the adapter as a model."""
+
+import json
+import math
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from peft import PeftModel
+from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from pipeline import load_model
+from pipeline.errors import UserError
+from pipeline.grounding.reward import dpo_loss, reward_loss
+from pipeline.grounding.settings import RewardSettings
+from pipeline.lm import Compute
+from pipeline.train import loop
+from pipeline.train.lora import Learner
+from pipeline.train.muon import Muon
+from pipeline.train.plan import Job, TrainingSettings, plan
+from tests.helpers import ROOT, close, read_yaml, save_tiny
+
+REWARD = RewardSettings(**read_yaml("params.yaml")["reward"])
+TRAINING = TrainingSettings(**read_yaml("params.yaml")["training"])
+PAIRS = [("A: go north\nA: sorry, south\nB:", " going south now"), ("B:", " no"), ("A: is it red?\nB:", " yes it is")]
+
+
+def arguments(model, *more):
+    return ["stages=grounding_reward", "model=hf", f"model.name={model}", "training.max_tokens=2500", *more]
+
+
+def test_the_losses_are_those_worked_out_on_paper():
+    logprobs, tokens = torch.tensor([[-2.0, -6.0], [-9.0, -4.0]]), torch.tensor([[2, 3], [3, 1]])
+    # Cross-entropies: correct 1 and 3, wrong 2 and 4. So 4 × 2 − 0.5 × 3.
+    assert reward_loss(logprobs, tokens, REWARD).item() == close(6.5, 1e-6)
+    # The correct response has gained 10 ln 3 on the wrong one in the first pair, and 0 in the second.
+    reference = logprobs - torch.tensor([[10 * math.log(3) + 1, 1], [5, 5]])
+    assert dpo_loss(logprobs, reference, REWARD).item() == close(-(math.log(3 / 4) + math.log(1 / 2)) / 2, 1e-6)
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt2", "t5"])
+def test_only_response_tokens_carry_loss(kind, tiny, tiny_t5, tmp_path):
+    folder = {"llama": tiny, "t5": tiny_t5}.get(kind) or save_tiny(tmp_path, kind)
+    lm = load_model(folder)
+    examples = [lm.text.split(*pair) for pair in PAIRS]
+    ours = Learner(lm, TRAINING, Job(0, Compute(), tmp_path)).logprobs(examples)
+
+    plain = (AutoModelForSeq2SeqLM if kind == "t5" else AutoModelForCausalLM).from_pretrained(folder).eval()
+    for logprob, (text, _), (prompt, response) in zip(ours, PAIRS, examples, strict=True):
+        ids, labels = [*prompt, *response], [-100] * len(prompt) + [*response]
+        if kind == "t5":
+            ids, labels = AutoTokenizer.from_pretrained(folder).encode(text), response
+        masked = plain(input_ids=torch.tensor([ids]), labels=torch.tensor([labels])).loss
+        assert logprob.item() == close(-masked.item() * len(response))
+    assert ours.tolist() == close([score.logprob for score in lm.score(PAIRS)])
+
+
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=40), st.integers(120, 2000), st.integers(0, 9))
+def test_a_plan_spends_its_budget_and_repeats_nothing_within_an_epoch(lengths, budget, seed):
+    whole = plan(lengths, TRAINING.model_copy(update={"max_tokens": None}), seed)
+    capped = plan(lengths, TRAINING.model_copy(update={"max_tokens": budget}), seed)
+    seen = [i for batch in whole.batches for i in batch]
+    assert sorted(seen[: len(lengths)]) == list(range(len(lengths))) and len(seen) == 3 * len(lengths)
+    assert capped.batches == whole.batches[: len(capped.batches)]
+    assert capped.counts["tokens"] == sum(lengths[i] for batch in capped.batches for i in batch) <= budget
+    assert (
+        capped == whole
+        or capped.counts["tokens"] + sum(lengths[i] for i in whole.batches[len(capped.batches)]) > budget
+    )
+
+
+@pytest.mark.parametrize(("kind", "objective"), [("llama", "reward"), ("llama", "dpo"), ("t5", "reward")])
+def test_training_widens_the_margin_on_its_own_pairs(pragmeter, tiny, tiny_t5, kind, objective):
+    Path("pairs.csv").write_text(
+        "phenomenon,context,correct,wrong\nrepair,A: no the left B:,left then,right then\n"
+        "repair,A: make it blue B:,blue it is,red it is\n"
+    )
+    settings = [f"reward.objective={objective}", "training.epochs=8", "training.learning_rate=0.01"]
+    pragmeter(*arguments({"llama": tiny, "t5": tiny_t5}[kind], "pairs.path=pairs.csv", *settings))
+    table = pd.read_parquet("outputs/grounding_reward.parquet")
+    before, after = (table[f"ppl_wrong{when}"] / table[f"ppl_correct{when}"] for when in ("", "_after"))
+    assert (after > 1.2 * before).all()
+
+
+def test_a_resumed_run_matches_an_unbroken_one(pragmeter, tiny, monkeypatch):
+    pragmeter(*arguments(tiny, "out=unbroken", "cache.dir=other"))
+    saves, save = [], loop._save
+
+    def die_after_three(*state):
+        if len(saves) == 3:
+            raise KeyboardInterrupt
+        saves.append(save(*state))
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(loop, "SAVE_EVERY", 0)
+        patch.setattr(loop, "_save", die_after_three)
+        pragmeter(*arguments(tiny))
+    assert not Path("outputs/reward_adapter").exists()
+    assert "after step 3 of" in pragmeter(*arguments(tiny))
+    weights = "reward_adapter/adapter_model.safetensors"
+    assert Path("outputs", weights).read_bytes() == Path("unbroken", weights).read_bytes()
+
+    [checkpoint] = Path(".cache/pragmeter/checkpoints").iterdir()
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-9])
+    assert "is damaged" in pragmeter(*arguments(tiny))
+    assert Path("outputs", weights).read_bytes() == Path("unbroken", weights).read_bytes()
+
+
+def test_an_adapter_is_a_model_like_any_other(pragmeter, tiny, small, tmp_path):
+    pragmeter(*arguments(tiny, "training.learning_rate=0.01"))
+    adapter = tmp_path / "outputs/reward_adapter"
+    config = json.loads((adapter / "adapter_config.json").read_text())
+    assert (config["r"], config["lora_alpha"]) == (8, 16)
+
+    plain = PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(tiny), adapter).eval()
+    lm = load_model(tiny, adapter=adapter, cache="cache")
+    prompt, response = lm.text.split(*PAIRS[0])
+    labels = torch.tensor([[-100] * len(prompt) + [*response]])
+    expected = -plain(input_ids=torch.tensor([prompt + response]), labels=labels).loss.item() * len(response)
+    [untrained], [trained] = load_model(tiny, cache="cache").score(PAIRS[:1]), lm.score(PAIRS[:1])
+    assert trained.logprob == close(expected) and untrained.logprob != close(expected)
+
+    half = load_model(tiny, adapter=adapter, dtype="bfloat16").source.backend(Compute()).model
+    assert half.model.layers[0].mlp.up_proj.lora_B["default"].weight.dtype == torch.float32  # so, not rounded away
+
+    adapted = ["model=hf", f"model.name={tiny}", f"model.adapter={adapter}"]
+    stages = "stages=[parse,utterances,score_llm]"
+    swept = pragmeter("-m", *adapted[:2], f"model.adapter=null,{adapter}", *small, "stages=grounding", "out=sweep")
+    assert swept.count("grounding: done") == 2
+    pragmeter(*adapted, *small, "stages=[grounding,grounding_report]")
+    assert "score_llm: done" in pragmeter(*adapted, *small, stages)
+    assert "would overwrite" in pragmeter(*adapted, "stages=grounding_reward", fails=True)
+    pragmeter(*arguments(tiny))  # replaces the adapter in place
+    assert "different model weights" in pragmeter(*adapted, *small, "stages=score_llm", fails=True)
+    assert "another adapter" in pragmeter(*small, "stages=grounding_report", fails=True)
+
+    for other in (save_tiny(tmp_path / "wide", hidden_size=64), save_tiny(tmp_path / "deep", num_hidden_layers=3)):
+        with pytest.raises(UserError, match="does not fit"):
+            load_model(other, adapter=adapter).score(PAIRS)
+    with pytest.raises(UserError, match="no adapter at"):
+        load_model(tiny, adapter=tmp_path)
+
+
+def test_a_diverging_loss_stops_with_a_message(pragmeter, tmp_path):
+    Path("pairs.csv").write_text("phenomenon,context,correct,wrong\nrepair,A: no the left B:,left,right\n")
+    model = save_tiny(tmp_path / "sharp", initializer_range=1.0)
+    settings = ["pairs.path=pairs.csv", "training.epochs=60", "training.learning_rate=0.3", "reward.wrong_weight=40"]
+    message = pragmeter(*arguments(model, *settings), fails=True)
+    assert "diverged" in message and "reward.objective=dpo" in message
+    assert not Path("outputs/reward_adapter").exists()
+
+
+def test_muon_moves_as_torchs_does():
+    torch.manual_seed(0)
+    ours, theirs = ([torch.zeros(shape) for shape in [(8, 24), (24, 8), (24, 8)]] for _ in range(2))
+    optimisers = Muon(ours, 0.1), torch.optim.Muon(theirs, 0.1, weight_decay=0, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        for a, b in zip(ours, theirs, strict=True):
+            a.grad = b.grad = torch.randn_like(a)
+        for optimiser in optimisers:
+            optimiser.step()
+    for a, b in zip(ours, theirs, strict=True):
+        assert (a - b).norm() < 0.05 * b.norm()  # bfloat16's error
+
+
+def test_training_on_a_test_case_is_refused(pragmeter, tiny):
+    cases = pd.read_csv(ROOT / "data/cases.csv")[5:]
+    cases.assign(context=cases["context"].str.partition("\n\n")[2].str.upper()).to_csv("pairs.csv", index=False)
+    assert "repeats the test case repair-3b" in pragmeter(*arguments(tiny, "pairs.path=pairs.csv"), fails=True)
