@@ -70,21 +70,28 @@ class Cluster:
         """The replicas, on the cluster at `ray_address` or else on this machine."""
         _connect(self.compute.ray_address)
         import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         have, workers = ray.cluster_resources(), self.compute.workers
         gpus = 0 if self.compute.device == "cpu" else have.get("GPU", 0)
         threads = self.compute.threads or max(1, int(have.get("CPU", 1)) // workers)
         # Reserving no CPU lets a replica restart beside another when its node is lost.
-        replica: Any = ray.remote(Replica).options(
+        replica: Any = ray.remote(
             num_cpus=0,
             num_gpus=gpus and 1 / -(-workers // gpus),
-            scheduling_strategy="SPREAD",
             max_restarts=RESTARTS,
             max_task_retries=-1,  # for as long as the actor has restarts left
-        )
+        )(Replica)
+        # Ray's own spreading may then put them all on one node, so each names a node, by its share of processors.
+        alive, kind = [node for node in ray.nodes() if node["Alive"]], "GPU" if gpus else "CPU"
+        slots = [node for node in alive for _ in range(int(node["Resources"].get(kind, 0)))] or alive
+        places = [
+            NodeAffinitySchedulingStrategy(slots[n * len(slots) // workers]["NodeID"], soft=True)
+            for n in range(workers)
+        ]
         compute = self.compute.model_copy(update={"threads": threads})
         home = None if compute.ray_address else str(Path.home())
-        return [replica.remote(self.source, compute, home) for _ in range(workers)]
+        return [replica.options(scheduling_strategy=place).remote(self.source, compute, home) for place in places]
 
     def map(self, method: str, batches: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
         """As `Local.map`. Batches come sorted, so a run of them for each actor keeps shared prefixes together."""
