@@ -22,17 +22,18 @@ from tests.helpers import close, plain_logprobs
 
 # Runs the command, logging the requests of each batch as it starts, and sends itself a signal during the chosen one.
 WATCHED = """
-import os, sys
+import os, signal
 from pipeline.__main__ import main
 from pipeline.lm.runner import Local
-call, (method, fatal, signal) = Local.call, os.environ["FAULT"].split()
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+call, (method, fatal, number) = Local.call, os.environ["FAULT"].split()
 def watched(self, name, arguments, started=[]):
     if name in ("search", "score"):
         requests = arguments[0] if name == "score" else [arguments]
         print("BATCH", *(hash(repr(request)) for request in requests), flush=True)
         started.append(name)
         if name == method and started.count(name) == int(fatal):
-            os.kill(os.getpid(), int(signal))
+            os.kill(os.getpid(), int(number))
     return call(self, name, arguments)
 Local.call = watched
 main()

@@ -170,7 +170,7 @@ def test_random_requests_in_small_passes_match_plain_ones(tiny):
 
 def test_beam_search_is_algorithm_1_done_plainly(smol):
     prompt, width, steps = smol.prompt("Name a piece of furniture."), 4, 4
-    tokenizer, stops = plain_model(SMOL)[0], list(smol._text.stops)
+    tokenizer, stops = plain_model(SMOL)[0], list(smol.text.stops)
     beams = [(0.0, tokenizer.encode("a"), False)]
     for _ in range(steps):
         options = [beam for beam in beams if beam[2]]

@@ -110,7 +110,7 @@ def test_a_resumed_run_matches_an_unbroken_one(pragmeter, tiny, monkeypatch):
 
 
 def test_an_adapter_is_a_model_like_any_other(pragmeter, tiny, small, tmp_path):
-    pragmeter(*arguments(tiny, "training.learning_rate=0.01"))
+    pragmeter(*arguments(tiny, "training.learning_rate=0.01"), *small)
     adapter = tmp_path / "outputs/reward_adapter"
     config = json.loads((adapter / "adapter_config.json").read_text())
     assert (config["r"], config["lora_alpha"]) == (8, 16)
@@ -133,11 +133,11 @@ def test_an_adapter_is_a_model_like_any_other(pragmeter, tiny, small, tmp_path):
     pragmeter(*adapted, *small, "stages=[grounding,grounding_report]")
     assert "score_llm: done" in pragmeter(*adapted, *small, stages)
     assert "would overwrite" in pragmeter(*adapted, "stages=grounding_reward", fails=True)
-    pragmeter(*arguments(tiny))  # replaces the adapter in place
+    pragmeter(*arguments(tiny), *small)  # replaces the adapter in place
     assert "different model weights" in pragmeter(*adapted, *small, "stages=score_llm", fails=True)
     assert "another adapter" in pragmeter(*small, "stages=grounding_report", fails=True)
 
-    for other in (save_tiny(tmp_path / "wide", hidden_size=64), save_tiny(tmp_path / "deep", num_hidden_layers=3)):
+    for other in (save_tiny(tmp_path / "wide", hidden_size=64), save_tiny(tmp_path / "thin", num_hidden_layers=1)):
         with pytest.raises(UserError, match="does not fit"):
             load_model(other, adapter=adapter).score(PAIRS)
     with pytest.raises(UserError, match="no adapter at"):
