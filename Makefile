@@ -23,6 +23,7 @@ bench: .venv/.extras
 	$(INSTALL) accelerate lm-eval==0.4.13 minicons==0.3.39
 	"$(BIN)/python" -m benchmarks.scoring "$(CORPUS)"
 	"$(BIN)/python" -m benchmarks.beams "$(CORPUS)"
+	"$(BIN)/python" -m benchmarks.limits
 	"$(BIN)/python" -m benchmarks.scaling 7 "utterances.sources=[logic]"
 
 .venv/.base: pyproject.toml constraints.txt

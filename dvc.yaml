@@ -8,29 +8,45 @@ stages:
       - conf/domain/${domain}.yaml
       - pipeline/io/archives.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
+      - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
+      - pipeline/reference/corpus.py
       - pipeline/reference/domain.py
       - pipeline/reference/scenes.py
+      - pipeline/reference/stimuli.py
       - pipeline/reference/tuna.py
+      - pipeline/reference/wording.py
       - pipeline/stages/parse.py
+      - pipeline/stages/scenes.py
     outs:
       - ${out}/objects.parquet
       - ${out}/trials.parquet
 
   utterances:
     cmd: python -m pipeline stages=utterances
-    params: [domain, prompt, model, seed, utterances]
+    params: [domain, prompt, model, seed, utterances.sources, utterances.path, utterances.beams, utterances.max_tokens, utterances.wordings, utterances.orders]
     deps:
       - ${out}/objects.parquet
+      - ${out}/trials.parquet
+      - ${utterances.path}
       - conf/domain/${domain}.yaml
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
+      - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/reference/domain.py
       - pipeline/reference/games.py
+      - pipeline/reference/own_utterances.py
       - pipeline/reference/prompts.py
       - pipeline/reference/scenes.py
       - pipeline/reference/utterances.py
+      - pipeline/stages/scenes.py
       - pipeline/stages/utterances.py
     outs:
       - ${out}/utterances.parquet
@@ -45,11 +61,13 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - pipeline/io/files.py
+      - pipeline/io/limits.py
       - pipeline/lm
       - pipeline/reference/domain.py
       - pipeline/reference/games.py
       - pipeline/reference/prompts.py
       - pipeline/reference/scenes.py
+      - pipeline/stages/scenes.py
       - pipeline/stages/score_llm.py
     outs:
       - ${out}/llm_scores.parquet
@@ -64,6 +82,7 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/model/${judge}.yaml
       - pipeline/io/files.py
+      - pipeline/io/limits.py
       - pipeline/lm
       - pipeline/reference/domain.py
       - pipeline/reference/meaning.py
@@ -72,6 +91,7 @@ stages:
       - pipeline/reference/scenes.py
       - pipeline/reference/speakers.py
       - pipeline/rsa.py
+      - pipeline/stages/scenes.py
       - pipeline/stages/score_rsa.py
     outs:
       - ${out}/meanings.parquet
@@ -79,13 +99,20 @@ stages:
 
   sensitivity:
     cmd: python -m pipeline stages=sensitivity
-    params: [domain, prompt, model, seed, sensitivity]
+    params: [corpus.path, domain, prompt, model, seed, sensitivity]
     deps:
+      - ${corpus.path}
       - conf/domain/${domain}.yaml
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
+      - pipeline/io/archives.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
+      - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
+      - pipeline/reference/corpus.py
       - pipeline/reference/domain.py
       - pipeline/reference/games.py
       - pipeline/reference/pairs.py
@@ -94,7 +121,11 @@ stages:
       - pipeline/reference/scenes.py
       - pipeline/reference/sensitivity.py
       - pipeline/reference/speakers.py
+      - pipeline/reference/stimuli.py
+      - pipeline/reference/tuna.py
+      - pipeline/reference/wording.py
       - pipeline/rsa.py
+      - pipeline/stages/scenes.py
       - pipeline/stages/sensitivity.py
       - pipeline/stats.py
     outs:
@@ -114,7 +145,10 @@ stages:
       - pipeline/grounding/perplexity.py
       - pipeline/grounding/turns.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/stages/grounding.py
       - pipeline/stats.py
@@ -137,10 +171,14 @@ stages:
       - pipeline/grounding/perplexity.py
       - pipeline/io/artifacts.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/reference/choices.py
       - pipeline/reference/correlation.py
+      - pipeline/reference/design.py
       - pipeline/reference/domain.py
       - pipeline/reference/fitting.py
       - pipeline/reference/games.py
@@ -165,6 +203,7 @@ stages:
       - pipeline/report/values.py
       - pipeline/rsa.py
       - pipeline/stages/correlate.py
+      - pipeline/stages/scenes.py
       - pipeline/stats.py
     outs:
       - ${out}/plots: {cache: false}

@@ -11,12 +11,13 @@ seed: 0
 out: outputs
 
 corpus:
-  path: data/scenes  # generated; `make data` fetches data/tuna.zip
+  path: data/scenes  # generated; or a table, or data/tuna.zip from `pragmeter stages=download`
 cases:
-  path: data/cases.csv  # generated; `make data` fetches data/meetup
+  path: data/cases.csv  # generated; or your own table, or data/meetup
 
 utterances:
   sources: [logic, topk]
+  path: data/utterances.csv  # your own; this one has no rows
   beams: {a: 60, the: 20}
   max_tokens: 16
   wordings: [plain]
@@ -76,7 +77,7 @@ tagger_training:
 
 # The flowers study: docs/flowers.md
 flowers:
-  path: data/flowers  # `make data` fetches it
+  path: data/flowers  # from `pragmeter stages=download`
   payoff: shared  # shared, individual
   language: true
   players: 3

@@ -11,10 +11,10 @@ from statistics import median
 import yaml
 
 from pipeline import load_model
+from pipeline.reference.corpus import read_corpus
 from pipeline.reference.domain import Domain
 from pipeline.reference.games import games_of
-from pipeline.reference.scenes import from_table, logic_utterances
-from pipeline.reference.tuna import read_corpus
+from pipeline.reference.scenes import logic_utterances
 from pipeline.stages.settings import AllPrompts
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -28,7 +28,7 @@ def option(kind, path):
 def scene_requests(corpus):
     """(prompt, utterance) for the 7 games of the scene with the most logic utterances, as the pipeline asks them."""
     domain, prompts = option(Domain, "domain/furniture.yaml"), option(AllPrompts, "prompt/default.yaml")
-    scenes = from_table(read_corpus(Path(corpus), domain).objects, domain).values()
+    scenes = read_corpus(Path(corpus), domain).scenes
     scene = max(scenes, key=lambda scene: len(logic_utterances(scene.things, domain)))
     lm = load_model(MODEL)
     return [

@@ -1,6 +1,8 @@
 """The one kind of error that users are meant to see."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
 
@@ -10,6 +12,43 @@ class UserError(ValueError):
 
     def __init__(self, problem: str, fix: str = "") -> None:
         super().__init__(f"{problem}\n{fix}" if fix else problem)
+
+
+class Problems(UserError):
+    """Gathers errors, so that the user sees them all at once. At the end of its `with` block, it raises any."""
+
+    SHOWN = 100
+
+    def __init__(self) -> None:
+        self.found: dict[str, None] = {}
+
+    def add(self, error: UserError) -> None:
+        """Keep an error, once."""
+        self.found |= error.found if isinstance(error, Problems) else {str(error): None}
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """Keep the error that ends a block, and go on after it."""
+        try:
+            yield
+        except UserError as error:
+            self.add(error)
+
+    def __enter__(self) -> "Problems":
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, UserError):
+            self.add(error)
+        if self.found and (error is None or isinstance(error, UserError)):
+            raise self from error
+
+    def __str__(self) -> str:
+        if len(self.found) == 1:
+            return next(iter(self.found))
+        shown = ["- " + text.replace("\n", "\n  ") for text in list(self.found)[: self.SHOWN]]
+        more = [f"And {len(self.found) - len(shown)} more."] if len(self.found) > len(shown) else []
+        return "\n".join([f"{len(self.found)} problems.", *shown, *more])
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
@@ -30,5 +69,5 @@ def require_extra(module: str, extra: str) -> None:
     if find_spec(module) is None:
         raise UserError(
             f"This needs the package {module}, which is not installed.",
-            f"In the pragmeter checkout, run: pip install -c constraints.txt -e '.[{extra}]'",
+            f'Run: {sys.executable} -m pip install "pragmeter[{extra}]"',
         )

@@ -17,6 +17,7 @@ def template(*names: str) -> AfterValidator:
     def check(text: str) -> str:
         if {name for _, name, _, _ in Formatter().parse(text) if name is not None} != set(names):
             raise ValueError(f"the template must have just these fields: {', '.join(f'{{{n}}}' for n in names)}")
+        text.format(**dict.fromkeys(names, ""))  # every field gets text, so a number's format raises here
         return text
 
     return AfterValidator(check)

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pipeline.errors import UserError
 
-__all__ = ["ibr_speaker", "listener", "speaker"]
+__all__ = ["listener", "speaker"]
 
 Array = NDArray[np.float64]
 UTTERANCES, OBJECTS = 0, 1

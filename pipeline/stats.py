@@ -1,6 +1,6 @@
 """Estimates with 95% intervals. Callers pass one value per independent unit, such as a scene."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,6 +97,16 @@ def jackknife(
     if np.isnan(partial).any():
         return Estimate(float(value), n=len(names))
     return _t_interval(value, (groups - 1) * np.var(partial), groups - 1, len(names), bounds)
+
+
+def holm(p: Sequence[float | None]) -> NDArray[np.float64]:
+    """Holm's correction over the values that are defined."""
+    from statsmodels.stats.multitest import multipletests
+
+    corrected = np.array(p, dtype=float)
+    if (defined := ~np.isnan(corrected)).any():
+        corrected[defined] = multipletests(corrected[defined], method="holm")[1]
+    return corrected
 
 
 def pearson(x: ArrayLike, y: ArrayLike) -> float:

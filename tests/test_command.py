@@ -122,10 +122,11 @@ def test_a_judge_near_chance_is_warned_of_and_the_side_stages_run(quick, tiny):
     assert list(picks) == close([1] * read_json("outputs/listener.json")["questions"])
 
 
-def test_a_rule_that_misreads_the_domains_own_wording_is_refused(quick):
+def test_a_rule_that_misreads_the_domains_own_wording_is_warned_of(quick):
     arguments = ["stages=[parse,utterances,score_rsa]", "domain.attributes.orientation.wording.left=on the left"]
-    assert "misreads the domain's own utterance 'a thing on the left'" in quick(*arguments, fails=True)
-    assert "score_rsa: done" in quick(*arguments, "rsa.rule=thesis")
+    assert "misreads the domain's own utterance 'a thing on the left'" in quick(*arguments)
+    assert "misreads" not in quick(*arguments, "rsa.rule=thesis", "out=thesis")
+    assert pd.read_parquet("outputs/meanings.parquet").equals(pd.read_parquet("thesis/meanings.parquet"))
 
 
 def test_the_people_domain_runs(quick):
@@ -166,6 +167,8 @@ def test_stale_input_is_refused(quick, tiny):
         (["+rsa.alpah=2"], "rsa.alpah: there is no such setting. Did you mean alpha?"),
         (["rsa.alpha=-1", "rsa.cost=bytes"], "rsa.cost: Input should be"),
         (["rsa.depth=2", "utterances.sources=[topk]"], "Add logic"),
+        (["rsa.prior={lrge:2}"], "Did you mean large?"),
+        (["domain=animals", "stages=generate"], "words the values"),
         (["stages=[pars]"], "Did you mean parse?"),
         (["stages=[parse"], "Cannot read the argument"),
         (["model=smollm2-135"], "Did you mean smollm2-135m?"),
@@ -203,8 +206,8 @@ def test_the_working_directorys_config_wins(pragmeter):
 )
 def test_every_option_composes(pragmeter, option):
     group, _, name = option.rpartition("/")
-    pragmeter("stages=generate", f"{'+' if group == 'experiment' else ''}{group}={name}")
-    assert Path("outputs/cases.csv").exists()
+    corpus = ["corpus.path=data/examples/animals.csv"]
+    assert "parse: done" in pragmeter("stages=parse", *corpus, f"{'+' if group == 'experiment' else ''}{group}={name}")
 
 
 def test_the_default_data_is_what_the_generators_make(pragmeter):

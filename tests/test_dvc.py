@@ -83,7 +83,15 @@ def test_dvc_reruns_just_what_changed(tmp_path, tiny):
 
     for name in ("pipeline", "conf"):
         shutil.copytree(ROOT / name, tmp_path / name)
-    for name in (*FILES, "params.yaml", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"):
+    for name in (
+        *FILES,
+        "params.yaml",
+        "data/utterances.csv",
+        ".gitignore",
+        ".dvcignore",
+        ".dvc/config",
+        ".dvc/.gitignore",
+    ):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / name)
     write_trial(tmp_path / "data/scenes/a.xml", "large red chair left", "small red chair left", "large red fan back")
@@ -122,7 +130,7 @@ def test_dvc_reruns_just_what_changed(tmp_path, tiny):
     assert stale() == {"utterances", "score_llm", "sensitivity", "grounding"}
     sh("git", "checkout", "conf")
     edit("data/scenes/a.xml", "red", "mauve")
-    assert stale() == {"parse"}
+    assert stale() == {"parse", "sensitivity"}
     assert "unknown colour 'mauve'" in sh("dvc", "repro", ok=False)
     sh("git", "checkout", "."), sh("dvc", "checkout", "dvc.yaml")
     assert stale() == set()

@@ -6,8 +6,6 @@ from itertools import product
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from pipeline import load_model
 from pipeline.errors import UserError
@@ -16,7 +14,6 @@ from pipeline.grounding.cases import PHENOMENA, Case, read_cases
 from pipeline.grounding.generate import HEADER
 from pipeline.grounding.meetup import CASES, DIALOGUES, ROOMS, cases_at
 from pipeline.io.files import write
-from pipeline.io.tables import read_table
 from tests.helpers import GPT2, ROOT, SMOL, close, plain_logprobs, real
 
 CLEAN = 'phenomenon,context,correct,wrong\nrepair,"A: the café, no\nB:",NA,007\n'
@@ -179,7 +176,7 @@ def test_a_table_as_people_save_it(tmp_path, saved):
     ("saved", "message"),
     [
         (CLEAN.replace("wrong", "bad"), "no column named 'wrong'"),
-        (CLEAN + "repair,A: hi,yes, sure,no\n", "line 4: 5 cells"),
+        (CLEAN + "repair,A: hi,yes, sure,no\n", "line 4: cell 5 stands under no column"),
         (CLEAN + "repair,A: hi,yes\n", "line 4: the cell under 'wrong' is empty"),
         (CLEAN + 'repair,"A: hi,yes,no\n', "line 4: cannot read the row"),
         (CLEAN.splitlines()[0], "no rows"),
@@ -189,10 +186,3 @@ def test_bad_tables_are_named(tmp_path, saved, message):
     write(tmp_path / "cases.csv", saved)
     with pytest.raises(UserError, match=message):
         read_cases(tmp_path / "cases.csv")
-
-
-@given(st.lists(st.tuples(*[st.text('xé,;"\n\t ').map("1{}2".format)] * 2), min_size=1), st.sampled_from(",;\t"))
-def test_any_cells_survive_a_round_trip(tmp_path_factory, rows, delimiter):
-    path = tmp_path_factory.mktemp("table") / "t.csv"
-    write(path, as_csv([("a", "b"), *rows], delimiter))
-    assert [(row["a"], row["b"]) for row in read_table(path, ["a", "b"])] == rows

@@ -5,9 +5,9 @@ from transformers import AutoTokenizer
 from pipeline import load_model
 from pipeline.errors import UserError
 from pipeline.lm import Compute, ModelSpec, open_model
+from pipeline.reference.corpus import read_corpus
 from pipeline.reference.games import games_of
-from pipeline.reference.scenes import from_table, logic_utterances
-from pipeline.reference.tuna import read_corpus
+from pipeline.reference.scenes import logic_utterances
 from tests.gguf_files import write_gguf
 from tests.helpers import FURNITURE, PROMPTS, ROOT, SMOL, close, plain_logprobs, save_tiny
 
@@ -20,7 +20,7 @@ def llama(gguf_f32):
 
 
 def test_a_scenes_logic_utterances_match_transformers(llama, smol):
-    scene = next(iter(from_table(read_corpus(ROOT / "data/scenes", FURNITURE).objects, FURNITURE).values()))
+    scene = read_corpus(ROOT / "data/scenes", FURNITURE).scenes[0]
     messages = [game.message(PROMPTS) for game in games_of([scene], ["plain"], 1, 0)]
     assert llama.prompt(messages[0]) == smol.prompt(messages[0])
     pairs = [(smol.prompt(m), text) for m in messages for text in logic_utterances(scene.things, FURNITURE)]
@@ -31,7 +31,7 @@ def test_nothing_is_shifted_by_one_and_no_state_leaks(llama):
     a, b = ("one two three", " four"), ("one two red", " chair, café 🙂")
     for pair in [a, b, a, ("one two", " three four"), ("the red ch", "air")]:
         [score] = llama.score([pair])
-        assert [list(ids) for ids in llama._text.split(*pair)] == AutoTokenizer.from_pretrained(SMOL)(
+        assert [list(ids) for ids in llama.text.split(*pair)] == AutoTokenizer.from_pretrained(SMOL)(
             list(pair)
         ).input_ids
         assert score.token_logprobs == close(plain_logprobs(SMOL, *pair), DRIFT)

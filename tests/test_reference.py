@@ -9,13 +9,13 @@ from scipy.special import expit
 
 from pipeline.lm import Beams
 from pipeline.reference import correlation, meaning
+from pipeline.reference.corpus import read_corpus
 from pipeline.reference.games import games_of
 from pipeline.reference.meaning_eval import evaluate, labelled_questions
 from pipeline.reference.people import descriptions_of
 from pipeline.reference.reading import Reader
-from pipeline.reference.scenes import from_table, logic_utterances
+from pipeline.reference.scenes import logic_utterances
 from pipeline.reference.speakers import score_games
-from pipeline.reference.tuna import read_corpus
 from pipeline.reference.utterances import UtteranceSettings, build_utterances
 from pipeline.stats import Estimate
 from tests.helpers import (
@@ -32,14 +32,14 @@ from tests.helpers import (
 )
 
 BOTH = UtteranceSettings(
-    sources=["logic", "topk"], beams={"a": 6, "the": 2}, max_tokens=9, wordings=["plain"], orders=1
+    sources=["logic", "topk"], path="-", beams={"a": 6, "the": 2}, max_tokens=9, wordings=["plain"], orders=1
 )
 SCENE = scene_of("large red chair left", "small red chair left")
 
 
 def rsa_scores(scene, topk=(), **settings):
     games = games_of([scene], ["plain"], 1, 0)
-    utterances, _ = build_utterances(games, FURNITURE, BOTH, [Beams(list(topk), 0)] * len(games))
+    utterances, _ = build_utterances(games, FURNITURE, BOTH, [Beams(list(topk), 0)] * len(games), {})
     asked, questions = meaning.questions_of(utterances, {scene.id: scene})
     meanings = asked.assign(meaning="rule", truth=meaning.by_rule(Reader(FURNITURE, "thesis"), questions))
     return score_games(utterances, meanings, {scene.id: scene}, rsa_settings(**settings))
@@ -47,7 +47,7 @@ def rsa_scores(scene, topk=(), **settings):
 
 def test_the_ratios_of_table_4_1():
     corpus = read_corpus(real("tuna"), FURNITURE)
-    scene = from_table(corpus.objects, FURNITURE)[corpus.trials.set_index("trial")["scene"]["s177t1"]]
+    scene = {s.id: s for s in corpus.scenes}[corpus.trials.set_index("trial")["scene"]["s177t1"]]
     prob = rsa_scores(scene).query("target == 'a large, grey desk facing forwards'").set_index("utterance")["prob"]
     texts = ["a grey thing facing forwards", "a large desk", "a thing facing to the left"]
     assert list(prob[texts] / prob["a grey thing"] * 0.033276) == close([0.014261, 0.011092, 0], 1e-6)
@@ -64,7 +64,7 @@ def test_beams_are_merged_and_fragments_dropped():
         "a",
         "apple pie",
     ]
-    table, dropped = build_utterances(games_of([SCENE], ["plain"], 1, 0)[:1], FURNITURE, BOTH, [Beams(texts, 3)])
+    table, dropped = build_utterances(games_of([SCENE], ["plain"], 1, 0)[:1], FURNITURE, BOTH, [Beams(texts, 3)], {})
     assert dict(table.query("source != 'logic'")[["utterance", "source"]].to_numpy()) == {
         "a red chair": "both",
         "the big one": "topk",
@@ -151,7 +151,7 @@ def test_the_wide_rule(text, true_of, false_of):
 def test_both_rules_on_peoples_descriptions():
     corpus = read_corpus(real("tuna"), FURNITURE)
     descriptions, counts = descriptions_of(corpus.trials, FURNITURE)
-    table, questions = labelled_questions(from_table(corpus.objects, FURNITURE), descriptions, FURNITURE)
+    table, questions = labelled_questions({s.id: s for s in corpus.scenes}, descriptions, FURNITURE)
     people = (table["set"] == "people").to_numpy()
     thesis, wide = (
         evaluate(meaning.by_rule(Reader(FURNITURE, rule), questions)[people], table["label"][people].to_numpy(), 0.5)
@@ -171,7 +171,11 @@ def test_the_best_threshold():
 def correlations(rsa, logprob):
     llm = rsa.assign(logprob_open=logprob, logprob_open_other=logprob)
     scores = correlation.join_scores(llm, rsa)
-    return correlation.summarise(scores, correlation.per_game(scores)).query("speaker == 'model'").iloc[0]
+    return (
+        correlation.summarise(scores, correlation.per_game(scores), {x: x for x in rsa["scene"]})
+        .query("speaker == 'model'")
+        .iloc[0]
+    )
 
 
 def test_log_probabilities_near_minus_800_do_not_underflow():

@@ -49,6 +49,11 @@ def test_exports_keep_numbers_as_numbers():
     assert r"{-50\% \& \textbackslash{}input\{x\}}" in files["tables/t.tex"]
 
 
+def test_users_own_names_are_not_put_into_words():
+    frame = pd.DataFrame({"measure": ["over_size"], "condition": ["over_informative"]})
+    assert Table("t", "T", "", frame, ("condition",)).rows == [["over-specifies size", "over_informative"]]
+
+
 def test_comparisons_are_paired_t_tests_with_holms_correction():
     rng = np.random.default_rng(0)
     values = {name: np.arange(8) + shift + rng.normal(size=8) for name, shift in {"a": 0, "b": 0.5, "c": 2}.items()}

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.errors import UserError
+from pipeline.reference.corpus import read_corpus
 from pipeline.reference.generate import generate_trials
-from pipeline.reference.scenes import from_table, logic_utterances
-from pipeline.reference.tuna import read_corpus
+from pipeline.reference.scenes import logic_utterances
 from tests.helpers import FURNITURE, PEOPLE, real, trial_xml, write_trial
 
 OBJECTS = ("large grey desk front", "small red fan left", "large blue chair back")
@@ -24,7 +24,7 @@ def read(folder, content, domain=FURNITURE):
 
 def test_the_real_corpus_has_the_expected_scenes():
     corpus = read_corpus(real("tuna"), FURNITURE)
-    scenes = from_table(corpus.objects, FURNITURE)
+    scenes = {scene.id: scene for scene in corpus.scenes}
     by_number = corpus.trials.groupby(corpus.trials["trial"].str[-2:])["scene"].unique()
     assert (len(corpus.trials), len(scenes)) == (336, 7)
     assert [len(logic_utterances(scenes[name].things, FURNITURE)) for [name] in by_number] == [
@@ -48,12 +48,13 @@ def test_the_official_zip_with_reordered_plural_and_other_trials(tmp_path):
         )
         archive.writestr("dist/corpus/plural/furniture/c.xml", trial_xml(*OBJECTS, targets=(0, 1)))
         archive.writestr("dist/corpus/singular/people/d.xml", trial_xml("old", "young", root=""))
+        archive.writestr("dist/.DS_Store", b"\0\0\0\1Bud1")
         archive.writestr("__MACOSX/dist/._a.xml", b"\0\5")
     corpus = read_corpus(tmp_path / "corpus.zip", FURNITURE)
     assert corpus.counts["left_out"] == {"plural": 1, "other_domain": 1, "not_a_trial": 0}
-    assert len(corpus.objects) == 3
-    targets = corpus.objects.set_index("object_id").loc[corpus.trials["target_id"], "object"]
-    assert list(targets) == ["a large, grey desk facing forwards", "a large, blue chair facing backwards"]
+    [scene] = corpus.scenes
+    targets = [scene.things[scene.index(target)].description for target in corpus.trials["target_id"]]
+    assert targets == ["a large, grey desk facing forwards", "a large, blue chair facing backwards"]
     assert list(corpus.trials["description"]) == ["the grey café desk", "the x"]
     assert json.loads(corpus.trials["annotation"][1]) == [["type", "other"]]
 
@@ -71,7 +72,7 @@ def test_the_official_zip_with_reordered_plural_and_other_trials(tmp_path):
 )
 def test_a_file_as_people_save_it(tmp_path, saved):
     clean, corpus = read(tmp_path, CLEAN), read(tmp_path, saved)
-    pd.testing.assert_frame_equal(corpus.objects, clean.objects)
+    assert corpus.scenes == clean.scenes
     pd.testing.assert_frame_equal(corpus.trials, clean.trials)
 
 
@@ -94,6 +95,14 @@ def test_bad_files_are_named(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_an_archive_writes_nothing(tmp_path):
+    (tmp_path / "in").mkdir()
+    with zipfile.ZipFile(tmp_path / "in/corpus.zip", "w") as archive:
+        archive.writestr("../outside.xml", CLEAN)
+    assert len(read_corpus(tmp_path / "in/corpus.zip", FURNITURE).trials) == 1
+    assert [path.name for path in sorted(tmp_path.rglob("*"))] == ["in", "corpus.zip"]
+
+
 def test_a_trial_held_twice_is_refused(tmp_path):
     for folder in "ab":
         write_trial(tmp_path / folder / "t.xml", *OBJECTS)
@@ -107,13 +116,13 @@ def test_no_edit_gives_a_traceback(tmp_path_factory, at, cut, inserted):
         corpus = read(tmp_path_factory.mktemp("edit"), CLEAN[:at] + inserted + CLEAN[at + cut :])
     except UserError:
         return
-    assert set(corpus.objects["type"]) == {"desk", "fan", "chair"}
+    assert {dict(thing.features)["type"] for thing in corpus.scenes[0].things} == {"desk", "fan", "chair"}
 
 
 def test_the_people_domain_with_its_cap(tmp_path):
     [xml] = generate_trials(PEOPLE, 1, seed=0).values()
     xml = xml.replace(b'"old"', b'"old "').replace(b'VALUE="dark"', b'VALUE="unknown"')
-    [scene] = from_table(read(tmp_path, xml, PEOPLE).objects, PEOPLE).values()
+    [scene] = read(tmp_path, xml, PEOPLE).scenes
     logic = logic_utterances(scene.things, PEOPLE)
     assert len(scene.things) == 7
     assert {len(said) for said in logic.values()} == {0, 1, 2, 3}

@@ -11,7 +11,8 @@ import pandas as pd
 from pipeline import stats
 from pipeline.errors import UserError, suggest
 from pipeline.flowers.settings import CONDITIONS, Game, condition
-from pipeline.io.tables import Row, read_table
+from pipeline.io.rows import Row
+from pipeline.io.tables import read_table
 
 TABLES = "data/processed_data/joined_data"
 AGENTS = "data/processed_data/RL_experiment_results.csv"
@@ -29,7 +30,7 @@ def read_trials(folder: Path) -> tuple[pd.DataFrame, dict[str, int]]:
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         raise UserError(
             f"{folder} is not the flowers release: it has no {missing[0]}.",
-            "Set flowers.path to the release's top folder. `make data` fetches it.",
+            "Set flowers.path to the release's top folder. `pragmeter stages=download` fetches it.",
         )
     counts = {"duplicate_rows": 0}
 

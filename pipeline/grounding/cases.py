@@ -3,6 +3,7 @@
 import logging
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +12,10 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from pipeline.errors import UserError
+from pipeline.errors import Problems, UserError
 from pipeline.io.files import digest
-from pipeline.io.tables import Row, read_table
+from pipeline.io.rows import Row
+from pipeline.io.tables import read_table
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +36,7 @@ class Case:
     pair: str | None = None  # twins share one
     generated: bool = False
     dialogue: str | None = None  # the corpus's dialogue that it comes from
+    condition: str | None = None
 
     @property
     def item(self) -> str:
@@ -76,18 +79,34 @@ def shortened(text: str, fits: Callable[[str], bool]) -> str:
 
 
 def read_cases(path: Path) -> list[Case]:
-    """Cases from a table with `phenomenon`, `context`, `correct` and `wrong`; `case` and `pair` are optional."""
+    """Cases from a table with `phenomenon`, `context`, `correct` and `wrong`; see docs/own-stimuli.md."""
     cases: dict[str, Case] = {}
     spellings = {name: name for name in PHENOMENA}  # so that `Repair` and `repair` are one group
-    for number, row in enumerate(read_table(path, COLUMNS), start=1):
-        name = row.get("case") or f"case-{number}"
-        if name in cases:
-            raise UserError(f"{row.place}: an earlier case is also named '{name}'.", "Give each its own name.")
-        key = re.sub(r"\W+", "_", normalize("NFKC", row["phenomenon"]).casefold()).strip("_")
-        if key == "all":
-            raise UserError(f"{row.place}: the results use 'all' for the total.", "Give the phenomenon another name.")
-        phenomenon = spellings.setdefault(key, row["phenomenon"])
-        cases[name] = Case(name, phenomenon, *_joined(row), row.get("pair") or None, row.get("origin") == "generated")
+    conditions: dict[str, str] = {}
+    pairs: dict[str, str] = {}
+    rows = read_table(path, COLUMNS)
+    has_conditions = any(str(row.cells.get("condition", "")).strip() for row in rows)
+    with Problems() as problems:
+        for number, row in enumerate(rows, start=1):
+            with problems.noting():
+                name = row.get("case") or f"case-{number}"
+                if name in cases:
+                    raise UserError(f"{row.place}: an earlier case is also named '{name}'.", "Give each its own name.")
+                key = re.sub(r"[\s_,./-]+", "_", normalize("NFKC", row["phenomenon"]).casefold()).strip("_")
+                if key == "all":
+                    raise UserError(f"{row.place}: the results use 'all' for the total.", "Rename the phenomenon.")
+                condition = row["condition"] if has_conditions else ""
+                cases[name] = Case(
+                    name,
+                    spellings.setdefault(key, row["phenomenon"]),
+                    *_joined(row),
+                    pair=pairs.setdefault(row.get("pair").casefold(), row.get("pair")) or None,
+                    generated=row.get("origin") == "generated",
+                    condition=conditions.setdefault(condition.casefold(), condition) or None,
+                )
+    sizes = Counter(case.pair for case in cases.values() if case.pair)
+    if odd := [f"'{pair}' has {size}" for pair, size in sizes.items() if size != 2]:
+        log.warning("%s: each pair counts once in intervals, and these are not two cases: %s.", path, ", ".join(odd))
     return list(cases.values())
 
 

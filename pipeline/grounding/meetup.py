@@ -8,7 +8,8 @@ from typing import Any
 from pipeline.errors import UserError
 from pipeline.grounding.cases import Case, read_cases
 from pipeline.grounding.turns import Turn
-from pipeline.io.tables import Row, read_table
+from pipeline.io.rows import Row
+from pipeline.io.tables import read_table
 
 CASES = "data/perplexity/files_for_testing"
 DIALOGUES = "data/original_dialogs"
@@ -44,7 +45,7 @@ class Release:
         if len(found) != 1:
             raise UserError(
                 f"{self.folder} is not the Meetup release: it has {len(found)} files named {pattern}, not one.",
-                "Set cases.path to the release's top folder, or to a table of cases. `make data` fetches the release.",
+                "Set cases.path to a table of cases, or to the top folder of what `pragmeter stages=download` fetches.",
             )
         return found[0]
 

@@ -28,11 +28,11 @@ def score_cases(lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncat
 
 def score_responses(lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncate: bool) -> pd.DataFrame:
     """`score_cases` without the control."""
-    fitted = [_fit(lm, case, chat, truncate) for case in cases]
+    fitted = [as_scored(lm, case, chat, truncate) for case in cases]
     table = pd.DataFrame(
-        [(c.id, c.pair, c.phenomenon, c.context, c.correct, c.wrong, cut) for c, cut in fitted],
-        columns=["case", "pair", "phenomenon", "context", *RESPONSES, "truncated"],
-    ).astype({"pair": "str"})
+        [(c.id, c.pair, c.phenomenon, c.condition, c.context, c.correct, c.wrong, cut) for c, cut in fitted],
+        columns=["case", "pair", "phenomenon", "condition", "context", *RESPONSES, "truncated"],
+    ).astype({"pair": "str", "condition": "str"})
     # Names the case's content, which `context` does not where one model's run truncates it.
     table["item"] = [case.item for case in cases]
     requests = [(case.context, response) for case, _ in fitted for response in (case.correct, case.wrong)]
@@ -49,7 +49,7 @@ def score_responses(lm: LanguageModel, cases: Sequence[Case], *, chat: bool, tru
     return table
 
 
-def _fit(lm: LanguageModel, case: Case, chat: bool, truncate: bool) -> tuple[Case, bool]:
+def as_scored(lm: LanguageModel, case: Case, chat: bool, truncate: bool) -> tuple[Case, bool]:
     """The case as it will be scored, and whether words had to be dropped from the start of its context."""
 
     def framed(context: str) -> Case:
@@ -86,15 +86,15 @@ def outcomes(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def summarise(cases: pd.DataFrame) -> pd.DataFrame:
+def summarise(cases: pd.DataFrame, by: str = "phenomenon") -> pd.DataFrame:
     """From `outcomes`, the paper's Tables 2 and 3 and the control, with intervals over units."""
     rows = []
-    for phenomenon, its in by_phenomenon(cases):
+    for group, its in by_phenomenon(cases) if by == "phenomenon" else cases.groupby(by, sort=False):
         grouped = its.groupby("unit")
         twins, mean = (grouped["won"].min() == 1)[grouped.size() > 1], grouped.mean(numeric_only=True)
         rows.append(
             {
-                "phenomenon": phenomenon,
+                by: group,
                 "cases": len(its),
                 "won": stats.share(mean["won"]),
                 "twins_both_won": stats.share(twins),
@@ -108,4 +108,4 @@ def summarise(cases: pd.DataFrame) -> pd.DataFrame:
                 "bits_per_byte_correct": stats.mean(mean["bits_per_byte_correct"], (0, np.inf)),
             }
         )
-    return pd.DataFrame(rows).set_index("phenomenon")
+    return pd.DataFrame(rows).set_index(by)

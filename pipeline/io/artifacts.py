@@ -25,6 +25,7 @@ class Stamp:
     settings: dict[str, Any]  # of this stage and all before it, with input data as content hashes
     models: dict[str, dict[str, Any]] = field(default_factory=dict)  # by role
     notes: dict[str, Any] = field(default_factory=dict)  # such as counts of what was left out
+    legend: str = ""  # what a later stage needs in order to read the table
     format: int = FORMAT
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.errors import UserError
+from pipeline.io import limits
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -39,12 +40,20 @@ def user_path(text: str) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
-def read_text(path: Path) -> str:
-    """A user's text file, decoded by `decode`."""
+def read_bytes(path: Path, limit: limits.Limit = limits.FILE) -> bytes:
+    """A user's file, if it is within the limit."""
     try:
-        return decode(path.read_bytes(), path)
+        with path.open("rb") as file:
+            content = file.read(limit.most + 1)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
+    limit.check(len(content), path)
+    return content
+
+
+def read_text(path: Path, limit: limits.Limit = limits.FILE) -> str:
+    """A user's text file, decoded by `decode`."""
+    return decode(read_bytes(path, limit), path)
 
 
 def write(path: Path, content: str | bytes) -> None:
@@ -73,7 +82,7 @@ def write_json(path: Path, value: object) -> None:
 
 def is_litter(relative: str) -> bool:
     """Whether a path is one that tools leave behind, such as .git, .DS_Store or __MACOSX."""
-    return any(part.startswith(".") or part == "__MACOSX" for part in Path(relative).parts)
+    return any(part == "__MACOSX" or (part[0] == "." and part != "..") for part in Path(relative).parts)
 
 
 def files_under(folder: Path) -> Iterator[Path]:

@@ -1,84 +1,61 @@
-"""The one reader of users' tables. Every cell stays text, and every row knows its line."""
+"""The one reader of users' tables: CSV, TSV, xlsx and JSON Lines."""
 
 import csv
 import io
+import json
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from pipeline.errors import UserError
-from pipeline.io.files import read_text
+from pipeline.io import limits
+from pipeline.io.files import decode, read_bytes
+from pipeline.io.rows import Cell, Header, Line, Row, Unreadable, find_header, lacking, names_of, rows_under
+from pipeline.io.workbooks import workbook_rows
 
-DELIMITERS = ",;\t|"
-HEADER_WITHIN = 20  # rows; a title or notes may stand above the header
-
-
-@dataclass(frozen=True)
-class Row:
-    """One row's cells, by lower-case column name."""
-
-    place: str
-    cells: dict[str, str]
-
-    def __getitem__(self, column: str) -> str:
-        """A cell that must be filled."""
-        if value := self.get(column):
-            return value
-        raise UserError(f"{self.place}: the cell under '{column}' is empty.", "Fill it in, or delete the row.")
-
-    def get(self, column: str) -> str:
-        """A cell that may be empty or absent."""
-        return self.cells.get(column, "").strip()
+DELIMITERS = "\t,;|"
+_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b")  # zip, xls, Parquet, gzip
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
-    """The rows of a delimited text file below the first row that names all `required` columns."""
-    if path.suffix.lower() in {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".parquet", ".zip"}:
-        raise UserError(f"{path}: cannot read {path.suffix} files as tables.", "Save it as CSV or TSV.")
-    text = read_text(path).replace("\xa0", " ")  # it looks like a space, and a model would read another token
-    delimiter, header_line, header = _find_header(path, text, required)
-    if repeated := sorted({name for name in header if name and header.count(name) > 1}):
-        raise UserError(f"{path}, line {header_line}: two columns are named '{repeated[0]}'.", "Rename one.")
-    rows = []
-    for line, cells in _records(path, text, delimiter, strict=True):
-        if line <= header_line or not any(cell.strip() for cell in cells) or _names(cells) == header:
-            continue
-        if any(cell.strip() for cell in cells[len(header) :]):
-            raise UserError(
-                f"{path}, line {line}: {len(cells)} cells under {len(header)} column names.",
-                f"Put double quotes around any cell that holds {delimiter!r}.",
-            )
-        rows.append(Row(f"{path}, line {line}", dict(zip(header, cells, strict=False))))
-    if not rows:
+def read_table(path: Path, required: Sequence[str], may_be_empty: bool = False) -> list[Row]:
+    """The rows of a table that has all `required` columns."""
+    content, suffix = read_bytes(path), path.suffix.lower()
+    if suffix in {".xlsx", ".xlsm"} and content.startswith(_SIGNATURES[0]):
+        rows = list(workbook_rows(path, content, required))
+    elif content.startswith(_SIGNATURES):
+        raise UserError(
+            f"{path} is a binary or password-protected file of a kind that is not read.",
+            "Save it as xlsx, CSV, TSV or JSON Lines, under a name that ends accordingly.",
+        )
+    else:
+        read = _json_rows if suffix in {".jsonl", ".ndjson", ".json"} else _delimited_rows
+        rows = list(read(path, decode(content, path), required))
+    if not rows and not may_be_empty:
         raise UserError(f"{path} has no rows below its header.", "Add at least one.")
     return rows
 
 
-def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, int, list[str]]:
-    missing = list(required)
-    for delimiter in DELIMITERS:
-        for line, cells in islice(_records(path, text, delimiter, strict=False), HEADER_WITHIN):
-            header = _names(cells)
-            missing = min(missing, [name for name in required if name not in header], key=len)
-            if not missing:
-                return delimiter, line, header
-    raise UserError(
-        f"{path} has no column named {', '.join(map(repr, missing))}.",
-        f"Its header row must name these: {', '.join(required)}.",
-    )
+def _delimited_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[Row]:
+    headers = {
+        mark: find_header(_records(path, text[: limits.MB], mark, strict=False), required) for mark in DELIMITERS
+    }
+    delimiter = min(headers, key=lambda mark: headers[mark].doubt)
+    if headers[delimiter].missing:
+        raise lacking(path, headers[delimiter], required)
+    fix = f"Name its column, or put double quotes around any cell that holds {delimiter!r}."
+    return rows_under(headers[delimiter], list(_records(path, text, delimiter, strict=True)), f"{path}, line", fix)
 
 
-def _names(cells: list[str]) -> list[str]:
-    return [cell.strip().lower() for cell in cells]
-
-
-def _records(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _records(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 1
     try:
-        for cells in reader:
-            yield line, cells
+        for count, cells in enumerate(reader):
+            limits.ROWS.check(count, path)
+            if strict:
+                limits.COLUMNS.check(len(cells), f"{path}, line {line}")
+            yield line, [*cells[: limits.COLUMNS.most + 1]]
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
@@ -86,3 +63,48 @@ def _records(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[tu
                 f"{path}, line {line}: cannot read the row ({error}).",
                 'Close each quoted cell, and write a quote inside one as "".',
             ) from error
+
+
+def _json_rows(path: Path, text: str, required: Sequence[str]) -> list[Row]:
+    limits.ROWS.check(text.rstrip().count("\n") + 1, path)
+    rows = [
+        _json_row(f"{path}, line {number}", line)
+        for number, line in enumerate(text.rstrip().split("\n"), start=1)
+        if line.strip()
+    ]
+    names = list({name: None for row in rows for name in row.cells})
+    limits.COLUMNS.check(len(names), path)
+    if missing := [name for name in required if name not in names]:
+        raise lacking(path, Header(0, names, missing), required)
+    return rows
+
+
+def _json_row(place: str, line: str) -> Row:
+    fix = 'Put one object on each line, such as {"scene": "1", "type": "cat"}, with nothing between them.'
+    try:  # numbers stay as they are written, and an object is a tuple of pairs, so that a repeated key shows
+        pairs = json.loads(line, parse_int=str, parse_float=str, parse_constant=_constant, object_pairs_hook=tuple)
+    except RecursionError:
+        raise UserError(f"{place} is nested too deeply.", fix) from None
+    except ValueError as error:
+        raise UserError(f"{place} is not JSON: {getattr(error, 'msg', error)}.", fix) from error
+    if not isinstance(pairs, tuple):
+        raise UserError(f"{place} is not a JSON object.", fix)
+    limits.COLUMNS.check(len(pairs), place)
+    names = names_of(name for name, _ in pairs)
+    if len(set(names)) < len(names):
+        raise UserError(f"{place}: two keys are named '{max(names, key=names.count)}'.", "Rename one.")
+    return Row(place, {name: _json_cell(value) for name, (_, value) in zip(names, pairs, strict=True)})
+
+
+def _constant(name: str) -> str | None:
+    return None if name == "NaN" else name  # Python writes NaN for a missing value
+
+
+def _json_cell(value: Any) -> Cell:
+    if isinstance(value, list | tuple):
+        return Unreadable("'{column}' holds a nested list or object", "Give it as text, with \\n between lines.")
+    if isinstance(value, bool):
+        return json.dumps(value)
+    if re.search("[\0\ud800-\udfff]", value or ""):
+        return Unreadable("'{column}' holds an escape that is no character", "Take it out.")
+    return re.sub(r"\r\n?", "\n", value or "")

@@ -57,7 +57,7 @@ class LanguageModel:
         self.spec, self._compute = spec, compute
         self.source = locate(spec, cache)
         self._runner = (Cluster if compute.workers else Local)(self.source, compute)
-        self.calls = Calls(cache, [spec.backend, self.source.revision, spec.dtype])
+        self.calls = Calls(cache, [spec.backend, self.source.revision, spec.dtype, *["own code"] * spec.remote_code])
 
     def score(
         self, pairs: Sequence[tuple[str, str]], *, stop: bool = False, names: Sequence[str] | None = None

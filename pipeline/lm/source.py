@@ -9,7 +9,7 @@ from pipeline.lm.backend import Backend, Vocabulary
 from pipeline.lm.cache import CallCache
 from pipeline.lm.spec import Compute, ModelSpec
 
-_MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".tiktoken"}
+_MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".tiktoken", ".py"}
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 _REMEMBER_HASH_ABOVE = 64 * 2**20
 
@@ -36,7 +36,7 @@ class Source:
             return LlamaVocabulary(self.location)
         from pipeline.lm.hf.vocabulary import HubVocabulary
 
-        return HubVocabulary(self.location, self.commit)
+        return HubVocabulary(self.location, self.commit, self.spec.remote_code)
 
     def backend(self, compute: Compute) -> Backend:
         """Load the weights."""

@@ -18,6 +18,7 @@ class ModelSpec(Record):
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"
     chat: bool = True  # use the chat template, where there is one
     adapter: str | None = None  # transformers: the folder of a LoRA adapter
+    remote_code: bool = False  # transformers: run the Python files that come with the model
     path: str | None = None  # llama.cpp: a GGUF file
     file: str | None = None  # llama.cpp: a GGUF file in the hub repository `name`
     url: str | None = None  # api
@@ -30,6 +31,7 @@ class ModelSpec(Record):
             ("file", "llama.cpp", "gguf"),
             ("url", "api", "api"),
             ("adapter", "transformers", "hf"),
+            ("remote_code", "transformers", "hf"),
         ]:
             if getattr(self, key) and self.backend != backend:
                 raise ValueError(f"`{key}` is only for the {backend} back end. Choose it with the option {option}.")

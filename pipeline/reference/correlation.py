@@ -1,5 +1,6 @@
 """The thesis's measure: how the model's probabilities correlate with the RSA speaker's, with controls."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pipeline import stats
-from pipeline.reference.scenes import GAME, from_source
+from pipeline.reference.scenes import GAME, SOURCES, from_source
 
 SPEAKERS = ("model", "length", "literal", "other_target")
 
@@ -35,18 +36,19 @@ def per_game(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["meaning", "source", "speaker", *GAME, "pcc", "srcc"])
 
 
-def summarise(scores: pd.DataFrame, games: pd.DataFrame) -> pd.DataFrame:
-    """The thesis's Tables 4.2 (means over games) and 4.3 (pooled), with intervals over scenes."""
+def summarise(scores: pd.DataFrame, games: pd.DataFrame, units: Mapping[str, str]) -> pd.DataFrame:
+    """The thesis's Tables 4.2 (means over games) and 4.3 (pooled), with intervals over the scenes' `units`."""
     rows = []
     for meaning, source, table in _analyses(scores):
+        unit_of_row = table["scene"].map(units).factorize()[0]
         for speaker in SPEAKERS:
             its = games[(games["meaning"] == meaning) & (games["source"] == source) & (games["speaker"] == speaker)]
             row: dict[str, object] = {"meaning": meaning, "source": source, "speaker": speaker}
             for kind in ("pcc", "srcc"):
                 pooled = partial(_correlate, kind, table[speaker].to_numpy(), table["prob"].to_numpy())
-                row[kind] = stats.mean(its.groupby("scene")[kind].mean(), stats.CORRELATION)
+                row[kind] = stats.mean(its.groupby(its["scene"].map(units))[kind].mean(), stats.CORRELATION)
                 row[f"{kind}_sd"] = its[kind].std()
-                row[f"pooled_{kind}"] = stats.jackknife(pooled, table["scene"].factorize()[0], stats.CORRELATION)
+                row[f"pooled_{kind}"] = stats.jackknife(pooled, unit_of_row, stats.CORRELATION)
             rows.append(row | {"games": len(its), "undefined": int(its["pcc"].isna().sum())})
     return pd.DataFrame(rows)
 
@@ -56,7 +58,7 @@ def _analyses(scores: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
     found = [
         (str(meaning), source, from_source(table, source))
         for meaning, table in scores.groupby("meaning", sort=False)
-        for source in ("logic", "topk", "all")
+        for source in (*SOURCES, "all")
     ]
     return [analysis for analysis in found if len(analysis[2])]
 

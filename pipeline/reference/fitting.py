@@ -1,6 +1,7 @@
 """Fitting speaker models to the language model's choices: its alpha, and which kind of speaker it is."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -46,7 +47,7 @@ def estimate_alpha(choices: Sequence[Choice]) -> stats.Estimate:
             return np.nan  # in these scenes, informativity cannot be told from the other terms
         return float(_conditional_logit(x[rows], shares[rows], games[rows])[0])
 
-    return stats.jackknife(alpha, [choices[game].scene.id for game in games])
+    return stats.jackknife(alpha, [choices[game].scene.unit for game in games])
 
 
 def _conditional_logit(x: Array, shares: Array, games: NDArray[np.int64]) -> Array:
@@ -78,7 +79,7 @@ def compare_speakers(choices: Sequence[Choice], cost: Cost) -> pd.DataFrame:
     """
     by_scene: dict[str, list[Choice]] = {}
     for choice in choices:
-        by_scene.setdefault(choice.scene.id, []).append(choice)
+        by_scene.setdefault(choice.scene.unit, []).append(choice)
     if len(by_scene) < 2:
         return pd.DataFrame()
     rows, held_out = [], {}
@@ -100,15 +101,17 @@ def compare_speakers(choices: Sequence[Choice], cost: Cost) -> pd.DataFrame:
 
 
 def _likelihoods(kind: str, games: Sequence[Choice], cost: Cost) -> Array:
-    """[alpha, lapse]: the mean log-likelihood of one scene's games."""
-    truth, texts = games[0].truth, games[0].texts
-    if kind == "ibr":
-        speakers = np.array([rsa.ibr_speaker(truth)])
-    else:
-        speakers = np.array([rsa.speaker(truth, costs(texts, cost), None, alpha, DEPTHS[kind]) for alpha in ALPHAS])
-    lapse = LAPSES[:, None]
-    likelihoods = [
-        np.log((1 - lapse) * speakers[:, None, :, game.target] + lapse / len(texts)) @ softmax(game.logprob)
-        for game in games
-    ]
+    """[alpha, lapse]: the mean log-likelihood of some games."""
+    lapse, likelihoods = LAPSES[:, None], []
+    for _, its in groupby(games, key=lambda game: game.scene.id):
+        same_scene = list(its)
+        truth, texts = same_scene[0].truth, same_scene[0].texts
+        if kind == "ibr":
+            speakers = np.array([rsa.ibr_speaker(truth)])
+        else:
+            speakers = np.array([rsa.speaker(truth, costs(texts, cost), None, alpha, DEPTHS[kind]) for alpha in ALPHAS])
+        likelihoods += [
+            np.log((1 - lapse) * speakers[:, None, :, game.target] + lapse / len(texts)) @ softmax(game.logprob)
+            for game in same_scene
+        ]
     return np.mean(likelihoods, axis=0)

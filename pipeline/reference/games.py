@@ -42,13 +42,14 @@ class Game:
 
 
 def games_of(scenes: Iterable[Scene], wordings: Sequence[str], orders: int, seed: int) -> list[Game]:
-    """Every object of every scene as the target. A scene's games share their listing, and so their prefix."""
+    """Every target of every scene. A scene's games share their listing, and so their prefix."""
     return [
         Game(scene, target, wording, order, scene.listing(seed, order))
         for scene in scenes
         for wording in dict.fromkeys(wordings)
         for order in range(orders)
         for target in scene.things
+        if target.is_target
     ]
 
 

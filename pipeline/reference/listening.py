@@ -14,7 +14,7 @@ from pipeline.reference.scenes import Scene, logic_utterances
 from pipeline.reference.speakers import RsaSettings, costs
 
 DIFFERENT = 0.01  # total variation distance between L0 and L1
-COLUMNS = ["scene", "utterance", "rotation", "object_id", "l0", "l1"]
+COLUMNS = ["scene", "unit", "utterance", "rotation", "object_id", "l0", "l1"]
 
 
 def listen(
@@ -33,7 +33,8 @@ def listen(
             for turn in range(len(listing) if np.abs(l0 - l1).sum() / 2 > DIFFERENT else 0):
                 things = listing[turn:] + listing[:turn]
                 asked.append((prompts.for_listener(things, text), len(things)))
-                rows += [(scene.id, text, turn, t.id, l0[scene.index(t.id)], l1[scene.index(t.id)]) for t in things]
+                columns = [scene.index(thing.id) for thing in things]
+                rows += [(scene.id, scene.unit, text, turn, scene.things[at].id, l0[at], l1[at]) for at in columns]
     picks = [x.probs for x in pick(model, asked)]
     return pd.DataFrame(rows, columns=COLUMNS).assign(prob=np.concatenate([[], *picks]))
 
@@ -41,9 +42,9 @@ def listen(
 def summarise(table: pd.DataFrame) -> dict[str, object]:
     """Estimates over scenes. All but `true` are taken among the objects that the utterance is true of."""
     rows = []
-    for (scene, _), answers in table.dropna(subset="prob").groupby(["scene", "utterance"]):
+    for (unit, _, _), answers in table.dropna(subset="prob").groupby(["unit", "scene", "utterance"]):
         l0, l1, prob = answers.groupby("object_id")[["l0", "l1", "prob"]].mean().to_numpy().T
-        row = {"scene": scene, "true": prob[l0 > 0].sum()}
+        row = {"scene": unit, "true": prob[l0 > 0].sum()}
         if prob[l0 > 0].any():
             prob = prob * (l0 > 0) / prob[l0 > 0].sum()
             row["distance_to_l0"], row["distance_to_l1"] = np.abs(prob - l0).sum() / 2, np.abs(prob - l1).sum() / 2

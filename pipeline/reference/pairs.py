@@ -9,6 +9,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pipeline.io import limits
 from pipeline.reference.domain import Domain
 from pipeline.reference.games import Game
 from pipeline.reference.scenes import Scene, Thing
@@ -43,8 +44,15 @@ class Pair:
 
 def contrast_attributes(domain: Domain) -> list[str]:
     """The attributes that the pairs test. There are none if the domain has too few to make a pair."""
-    names = [name for name in domain.contrast or domain.varying if name in domain.varying]
+    names = [name for name in domain.contrast or domain.varying if name in _several_values(domain)]
     return names if len(names) >= LEAST_ATTRIBUTES else []
+
+
+def pair_domain(chosen: Domain, of_table: Domain | None) -> Domain:
+    """A table's own attributes and values, if they are enough to make pairs, and else the chosen domain."""
+    if of_table and (contrast_attributes(of_table) or not all(a.wording for a in chosen.attributes.values())):
+        return of_table
+    return chosen
 
 
 def generate_pairs(domain: Domain, repeats: int, seed: int) -> list[Pair]:
@@ -57,10 +65,17 @@ def generate_pairs(domain: Domain, repeats: int, seed: int) -> list[Pair]:
     ]
 
 
+def _several_values(domain: Domain) -> list[str]:
+    return [name for name, attribute in domain.attributes.items() if len(attribute.wording) > 1]
+
+
 def _pair(domain: Domain, name: str, attribute: str, position: int, seed: int) -> Pair:
     rng = random.Random(f"{seed}/{name}")
     others = [other for other in contrast_attributes(domain) if other != attribute]
     shown = [key for key in domain.attributes if key in [attribute, *others] or key not in domain.varying]
+    limits.UTTERANCES.check(
+        domain.count_utterances(len(shown)), f"A pair of {len(shown)} attributes (see domain.contrast)"
+    )
     target = {key: rng.choice(list(domain.attributes[key].wording)) for key in shown}
 
     def differing(names: Sequence[str]) -> Values:

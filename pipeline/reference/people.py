@@ -12,13 +12,14 @@ import pandas as pd
 from pipeline.reference.choices import Choice
 from pipeline.reference.domain import Domain, Features
 from pipeline.reference.profile import properties
+from pipeline.reference.reading import Reader
 from pipeline.reference.scenes import Scene
 from pipeline.reference.speakers import RsaSettings
 
 
 @dataclass(frozen=True)
 class Description:
-    """A person's words, and the features that the corpus's annotators found in them."""
+    """A person's words, and the features that they name."""
 
     trial: str
     scene: str
@@ -41,6 +42,23 @@ def descriptions_of(trials: pd.DataFrame, domain: Domain) -> tuple[list[Descript
         if pairs and kind == "descriptions":
             features = frozenset(known[pair] for pair in pairs if pair in known)
             kept.append(Description(trial["trial"], trial["scene"], trial["target_id"], trial["description"], features))
+    return kept, dict(counts)
+
+
+def read_by_rule(
+    trials: pd.DataFrame, scenes: Mapping[str, Scene], domain: Domain
+) -> tuple[list[Description], dict[str, int]]:
+    """For a corpus with no annotation: the descriptions in which the wide rule finds true features, and counts."""
+    reader = Reader(domain, "wide")
+    kept, counts = [], Counter(descriptions=0, unreadable=0, false=0)
+    for trial in trials.dropna(subset="description").to_dict("records"):
+        scene, reading = scenes[trial["scene"]], reader.read(trial["description"])
+        own = scene.things[scene.index(trial["target_id"])].features
+        kind = "unreadable" if not reading.claims else "descriptions" if reading.true_of(own) else "false"
+        counts[kind] += 1
+        if kind == "descriptions":
+            features = frozenset((name, value) for name, value in own if reading.mentions(name))
+            kept.append(Description(trial["trial"], scene.id, trial["target_id"], trial["description"], features))
     return kept, dict(counts)
 
 
@@ -99,7 +117,7 @@ def per_scene(
             "people": Counter(people),
         }
         for speaker, says in speakers.items():
-            row = {"speaker": speaker, "scene": scene.id}
+            row = {"speaker": speaker, "scene": scene.unit}
             weight = pd.Series(list(says.values())) / sum(says.values())
             agreement = {f.__name__: weight @ [np.mean([f(a, b) for b in people]) for a in says] for f in (dice, masi)}
             if speaker == "people":  # take out each person's agreement with themselves

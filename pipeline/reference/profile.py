@@ -40,17 +40,25 @@ def properties(meanings: Sequence[Features], scene: Scene, target: int, domain: 
     return pd.DataFrame(rows, columns=[*OUTCOMES, "overspecified", "underspecified", *by_attribute]).astype(float)
 
 
+def expectations(choice: Choice, domain: Domain, settings: RsaSettings) -> dict[str, dict[str, float]]:
+    """Each speaker's expected value of each property, in one game."""
+    table = properties(choice.meanings, choice.scene, choice.target, domain)
+    outcomes, specification = np.split(table.to_numpy(), [len(OUTCOMES)], axis=1)
+    found = {}
+    for speaker, log_weights in choice.speakers(settings).items():
+        expected = [*softmax(log_weights) @ outcomes, *choice.among_true(log_weights) @ specification[choice.true]]
+        coverage = np.exp(log_weights).sum() if speaker in {"model", "other_target"} else np.nan
+        found[speaker] = {"coverage": coverage, **dict(zip(table.columns, expected, strict=True))}
+    return found
+
+
 def per_scene(choices: Sequence[Choice], domain: Domain, settings: RsaSettings) -> pd.DataFrame:
-    """Each speaker's expected value of each property, averaged over a scene's games."""
-    rows = []
-    for choice in choices:
-        table = properties(choice.meanings, choice.scene, choice.target, domain)
-        outcomes, specification = np.split(table.to_numpy(), [len(OUTCOMES)], axis=1)
-        for speaker, log_weights in choice.speakers(settings).items():
-            expected = [*softmax(log_weights) @ outcomes, *choice.among_true(log_weights) @ specification[choice.true]]
-            coverage = np.exp(log_weights).sum() if speaker in {"model", "other_target"} else np.nan
-            measures = dict(zip(table.columns, expected, strict=True))
-            rows.append({"speaker": speaker, "scene": choice.scene.id, "coverage": coverage, **measures})
+    """`expectations`, averaged over the games of a scene, or of scenes that are matched."""
+    rows = [
+        {"speaker": speaker, "scene": choice.scene.unit, **measures}
+        for choice in choices
+        for speaker, measures in expectations(choice, domain, settings).items()
+    ]
     return pd.DataFrame(rows).groupby(["speaker", "scene"], sort=False).mean().reset_index()
 
 

@@ -6,9 +6,10 @@ the object is or what is beside it.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from unicodedata import category, east_asian_width
 
 from pipeline.reference.domain import Domain, Features
 
@@ -67,16 +68,19 @@ class Reader:
         self._wide = rule == "wide"
         self._ignored = [re.compile(rf"\b{re.escape(_plain(phrase))}\b") for phrase in domain.ignore]
         meanings: dict[tuple[str, ...], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        uses = Counter(value.lower() for attribute in domain.attributes.values() for value in attribute.wording)
         for name, attribute in domain.attributes.items():
             for value, wording in attribute.wording.items():
-                phrases = [wording, *attribute.synonyms.get(value, []), *([value] if value.isalpha() else [])]
+                is_word = value.isalpha() and uses[value.lower()] == 1 and value not in {"yes", "no"}
+                phrases = [wording, *attribute.synonyms.get(value, []), *[value] * is_word]
                 for phrase in phrases + (attribute.everyday.get(value, []) if self._wide else []):
                     meanings[tuple(_plain(phrase).split())][name].add(value)
         self._lexicon = {
             phrase: [Claim(name, frozenset(values)) for name, values in meaning.items()]
             for phrase, meaning in meanings.items()
+            if phrase
         }
-        self._longest = max(map(len, self._lexicon))
+        self._longest = max(map(len, self._lexicon), default=0)
         self._words = sorted({word for phrase in self._lexicon for word in phrase})
 
     def read(self, text: str) -> Reading:
@@ -117,5 +121,11 @@ class Reader:
 
 
 def _plain(text: str) -> str:
-    """Lower-case words and clause marks, with one space between them."""
-    return " ".join(re.findall(r"\w+|[,;.()]", re.sub("['\u2019]", "", text.lower()).replace("&", " and ")))
+    """Lower-case words and clause marks, with one space between them. In CJK scripts, each character is a word."""
+
+    def spaced(character: str) -> str:
+        if character in ",;.()" or (east_asian_width(character) == "W" and category(character)[0] in "LS"):
+            return f" {character} "
+        return character if category(character)[0] in "LMN" or character == "_" else " "
+
+    return " ".join("".join(map(spaced, re.sub("['\u2019]", "", text.lower()).replace("&", " and "))).split())

@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pipeline import rsa
+from pipeline.errors import UserError, suggest
 from pipeline.record import Record
+from pipeline.reference.domain import Domain
 from pipeline.reference.scenes import GAME, ROW, Scene, from_source
 
 Cost = Literal["characters", "words", "none"]
@@ -28,6 +30,12 @@ class RsaSettings(Record):
     depth: PositiveInt
     cost: Cost
     prior: dict[str, PositiveFloat] | None  # weights of attribute values; an object's is their product
+
+    def check_prior(self, domain: Domain) -> None:
+        """Refuse a weight for a value that the domain lacks."""
+        values = {value for attribute in domain.attributes.values() for value in attribute.wording}
+        if unknown := [value for value in self.prior or () if value not in values]:
+            raise UserError(f"rsa.prior: there is no value '{unknown[0]}'.", suggest(unknown[0], values))
 
     def prior_of(self, scene: Scene) -> list[float]:
         """The weight of each object."""
@@ -69,7 +77,7 @@ def score_games(
     """
     games = from_source(utterances, "logic" if settings.depth > 1 else "all")[ROW]
     if settings.depth > 1:
-        games = games.assign(source="logic")  # or the few found both ways would pass for the top-k set
+        games = games.assign(source="logic", own=False)  # or the few found in two ways would pass for the other set
     tables = []
     for meaning, values in meanings.groupby("meaning", sort=False):
         truths = {

@@ -3,77 +3,76 @@
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from lxml import etree
 
-from pipeline.errors import UserError, suggest
+from pipeline.errors import Problems, UserError, suggest
+from pipeline.io import limits
 from pipeline.io.archives import members
 from pipeline.io.files import decode, digest
 from pipeline.reference.domain import Domain
-from pipeline.reference.scenes import Scene, Thing, to_table
+from pipeline.reference.scenes import TRIAL, Corpus, Scene, Thing
 
 Element = Any
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*\?>")
 
 
-@dataclass(frozen=True)
-class Corpus:
-    """Distinct scenes, the trials that showed them, and counts of what was read."""
-
-    objects: pd.DataFrame
-    trials: pd.DataFrame
-    counts: dict[str, Any]
-
-
-def read_corpus(path: Path, domain: Domain) -> Corpus:
+def read_tuna(path: Path, domain: Domain) -> Corpus:
     """The singular trials of one domain, from a folder, a zip or a single file."""
     scenes: dict[str, Scene] = {}
     trials: dict[str, dict[str, Any]] = {}
-    files: dict[str, str] = {}
     left_out: Counter[str] = Counter()
-    generated = 0
-    for file, content in members(path, ".xml"):
-        root = _parse(file, content)
-        elements = list(root.iter("TRIAL"))
-        if not elements:
-            left_out["not_a_trial"] += 1
-        for trial in elements:
-            if reason := _why_left_out(trial, file, domain):
-                left_out[reason] += 1
-                continue
-            name = _get(trial, "ID") or Path(file).stem
-            if name in trials:
-                raise UserError(f"{file} and {files[name]} both hold trial {name}.", "Remove one, or change its ID.")
-            scene, target = _scene(trial, file, domain)
-            # Another trial may show the same objects under other ids; both are sorted alike.
-            scene = scenes.setdefault(scene.id, scene)
-            trials[name] = {"trial": name, "scene": scene.id, "target_id": scene.things[target].id, **_said(trial)}
-            files[name] = file
-            generated += _get(trial, "SOURCE") == "generated"
+    with Problems() as problems:
+        for file, trial in _trials(path, domain, left_out, problems):
+            with problems.noting():
+                name = _get(trial, "ID") or Path(file).stem
+                if name in trials:
+                    both = f"{file} and {trials[name]['file']}"
+                    raise UserError(f"{both} both hold trial {name}.", "Remove one, or change its ID.")
+                scene, target = _scene(trial, file, domain)
+                # Another trial may show the same objects under other ids; both are sorted alike.
+                scene = scenes.setdefault(scene.id, scene)
+                trials[name] = {"trial": name, "item": name, "scene": scene.id, "target_id": scene.things[target].id}
+                trials[name] |= {**_said(trial), "file": file, "generated": _get(trial, "SOURCE") == "generated"}
 
     if not trials:
         found = ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in left_out.items())
         raise UserError(
             f"{path} holds no singular {domain.name} trials ({'left out: ' + found if found else 'no .xml files'}).",
-            "Set corpus.path to a folder or zip of TUNA XML, and domain to its domain. `make data` fetches the corpus.",
+            "Set corpus.path to a table, or to a folder or zip of TUNA XML with domain set to its domain. "
+            "`pragmeter stages=download` fetches TUNA.",
         )
     counts = {
-        "generated": generated == len(trials),
+        "generated": all(trial["generated"] for trial in trials.values()),
         "trials": len(trials),
         "scenes": len(scenes),
         "left_out": {reason: left_out[reason] for reason in ("plural", "other_domain", "not_a_trial")},
     }
-    table = pd.DataFrame([trials[name] for name in sorted(trials)]).astype("str")
-    return Corpus(to_table([scenes[name] for name in sorted(scenes)], domain), table, counts)
+    table = pd.DataFrame([trials[name] for name in sorted(trials)], columns=TRIAL).astype("str")
+    return Corpus([scenes[name] for name in sorted(scenes)], table, domain, domain, counts)
+
+
+def _trials(path: Path, domain: Domain, left_out: Counter[str], problems: Problems) -> Iterator[tuple[str, Element]]:
+    for file, content in members(path, ".xml"):
+        elements = []
+        with problems.noting():
+            elements = list(_parse(file, content).iter("TRIAL"))
+            left_out.update([] if elements else ["not_a_trial"])
+        for trial in elements:
+            if reason := _why_left_out(trial, file, domain):
+                left_out[reason] += 1
+            else:
+                yield file, trial
 
 
 def _parse(file: str, content: bytes) -> Element:
     declared = re.match(rb"\s*<\?xml[^>]*encoding\s*=\s*['\"]([\w-]+)", content)
     text = decode(content, file, declared[1].decode() if declared else None)
+    limits.XML_TAGS.check(text.count("<"), file)
     text = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), text)
     parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False, remove_comments=True)
     try:
@@ -92,7 +91,7 @@ def _why_left_out(trial: Element, file: str, domain: Domain) -> str | None:
     named = _get(trial, "DOMAIN").lower()
     if not named and Path(file).parent.name.lower() in {"furniture", "people"}:
         named = Path(file).parent.name.lower()
-    if named and named != domain.name.lower():
+    if named and domain.name and named != domain.name.lower():
         return "other_domain"
     targets = sum(map(_is_target, trial.iterfind("DOMAIN/ENTITY")))
     return "plural" if targets > 1 or _get(trial, "CARDINALITY") not in {"", "1"} else None
@@ -102,6 +101,7 @@ def _scene(trial: Element, file: str, domain: Domain) -> tuple[Scene, int]:
     """The trial's scene, named by its content, and the index of its target."""
     entities = trial.findall("DOMAIN/ENTITY")
     place = f"{file}, line {trial.sourceline}"
+    limits.OBJECTS.check(len(entities), place)
     if len(entities) < 2 or not any(map(_is_target, entities)):
         raise UserError(
             f"{place}: the trial lacks a target or a distractor.",
@@ -112,9 +112,8 @@ def _scene(trial: Element, file: str, domain: Domain) -> tuple[Scene, int]:
         raise UserError(f"{place}: an ENTITY's ID is missing or repeated.", "Give each its own ID.")
     target = things[[_is_target(entity) for entity in entities].index(True)]
     things.sort(key=lambda thing: (thing.description, thing.id))
-    return Scene(f"scene-{digest([sorted(thing.features) for thing in things])[:10]}", tuple(things)), things.index(
-        target
-    )
+    name = f"scene-{digest([sorted(thing.features) for thing in things])[:10]}"
+    return Scene(name, tuple(things)), things.index(target)
 
 
 def _thing(entity: Element, file: str, domain: Domain) -> Thing:

@@ -1,13 +1,14 @@
-"""The utterances of each game: its scene's logic set, and the model's own top-k."""
+"""The utterances of each game: its scene's logic set, the model's top-k, and the user's own."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
 import pandas as pd
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
+from pipeline.io import limits
 from pipeline.lm import Beams, LanguageModel
 from pipeline.record import Record
 from pipeline.reference.domain import Domain
@@ -23,13 +24,15 @@ def _without_zeros(beams: dict[str, int]) -> dict[str, int]:
     """An override merges into the defaults, so a width of 0 is how a start word is taken away."""
     if not any(beams.values()):
         raise ValueError("at least one start word needs a width above 0")
+    limits.UTTERANCES.check(sum(beams.values()), "their sum")
     return {start: width for start, width in beams.items() if width}
 
 
 class UtteranceSettings(Record):
     """The `utterances` section of params.yaml."""
 
-    sources: list[Literal["logic", "topk"]] = Field(min_length=1)
+    sources: list[Literal["logic", "topk"]]
+    path: str = Field(min_length=1)
     beams: Annotated[dict[str, NonNegativeInt], AfterValidator(_without_zeros)]
     max_tokens: PositiveInt
     wordings: list[str] = Field(min_length=1)
@@ -42,11 +45,15 @@ def search_topk(lm: LanguageModel, games: Sequence[Game], prompts: Prompts, sett
 
 
 def build_utterances(
-    games: Sequence[Game], domain: Domain, settings: UtteranceSettings, beams: Sequence[Beams] | None
+    games: Sequence[Game],
+    domain: Domain,
+    settings: UtteranceSettings,
+    beams: Sequence[Beams] | None,
+    own: Mapping[str, Sequence[str]],
 ) -> tuple[pd.DataFrame, dict[str, int]]:
-    """A row for each distinct utterance of each game, and counts of the beams that were dropped."""
+    """A row for each distinct utterance of each game, and counts of dropped beams. `own` is the user's, by scene."""
     rows = []
-    starts = tuple(f"{start} " for start in settings.beams)
+    starts = tuple(start + domain.space for start in settings.beams)
     dropped = Counter(unfinished=0, fragments=0)
     for game, found in zip(games, beams or [Beams([], 0)] * len(games), strict=True):
         logic = logic_utterances(game.scene.things, domain) if "logic" in settings.sources else {}
@@ -54,7 +61,9 @@ def build_utterances(
         topk = [text for text in texts if text.startswith(starts) and not is_fragment(text, domain)]
         dropped.update(unfinished=found.unfinished, fragments=len(texts) - len(topk))
         sources = dict.fromkeys(logic, "logic") | {text: "both" if text in logic else "topk" for text in topk}
-        rows += [{**game.columns, "utterance": text, "source": source} for text, source in sources.items()]
+        given = dict.fromkeys(own.get(game.scene.id, ()))
+        sources |= {text: "own" for text in given if text not in sources}
+        rows += [{**game.columns, "utterance": u, "source": source, "own": u in given} for u, source in sources.items()]
     return pd.DataFrame(rows, columns=ROW), dict(dropped)
 
 

@@ -6,7 +6,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
 
 from pipeline import stats
 from pipeline.errors import UserError
@@ -46,10 +45,7 @@ def compare(runs: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
             )
     if not rows:
         raise UserError("These runs have no measure in common.", "Run the same stages in each.")
-    table = pd.DataFrame(rows).assign(p_holm=np.nan)
-    if (tested := table["p"].notna()).any():
-        table.loc[tested, "p_holm"] = multipletests(table["p"][tested], method="holm")[1]
-    return table
+    return pd.DataFrame(rows).assign(p_holm=lambda table: stats.holm(table["p"]))
 
 
 def render(table: pd.DataFrame) -> dict[str, str | bytes]:

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Any
@@ -48,7 +48,9 @@ class Picture:
         return content.getvalue()
 
 
-def intervals(tables: Mapping[str, pd.DataFrame], reference: float | None = None) -> Figure:
+def intervals(
+    tables: Mapping[str, pd.DataFrame], reference: float | None = None, legend: Callable[[Any], str] = label
+) -> Figure:
     """A panel for each table of estimates, with a line for each row and a colour for each column."""
     heights = [0.5 + len(table) * (0.16 + 0.08 * len(table.columns)) for table in tables.values()]
     figure, grid = panels(len(tables), 1, sum(heights) + 0.3, heights)
@@ -57,7 +59,7 @@ def intervals(tables: Mapping[str, pd.DataFrame], reference: float | None = None
             value, low, high = np.array([[e.value, e.low, e.high] for e in estimates], dtype=float).T
             at = np.arange(len(table)) + (n - (len(table.columns) - 1) / 2) * 0.14
             axes.hlines(at, low, high, color=COLOURS[n], linewidth=1.4)
-            axes.plot(value, at, "osD^v*"[n], color=COLOURS[n], markersize=4.5, label=label(name))
+            axes.plot(value, at, "osD^v*"[n], color=COLOURS[n], markersize=4.5, label=legend(name))
         for row in range(1, len(table), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f1f3f5", zorder=0)
         if reference is not None:

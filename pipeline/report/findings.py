@@ -7,8 +7,10 @@ from typing import Any
 import pandas as pd
 
 from pipeline.grounding import perplexity
-from pipeline.reference import correlation, fitting, people, profile, sensitivity
+from pipeline.io.files import digest
+from pipeline.reference import correlation, design, fitting, people, profile, sensitivity
 from pipeline.reference.choices import choices_of
+from pipeline.reference.design import Design
 from pipeline.reference.domain import Domain
 from pipeline.reference.scenes import Scene
 from pipeline.reference.speakers import RsaSettings
@@ -23,6 +25,7 @@ class Profile:
     speakers: pd.DataFrame
     people: pd.DataFrame | None
     people_counts: dict[str, int]
+    design: Design | None
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,14 @@ class Reference:
     per_game: pd.DataFrame
     summary: pd.DataFrame
     profile: Profile | None  # None without logic utterances
+
+    @property
+    def units(self) -> dict[str, str]:
+        """A hash of the content of each scene, or of each set of matched scenes."""
+        contents: dict[str, list[str]] = {}
+        for scene in self.scenes.values():
+            contents.setdefault(scene.unit, []).append(scene.content)
+        return {unit: digest(sorted(its)) for unit, its in contents.items()}
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,7 @@ class Sensitivity:
 class Grounding:
     cases: pd.DataFrame
     summary: pd.DataFrame  # by phenomenon
+    conditions: pd.DataFrame | None
 
 
 @dataclass(frozen=True)
@@ -87,6 +99,8 @@ def of_reference(
     if choices := choices_of(llm_scores, scenes, domain):
         per_scene = profile.per_scene(choices, domain, rsa)
         said, counts = people.descriptions_of(trials, domain)
+        if trials["annotation"].isna().all():
+            said, counts = people.read_by_rule(trials, scenes, domain)
         found = Profile(
             per_scene=per_scene,
             summary=profile.summarise(per_scene),
@@ -94,8 +108,10 @@ def of_reference(
             speakers=fitting.compare_speakers(choices, rsa.cost),
             people=profile.summarise(people.per_scene(said, choices, domain, rsa)) if said else None,
             people_counts=counts,
+            design=design.analyse(trials, choices, domain, rsa),
         )
-    return Reference(scenes, llm_scores, scores, per_game, correlation.summarise(scores, per_game), found)
+    summary = correlation.summarise(scores, per_game, {name: scene.unit for name, scene in scenes.items()})
+    return Reference(scenes, llm_scores, scores, per_game, summary, found)
 
 
 def of_sensitivity(scenes: Mapping[str, Scene], table: pd.DataFrame, domain: Domain, rsa: RsaSettings) -> Sensitivity:
@@ -108,4 +124,5 @@ def of_sensitivity(scenes: Mapping[str, Scene], table: pd.DataFrame, domain: Dom
 def of_grounding(table: pd.DataFrame) -> Grounding:
     """The share of dialogue cases won."""
     cases = perplexity.outcomes(table)
-    return Grounding(cases, perplexity.summarise(cases))
+    conditions = perplexity.summarise(cases, "condition") if cases["condition"].notna().any() else None
+    return Grounding(cases, perplexity.summarise(cases), conditions)

@@ -1,6 +1,6 @@
 """The grounding study's report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import pandas as pd
 
@@ -57,6 +57,10 @@ def statements(study: Study) -> dict[str, str]:
     return said
 
 
+def _variants(trainings: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(label(name.rpartition(": ")[0]) for name in trainings))
+
+
 def cautions(study: Study) -> list[str]:
     """What limits the findings."""
     counts = {
@@ -80,10 +84,10 @@ def cautions(study: Study) -> list[str]:
     for x in study.trainings.values():
         if rare := [f"{act} ({n})" for act, n in x.get("labels", {}).items() if n < FEW_LABELS]:
             notes.append(f"The tagger had few examples of these acts, so it will seldom give them: {', '.join(rare)}.")
-    if generated := [name for name, x in study.trainings.items() if x["generated"]]:
-        notes.append(f"Trained on text from model-written templates: {'; '.join(generated)}.")
-    if capped := [name for name, x in study.trainings.items() if x["tokens"] < x["tokens_in_all_epochs"]]:
-        notes.append(f"The cap on tokens ended these before their last epoch: {'; '.join(capped)}.")
+    if generated := _variants(name for name, x in study.trainings.items() if x["generated"]):
+        notes.append(f"Trained on text from model-written templates: {generated}.")
+    if capped := _variants(name for name, x in study.trainings.items() if x["tokens"] < x["tokens_in_all_epochs"]):
+        notes.append(f"The cap on tokens ended these before their last epoch: {capped}.")
     if study.trainings:
         notes.append("Intervals cover the test items, and not the seed of training.")
     return notes

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pipeline.io.files import digest
 from pipeline.reference.profile import OUTCOMES
-from pipeline.reference.scenes import from_source
 from pipeline.report.findings import Findings, Reference
 from pipeline.report.tables import as_csv
 
@@ -31,6 +30,11 @@ def headline(found: Findings) -> dict[str, Any]:
             profile |= {name: model[name] for name in ("coverage", *OUTCOMES, "overspecified", "underspecified")}
             if its.people is not None:
                 metrics["people"] = {"dice": {name: x.value for name, x in its.people.T["dice"].items()}}
+            if its.design and len(own := its.design.sensitivity):
+                profile["context_sensitivity_own_pairs"] = own["model"][0]
+            for row in its.design.conditions.to_dict("records") if its.design else ():
+                conditions = metrics.setdefault("conditions", {})
+                conditions.setdefault(row["condition"], {})[row["measure"]] = row["model"].value
         metrics["correlation"] = _correlations(reference)
     if grounding := found.grounding:
         rows = grounding.summary.to_dict("index")
@@ -42,6 +46,8 @@ def headline(found: Findings) -> dict[str, Any]:
                 name: {"won": r["won"].value, "ppl_correct": r["ppl_correct"].value} for name, r in rows.items()
             },
         }
+        if grounding.conditions is not None:
+            metrics["grounding"]["by_condition"] = {n: {"won": x.value} for n, x in grounding.conditions["won"].items()}
     return metrics | {"counts": found.counts}
 
 
@@ -88,12 +94,14 @@ def units(found: Findings) -> pd.DataFrame:
             item = digest([pair["pair"], [sorted(thing.features) for thing in scene.things]])
             rows.append((measure, item, pair["wording"], pair["probability"]))
     if reference := found.reference:
+        items = reference.units
         if reference.profile:
-            scenes = reference.profile.per_scene.query("speaker == 'model'")
-            rows += [(name, row["scene"], "", row[name]) for name in OUTCOMES for row in scenes.to_dict("records")]
-        games = from_source(reference.per_game, "logic").query("speaker == 'model'")
-        means = games.groupby(["meaning", "scene"])[["pcc", "srcc"]].mean().reset_index().to_dict("records")
-        rows += [(f"{kind}_logic_{r['meaning']}", r["scene"], "", r[kind]) for kind in ("pcc", "srcc") for r in means]
+            scenes = reference.profile.per_scene.query("speaker == 'model'").to_dict("records")
+            rows += [(name, items[row["scene"]], "", row[name]) for name in OUTCOMES for row in scenes]
+        games = reference.per_game.query("speaker == 'model' and source == 'logic'")
+        games = games.assign(item=games["scene"].map({name: items[s.unit] for name, s in reference.scenes.items()}))
+        means = games.groupby(["meaning", "item"])[["pcc", "srcc"]].mean().reset_index().to_dict("records")
+        rows += [(f"{kind}_logic_{r['meaning']}", r["item"], "", r[kind]) for kind in ("pcc", "srcc") for r in means]
     if found.grounding:
         for _, cases in found.grounding.cases.groupby("unit"):
             rows.append(("grounding_won", digest(sorted(cases["item"])), "", cases["won"].mean()))

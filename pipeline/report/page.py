@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.grounding.perplexity import CONTROL
+from pipeline.reference.design import Design
 from pipeline.reference.profile import OUTCOMES
 from pipeline.reference.scenes import GAME
 from pipeline.report import figures, summary, thesis_figures
@@ -14,24 +15,32 @@ from pipeline.report.figures import Picture
 from pipeline.report.findings import Findings, Grounding, Profile, Reference, Sensitivity
 from pipeline.report.layout import Section, build
 from pipeline.report.tables import Table, as_csv, label
+from pipeline.stats import Estimate
 
 TOP = 5  # utterances shown for each speaker in a game
 
 
 def render(found: Findings) -> dict[str, str | bytes]:
     """The main report."""
-    sections, games, failures, exports = [], [], [], {}
+    sections, games, failures = [], [], []
+    exports: dict[str, str | bytes] = {}
     if found.sensitivity:
         sections.append(_sensitivity(found.sensitivity))
     if found.reference:
-        sections += [*_profile(found.reference.profile), _correlation(found.reference)]
+        profile = found.reference.profile
+        sections += [*_design(profile.design if profile else None), *_profile(profile), *_people(profile)]
+        sections.append(_correlation(found.reference))
         games = _games(found.reference)
+        if len(own := found.reference.llm_scores.query("own")):
+            own = own.merge(found.reference.scores[[*GAME, "utterance", "meaning", "prob"]], how="left")
+            shown = [*GAME, "target", "utterance", "logprob", "logprob_open", "meaning", "prob"]
+            exports["tables/own_utterances.csv"] = as_csv(own[shown])
     if found.grounding:
         sections.append(_grounding(found.grounding))
         lost = found.grounding.cases.query("won < 1")
         lost = lost[["case", "phenomenon", "context", "correct", "wrong", "ppl_correct", "ppl_wrong"]]
         failures = lost.assign(phenomenon=lost["phenomenon"].map(label)).to_dict("records")
-        exports = {"tables/failed_dialogues.csv": as_csv(lost)}
+        exports["tables/failed_dialogues.csv"] = as_csv(lost)
     rsa = found.rsa
     speaker = f"RSA with alpha {rsa.alpha:g} and cost {rsa.cost}" if rsa.speaker == "rsa" else "IBR, in place of RSA"
     return exports | build(
@@ -57,6 +66,33 @@ def _sensitivity(found: Sensitivity) -> Section:
         [Picture("sensitivity", "Context sensitivity, by attribute", figure)],
         [Table("sensitivity", "Context sensitivity", note, table)],
     )
+
+
+def _design(found: Design | None) -> Iterator[Section]:
+    if found is None:
+        return
+    pictures = []
+    if len(found.conditions) > 0 and found.conditions["condition"].nunique() <= len(figures.COLOURS):
+        grid = found.conditions.pivot(index="measure", columns="condition", values="model")
+        grid = grid.loc[found.conditions["measure"].unique()].map(lambda x: Estimate() if pd.isna(x) else x)
+        pictures.append(
+            Picture("conditions", "The model, by condition", figures.intervals({"share": grid}, legend=str))
+        )
+    text = "From each scene's logic utterances. A unit is a distinct scene, or the scenes that are matched with it."
+    if len(found.conditions) and found.differences.empty:
+        text += " Conditions are compared within units, and no unit has two; a pair column makes such units."
+    if found.sensitivity.empty:
+        text += " Context sensitivity takes a pair whose scenes share a target, and differ in what it needs; none does."
+    needed = "The probability of a mention where the scene needs the attribute, minus that where its match does not."
+    among = "Specification and mentions are among true utterances."
+    paired = "Condition minus baseline, within the units that have both. The p is the model's, after Holm."
+    names = ("condition", "baseline")
+    tables = [
+        Table("own_pairs", "Context sensitivity on your pairs", needed, found.sensitivity),
+        Table("conditions", "By condition", among, found.conditions, names),
+        Table("condition_differences", "Differences between conditions", paired, found.differences, names),
+    ]
+    yield Section("Your design", text, pictures, [table for table in tables if len(table.frame)])
 
 
 def _profile(found: Profile | None) -> Iterator[Section]:
@@ -87,22 +123,24 @@ def _profile(found: Profile | None) -> Iterator[Section]:
         [Picture("profile", "The profile, beside the controls", figures.intervals({"share": table.loc[shown]}))],
         tables,
     )
-    if found.people is not None:
-        yield Section(
-            "People",
-            "Agreement with the attributes in {descriptions} descriptions that people gave, as the corpus's annotators "
-            "labelled them. Left out: {use_position} that use position, which the model is not shown, and "
-            "{not_annotated} with no annotation. People's agreement with one another is the ceiling for a speaker "
-            "who varies as they do.".format(**found.people_counts),
-            tables=[
-                Table(
-                    "people",
-                    "Agreement with people",
-                    "The model and RSA speak among true utterances.",
-                    found.people.reset_index(),
-                )
-            ],
-        )
+
+
+def _people(found: Profile | None) -> Iterator[Section]:
+    if found is None or found.people is None:
+        return
+    source = (
+        "a rule reads them. Left out: {unreadable} in which it finds no attribute, and {false} that it finds false."
+        if "unreadable" in found.people_counts
+        else "the corpus's annotators labelled them. Left out: {use_position} that use position, which the model is "
+        "not shown, and {not_annotated} with no annotation."
+    )
+    text = (
+        f"Agreement with the attributes in the corpus's {{descriptions}} descriptions, as {source} People's agreement "
+        "with one another is the ceiling for a speaker who varies as they do."
+    )
+    note = "The model and RSA speak among true utterances."
+    table = Table("people", "Agreement with people", note, found.people.reset_index())
+    yield Section("People", text.format(**found.people_counts), tables=[table])
 
 
 def _correlation(found: Reference) -> Section:
@@ -127,16 +165,18 @@ def _grounding(found: Grounding) -> Section:
     note = "A tie is half. A model that ignores the context wins exactly half of twins, and never both."
     figure = figures.intervals({"share of cases won": found.summary[["won", "won_no_context"]]}, 0.5)
     control = "The same responses after only their speaker's tag. The margin is in nats a token, wrong minus correct."
+    tables = [
+        Table("grounding", "Grounding", note, found.summary.drop(columns=CONTROL).reset_index()),
+        Table("grounding_control", "What the context adds", control, found.summary[["won", *CONTROL]].reset_index()),
+    ]
+    if found.conditions is not None:
+        shown = found.conditions[["cases", "won", *CONTROL, "ppl_correct"]].reset_index()
+        tables.append(Table("grounding_conditions", "By condition", "", shown, ("condition",)))
     return Section(
         "Conversational grounding",
         "The test of Mohapatra et al. (2024): a case is won if the correct response has the lower perplexity.",
         [Picture("grounding", "Cases won, by phenomenon", figure)],
-        [
-            Table("grounding", "Grounding", note, found.summary.drop(columns=CONTROL).reset_index()),
-            Table(
-                "grounding_control", "What the context adds", control, found.summary[["won", *CONTROL]].reset_index()
-            ),
-        ],
+        tables,
     )
 
 

@@ -21,7 +21,7 @@ def data(found: Findings) -> str:
         kind = "generated scenes" if corpus["generated"] else f"scenes from {found.corpus} ({corpus['trials']} trials)"
         parts.append(f"{corpus['scenes']} {kind}, in {found.counts['utterances']['games']} games")
     if found.sensitivity:
-        parts.append(f"{found.counts['sensitivity']['pairs']} generated pairs of scenes")
+        parts.append("{pairs} generated pairs of scenes, which vary {attributes}".format(**found.counts["sensitivity"]))
     if found.grounding:
         cases = found.counts["cases"]
         kind = "generated, model-written dialogue cases" if cases["generated"] else f"dialogue cases from {found.cases}"
@@ -53,11 +53,14 @@ def statements(found: Findings) -> dict[str, str]:
 def cautions(found: Findings) -> list[str]:
     """What limits the findings."""
     notes = []
-    if found.reference and len(found.reference.scenes) < FEW_SCENES:
-        notes.append(f"With few distinct scenes ({len(found.reference.scenes)}), the intervals over scenes are rough.")
+    if found.reference and (units := len(found.reference.units)) < FEW_SCENES:
+        kind = "distinct" if units == len(found.reference.scenes) else "sets of matched"
+        notes.append(f"With few {kind} scenes ({units}), the intervals over scenes are rough.")
     profile = found.reference.profile if found.reference else None
     if profile and (coverage := profile.summary["model"]["coverage"].value) < LOW_COVERAGE:
         notes.append(f"The logic utterances hold only {coverage:.1%} of the model's probability, before renormalising.")
+    if profile and (unread := sum(profile.people_counts.get(kind, 0) for kind in ("unreadable", "false"))):
+        notes.append(f"{unread} descriptions are left out as unreadable or false; synonyms in a domain file help.")
     total = found.sensitivity.model.to_dict("index")["all"] if found.sensitivity else None
     if total and (total["redundant"].value or 0) > CEILING:
         notes.append(
@@ -73,7 +76,7 @@ def cautions(found: Findings) -> list[str]:
             )
         )
     if found.counts.get("rsa", {}).get("left_out_for_depth"):
-        notes.append("Above depth 1, RSA scores the logic utterances only, so the top-k ones are left out.")
+        notes.append("Above depth 1, RSA scores the logic utterances only, so the others are left out.")
     if "judge" in found.models:
         notes.append(judge_warning(found.models["judge"]["name"], found.counts["rsa"]["judge_accuracy"]) or "")
     if found.grounding and found.grounding.cases["pair"].isna().any():
@@ -124,5 +127,10 @@ def _reference(found: Reference) -> dict[str, str]:
             f"Among the logic utterances, {model['true']:.2f} of its probability is on true ones and "
             f"{model['identifying']:.2f} on those that identify the target. Its fitted alpha is "
             f"{found.profile.alpha:.2f}, where 0 is a speaker with no listener in mind."
+        )
+    if found.profile and found.profile.design and len(own := found.profile.design.sensitivity):
+        said["Your pairs"] = (
+            f"Where one scene of a pair needs an attribute and the other does not, the model's probability of "
+            f"mentioning it changes by {own['model'][0]:+.3f}, and the RSA speaker's by {own['rsa'][0].value:+.3f}."
         )
     return said

@@ -51,6 +51,7 @@ class Table:
     title: str
     note: str
     frame: pd.DataFrame
+    verbatim: tuple[str, ...] = ()  # columns of users' own names, which are not put into words
 
     @property
     def header(self) -> list[str]:
@@ -60,7 +61,8 @@ class Table:
     @property
     def rows(self) -> list[list[str]]:
         """The cells, in words."""
-        return [[_show(cell) for cell in row] for row in self.frame.itertuples(index=False)]
+        rows = self.frame.to_dict("records")
+        return [[cell if name in self.verbatim else _show(cell) for name, cell in row.items()] for row in rows]
 
     def files(self) -> dict[str, str]:
         """Its exports, by path."""

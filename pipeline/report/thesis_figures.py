@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pipeline.reference.scenes import from_source
+from pipeline.reference.scenes import SOURCES, from_source
 from pipeline.report.figures import COLOURS, panels
 from pipeline.report.metrics import BINS
 from pipeline.report.tables import label
@@ -33,7 +33,7 @@ def scatter(scores: pd.DataFrame) -> Figure:
     meanings = scores.groupby("meaning", sort=False)
     figure, [row] = panels(1, len(meanings), 3.2)
     for axes, (meaning, table) in zip(row, meanings, strict=True):
-        for colour, source in zip(COLOURS, ("logic", "topk"), strict=False):
+        for colour, source in zip(COLOURS, SOURCES, strict=False):
             its = from_source(table, source)
             style: Any = {"color": colour, "markersize": 2.5, "alpha": 0.35, "rasterized": True, "label": label(source)}
             if len(its):

@@ -31,9 +31,9 @@ MAIN = (
     ),
     Stage(
         "utterances",
-        "build logic and top-k utterances",
-        (*_GAME, "utterances"),
-        reads=("objects.parquet",),
+        "build logic and top-k utterances, and read your own",
+        (*_GAME, *(f"utterances.{key}" for key in ("sources", "path", "beams", "max_tokens", "wordings", "orders"))),
+        reads=("objects.parquet", "trials.parquet"),
         writes=("utterances.parquet",),
     ),
     Stage(
@@ -53,7 +53,7 @@ MAIN = (
     Stage(
         "sensitivity",
         "test whether the model adapts to the distractors",
-        (*_GAME, "sensitivity"),
+        ("corpus.path", *_GAME, "sensitivity"),
         writes=("sensitivity.parquet", "sensitivity_objects.parquet"),
         needs="text",
     ),
@@ -164,6 +164,7 @@ OTHER = (
         writes=("listener.json", "listener.parquet"),
         needs="text",
     ),
+    Stage("check", "check the settings and inputs, and show a prompt and the work ahead"),
     Stage("compare", "set the runs in compare.runs side by side"),
     Stage("download", "fetch the public corpora into data/"),
     Stage("generate", "write generated scenes, cases and training pairs"),
@@ -174,7 +175,7 @@ ROLES = ("model", "judge", "tagger")  # the keys that name a model
 
 
 def in_order(names: Collection[str]) -> list[Stage]:
-    """Some stages in the order above, except that each follows those whose files it may read."""
+    """Some stages in the order above, except that `check` is first and each follows those whose files it may read."""
     chosen = [stage for stage in STAGES.values() if stage.name in names]
     early = [WRITER[file] for stage in chosen for file in stage.may_read if WRITER[file] in chosen]
-    return list(dict.fromkeys([*early, *chosen]))
+    return sorted(dict.fromkeys([*early, *chosen]), key=lambda stage: stage.name != "check")

@@ -12,10 +12,10 @@ from typing import Any
 from pipeline.errors import UserError
 from pipeline.io.artifacts import FORMAT
 from pipeline.io.files import write, write_json
-from pipeline.reference.scenes import from_table
 from pipeline.report import findings, metrics, page, summary
 from pipeline.report.values import as_json
 from pipeline.stages.run import Run
+from pipeline.stages.scenes import read_scenes
 
 log = logging.getLogger(__name__)
 
@@ -45,14 +45,14 @@ def main(run: Run) -> None:
 
 
 def _findings(run: Run) -> findings.Findings:
-    domain, rsa = run.settings.domain, run.settings.rsa
+    rsa = run.settings.rsa
     reference = sensitivity = grounding = None
     if run.has("llm_scores.parquet") or run.has("rsa_scores.parquet"):
-        scenes = from_table(run.read("objects.parquet"), domain)
+        scenes, domain = read_scenes(run)
         tables = map(run.read, ["trials.parquet", "llm_scores.parquet", "rsa_scores.parquet"])
         reference = findings.of_reference(scenes, *tables, domain=domain, rsa=rsa)
     if run.has("sensitivity.parquet") and len(table := run.read("sensitivity.parquet")):
-        scenes = from_table(run.read("sensitivity_objects.parquet"), domain)
+        scenes, domain = read_scenes(run, "sensitivity_objects.parquet")
         sensitivity = findings.of_sensitivity(scenes, table, domain, rsa)
     if run.has("grounding.parquet"):
         grounding = findings.of_grounding(run.read("grounding.parquet"))

@@ -9,10 +9,12 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from pipeline.errors import Problems
 from pipeline.io.files import digest, user_path
+from pipeline.stages import configs
 from pipeline.stages.catalog import in_order
 from pipeline.stages.run import Run
-from pipeline.stages.settings import validate
+from pipeline.stages.settings import Settings, validate
 
 log = logging.getLogger("pipeline")
 
@@ -20,7 +22,7 @@ log = logging.getLogger("pipeline")
 def run_job(config: DictConfig, fixed_keys: set[str]) -> None:
     """Run a composed configuration. `fixed_keys` are the overrides that every job of a sweep shares."""
     _show_messages()
-    settings = validate(OmegaConf.to_container(config, resolve=True))
+    settings = _settings(config)
     out = user_path(settings.out)
     if HydraConfig.get().mode == RunMode.MULTIRUN:
         out /= _job_folder(fixed_keys)
@@ -40,6 +42,15 @@ def run_job(config: DictConfig, fixed_keys: set[str]) -> None:
             log.info("%s: done in %.1f s%s", stage.name, time.monotonic() - started, calls)
     finally:
         run.close()
+
+
+def _settings(config: DictConfig) -> Settings:
+    """The valid settings. Stage `check` lists the problems of the inputs together with theirs."""
+    with Problems() as problems:
+        settings = validate(OmegaConf.to_container(config, resolve=True), configs.defaults(), problems)
+        if problems.found and "check" in settings.stages:
+            import_module("pipeline.stages.check").findings(Run(settings, user_path(settings.out)))
+    return settings
 
 
 def _job_folder(fixed_keys: set[str]) -> str:

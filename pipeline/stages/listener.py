@@ -2,15 +2,16 @@
 
 from pipeline.io.files import write_json
 from pipeline.reference.listening import listen, summarise
-from pipeline.reference.scenes import from_table
 from pipeline.report.values import as_json
 from pipeline.stages.run import Run
+from pipeline.stages.scenes import read_scenes
 
 
 def main(run: Run) -> None:
     settings = run.settings
-    scenes = from_table(run.read("objects.parquet"), settings.domain)
-    table = listen(run.model(), scenes.values(), settings.domain, settings.prompt, settings.rsa, settings.seed)
+    scenes, domain = read_scenes(run)
+    settings.rsa.check_prior(domain)
+    table = listen(run.model(), scenes.values(), domain, settings.prompt, settings.rsa, settings.seed)
     summary = summarise(table)
     run.write("listener.parquet", table)
     write_json(run.out / "listener.json", as_json(summary))

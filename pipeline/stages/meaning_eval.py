@@ -9,20 +9,20 @@ from pipeline.reference import meaning
 from pipeline.reference.meaning_eval import evaluate, labelled_questions
 from pipeline.reference.people import descriptions_of
 from pipeline.reference.reading import Reader
-from pipeline.reference.scenes import from_table
 from pipeline.report.values import as_json
 from pipeline.stages.run import Run
+from pipeline.stages.scenes import read_scenes
 
 
 def main(run: Run) -> None:
     settings, rsa = run.settings, run.settings.rsa
-    scenes = from_table(run.read("objects.parquet"), settings.domain)
-    descriptions, counts = descriptions_of(run.read("trials.parquet"), settings.domain)
-    asked, questions = labelled_questions(scenes, descriptions, settings.domain)
+    scenes, domain = read_scenes(run)
+    descriptions, counts = descriptions_of(run.read("trials.parquet"), domain)
+    asked, questions = labelled_questions(scenes, descriptions, domain)
 
     truths = {}
     if "rule" in rsa.meanings:
-        truths["rule"] = meaning.by_rule(Reader(settings.domain, rsa.rule), questions)
+        truths["rule"] = meaning.by_rule(Reader(domain, rsa.rule), questions)
     for shots in (3, 6) if "prompt" in rsa.meanings else ():
         truths[f"prompt_{shots}_shot"] = meaning.by_prompt(run.lm("judge"), settings.prompt, shots, questions)
     table = pd.concat([asked.assign(meaning=name, truth=truth) for name, truth in truths.items()], ignore_index=True)

@@ -2,18 +2,16 @@
 
 import logging
 
-from pipeline.reference.tuna import read_corpus
+from pipeline.reference.corpus import read_corpus
 from pipeline.stages.run import Run
+from pipeline.stages.scenes import write_scenes
 
 log = logging.getLogger(__name__)
 
 
 def main(run: Run) -> None:
     corpus = read_corpus(run.data("corpus.path"), run.settings.domain)
-    counts = corpus.counts
-    left_out = ", ".join(f"{n} {reason.replace('_', ' ')}" for reason, n in counts["left_out"].items() if n)
-    log.info(
-        "Read %d trials of %d distinct scenes. Left out: %s.", counts["trials"], counts["scenes"], left_out or "none"
-    )
-    run.write("objects.parquet", corpus.objects, {"corpus": counts})
-    run.write("trials.parquet", corpus.trials, {"corpus": counts})
+    run.settings.rsa.check_prior(corpus.domain)
+    log.info("Read %s.", corpus.summary)
+    write_scenes(run, "objects.parquet", corpus.scenes, corpus.domain, {"corpus": corpus.counts})
+    run.write("trials.parquet", corpus.trials, {"corpus": corpus.counts})

@@ -3,18 +3,29 @@
 import os
 from pathlib import Path
 
-from pipeline.io.files import user_path
+from pipeline.io.files import files_under, user_path
 
 _PACKAGE = Path(__file__).parents[1]
-# conf/, params.yaml and data/: inside an installed wheel, or at the top of a checkout.
+# conf/, params.yaml, data/ and dvc.yaml: inside an installed wheel, or at the top of a checkout.
 PACKAGED = _PACKAGE / "defaults" if (_PACKAGE / "defaults").is_dir() else _PACKAGE.parent
+DEFAULT_DATA = ("data/scenes", "data/utterances.csv", "data/cases.csv", "data/pairs.csv", "data/examples")
 
 
 def data_path(value: str) -> Path:
-    """A data path from the settings. The default data is found from any working directory."""
+    """A data path from the settings. The default data and the examples are found from any working directory."""
     path = user_path(value)
-    is_default = path.as_posix() in {"data/scenes", "data/cases.csv", "data/pairs.csv"}
-    return PACKAGED / path if is_default and not path.exists() else path
+    is_default = any(path.is_relative_to(default) for default in DEFAULT_DATA)
+    return PACKAGED / path if is_default and not path.exists() and (PACKAGED / path).exists() else path
+
+
+def option_files() -> dict[tuple[str, str], Path]:
+    """The files of conf/, by group and name. The working directory's win over the packaged ones."""
+    return {
+        ("/".join(path.relative_to(top).parts[:-1]), path.stem): path
+        for top in (PACKAGED / "conf", Path("conf"))
+        for path in files_under(top)
+        if path.suffix == ".yaml"
+    }
 
 
 def cache_folder(value: str | None) -> Path | None:

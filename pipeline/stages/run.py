@@ -18,7 +18,7 @@ from pipeline.stages.paths import cache_folder, data_path
 from pipeline.stages.settings import Settings
 from pipeline.train.plan import Job
 
-_DATA = ("corpus.path", "cases.path", "pairs.path", "flowers.path")
+_DATA = ("corpus.path", "utterances.path", "cases.path", "pairs.path", "flowers.path")
 
 
 class Run:
@@ -44,7 +44,8 @@ class Run:
         path = data_path(self._get(key))
         if not path.exists():
             raise UserError(
-                f"{key} is {path}, which does not exist.", "Check the path. `make data` fetches the corpora."
+                f"{key} is {path}, which does not exist.",
+                "Check the path. `pragmeter stages=download` fetches the corpora.",
             )
         return path
 
@@ -115,7 +116,7 @@ class Run:
         self.stamps[file] = stamp
         return table
 
-    def write(self, file: str, table: pd.DataFrame, notes: dict[str, Any] | None = None) -> None:
+    def write(self, file: str, table: pd.DataFrame, notes: dict[str, Any] | None = None, legend: str = "") -> None:
         """Store a table, stamped with all that it depends on. It inherits the notes of the stage's inputs."""
         stage = WRITER[file]
         inputs = [self.stamps[name] for name in stage.reads + stage.may_read if name in self.stamps]
@@ -125,7 +126,7 @@ class Run:
         settings |= {key: self._value(key) for key in self._keys(stage)}
         notes = {key: value for stamp in inputs for key, value in stamp.notes.items()} | (notes or {})
         made_from = digest([settings, {role: model["revision"] for role, model in models.items()}])
-        artifacts.save(self.out / file, table, Stamp(stage.name, made_from, settings, models, notes))
+        artifacts.save(self.out / file, table, Stamp(stage.name, made_from, settings, models, notes, legend))
 
     def calls(self) -> tuple[int, int]:
         """How many model calls have been computed, and how many came from the cache."""

@@ -3,33 +3,36 @@
 import logging
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from pipeline.errors import UserError
 from pipeline.reference import meaning
 from pipeline.reference.reading import Reader
-from pipeline.reference.scenes import from_table
 from pipeline.reference.speakers import score_games
 from pipeline.stages.run import Run
+from pipeline.stages.scenes import read_scenes
 
 log = logging.getLogger(__name__)
 
 
 def main(run: Run) -> None:
     settings, rsa = run.settings, run.settings.rsa
-    scenes = from_table(run.read("objects.parquet"), settings.domain)
+    scenes, domain = read_scenes(run)
+    rsa.check_prior(domain)
     utterances = run.read("utterances.parquet")
     asked, questions = meaning.questions_of(utterances, scenes)
-    known = meaning.logic_truth(asked, scenes, settings.domain)
+    known = meaning.logic_truth(asked, scenes, domain)
 
     truths: dict[str, Any] = {}
     notes: dict[str, Any] = {}
     if "rule" in rsa.meanings:
-        truths["rule"] = meaning.by_rule(Reader(settings.domain, rsa.rule), questions)
-        if len(misread := asked["utterance"][truths["rule"] == 1 - known]):
-            raise UserError(
-                f"The {rsa.rule} rule misreads the domain's own utterance '{misread.iloc[0]}'.",
-                "In conf/domain/, give no two values the same words. For wording about places, set rsa.rule=thesis.",
+        read = meaning.by_rule(Reader(domain, rsa.rule), questions)
+        truths["rule"] = np.where(np.isnan(known), read, known)
+        if len(misread := asked["utterance"][read == 1 - known]):
+            log.warning(
+                "The %s rule misreads the domain's own utterance '%s'. Logic utterances keep their known truth, but "
+                "others in those words may be misread. For wording about places or with `not`, try rsa.rule=thesis.",
+                *(rsa.rule, misread.iloc[0]),
             )
     if "prompt" in rsa.meanings:
         graded = meaning.by_prompt(run.lm("judge"), settings.prompt, rsa.shots, questions)
@@ -50,7 +53,7 @@ def main(run: Run) -> None:
     notes["left_out_for_depth"] = len(utterances) - len(scores) // len(truths)
     if notes["left_out_for_depth"]:
         log.warning(
-            "rsa.depth above 1 uses the logic set, so %d top-k utterances are left out.", notes["left_out_for_depth"]
+            "rsa.depth above 1 uses the logic set, so %d other utterances are left out.", notes["left_out_for_depth"]
         )
     run.write("meanings.parquet", meanings, {"rsa": notes})
     run.write("rsa_scores.parquet", scores, {"rsa": notes})

@@ -4,26 +4,29 @@ import logging
 
 from pipeline.lm import LanguageModel
 from pipeline.reference import sensitivity
-from pipeline.reference.pairs import LEAST_ATTRIBUTES, generate_pairs
-from pipeline.reference.scenes import to_table
+from pipeline.reference.corpus import is_table, read_corpus
+from pipeline.reference.pairs import LEAST_ATTRIBUTES, contrast_attributes, generate_pairs, pair_domain
 from pipeline.stages.run import Run
+from pipeline.stages.scenes import write_scenes
 
 log = logging.getLogger(__name__)
 
 
 def main(run: Run) -> None:
     settings, own, model = run.settings, run.settings.sensitivity, run.model()
-    pairs = generate_pairs(settings.domain, own.repeats, settings.seed)
+    path = run.data("corpus.path")
+    domain = pair_domain(settings.domain, read_corpus(path, settings.domain).in_use if is_table(path) else None)
+    pairs = generate_pairs(domain, own.repeats, settings.seed)
     if not pairs:
         log.warning("Context sensitivity is not measured: it takes %d attributes that vary.", LEAST_ATTRIBUTES)
     trials = sensitivity.trials_of(pairs, own, settings.seed)
-    notes = {"pairs": len(pairs)}
+    notes: dict[str, object] = {"pairs": len(pairs), "attributes": ", ".join(contrast_attributes(domain))}
     if isinstance(model, LanguageModel) and own.mode != "sample":
-        table = sensitivity.score(model, trials, settings.domain, settings.prompt)
+        table = sensitivity.score(model, trials, domain, settings.prompt)
     else:
-        table = sensitivity.sample(model, trials, settings.domain, settings.prompt, own, settings.seed)
+        table = sensitivity.sample(model, trials, domain, settings.prompt, own, settings.seed)
         notes |= {"answers": len(table), **{s: int((table["status"] == s).sum()) for s in ("false", "unreadable")}}
         log.info("Of %(answers)d answers, %(unreadable)d are unreadable and %(false)d false of the target.", notes)
     scenes = [scene for pair in pairs for scene in pair.scenes.values()]
-    run.write("sensitivity_objects.parquet", to_table(scenes, settings.domain))
+    write_scenes(run, "sensitivity_objects.parquet", scenes, domain, {})
     run.write("sensitivity.parquet", table, {"sensitivity": notes})

@@ -1,11 +1,12 @@
 """The typed schema of the whole configuration."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, ValidationError
 
-from pipeline.errors import UserError, suggest
+from pipeline.errors import Problems, UserError, suggest
 from pipeline.flowers.settings import AgentSettings, FlowersSettings, GamePrompts, PlayerSettings
 from pipeline.grounding.choice import ChoicePrompts
 from pipeline.grounding.settings import EmbeddingSettings, GroundingSettings, RewardSettings
@@ -77,38 +78,46 @@ class Settings(Record):
     compare: Compare
     download: Download
 
-    @model_validator(mode="after")
-    def _agree(self) -> Self:
-        values = {value for attribute in self.domain.attributes.values() for value in attribute.wording}
-        for key, names, known in [
-            ("stages", self.stages, set(STAGES)),
-            ("utterances.wordings", self.utterances.wordings, set(self.prompt.speaker)),
-            ("sensitivity.wordings", self.sensitivity.wordings, set(self.prompt.speaker)),
-            ("rsa.prior", list(self.rsa.prior or ()), values),
-        ]:
-            if unknown := [name for name in names if name not in known]:
-                raise ValueError(f"{key}: there is no '{unknown[0]}'. {suggest(unknown[0], known)}")
-        if self.rsa.depth > 1 and "logic" not in self.utterances.sources:
-            raise ValueError("rsa.depth above 1 uses the logic utterances. Add logic to utterances.sources.")
-        if Path(self.out).is_file():
-            raise ValueError(f"out: {self.out} is a file. Choose a folder.")
-        return self
 
+def validate(config: Any, defaults: Mapping[str, Any], problems: Problems) -> Settings:
+    """Check every key and value, and add all that is wrong to `problems`.
 
-def validate(config: Any) -> Settings:
-    """Check every key and value, and list all problems at once."""
+    A bad section is replaced by its defaults, so that the rest can still be checked. One that has none raises.
+    """
     try:
-        return Settings.model_validate(config)
+        settings = Settings.model_validate(config)
     except ValidationError as error:
-        problems = "\n".join(f"  {_explain(problem)}" for problem in error.errors())
-        raise UserError(
-            f"Bad settings:\n{problems}", "Correct them on the command line, in params.yaml or in conf/."
-        ) from error
+        for problem in error.errors():
+            problems.add(UserError(_explain(problem)))
+        bad = {problem["loc"][0] for problem in error.errors()}
+        mended = {key: x for key, x in config.items() if key not in bad} | {
+            k: x for k, x in defaults.items() if k in bad
+        }
+        try:
+            settings = Settings.model_validate(mended)
+        except ValidationError:
+            raise UserError(_explain(error.errors()[0])) from error
+    for text in _disagreements(settings):
+        problems.add(UserError(text))
+    return settings
+
+
+def _disagreements(settings: Settings) -> Iterator[str]:
+    for key, names, known in [
+        ("stages", settings.stages, set(STAGES)),
+        ("utterances.wordings", settings.utterances.wordings, set(settings.prompt.speaker)),
+        ("sensitivity.wordings", settings.sensitivity.wordings, set(settings.prompt.speaker)),
+    ]:
+        yield from (f"{key}: there is no '{name}'. {suggest(name, known)}" for name in names if name not in known)
+    if settings.rsa.depth > 1 and "logic" not in settings.utterances.sources:
+        yield "rsa.depth above 1 uses the logic utterances. Add logic to utterances.sources."
+    if Path(settings.out).is_file():
+        yield f"out: {settings.out} is a file. Choose a folder."
 
 
 def _explain(problem: Any) -> str:
     *parents, name = [str(part) for part in problem["loc"]] or [""]
-    key = ".".join([*parents, name])
+    key = "Setting " + ".".join([*parents, name])
     message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
         section: Any = Settings
@@ -118,5 +127,5 @@ def _explain(problem: Any) -> str:
         hint = suggest(name, section.model_fields) if hasattr(section, "model_fields") else ""
         return f"{key}: there is no such setting. {hint}"
     if problem["type"] in {"value_error", "missing"}:
-        return f"{key}: {message}" if key else message
+        return f"{key}: {message}"
     return f"{key}: {message}, not {problem['input']!r:.60}"

@@ -1,4 +1,5 @@
-# dvc repro studies/flowers/dvc.yaml; see docs/flowers.md. tests/test_dvc.py holds each stage against the code.
+# dvc repro studies/flowers/dvc.yaml
+# tests/test_dvc.py holds each stage against the code.
 vars: [../../params.yaml]
 
 stages:
@@ -11,7 +12,10 @@ stages:
       - pipeline/flowers/humans.py
       - pipeline/flowers/settings.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/report/values.py
       - pipeline/stages/flowers_humans.py
       - pipeline/stats.py
@@ -35,6 +39,7 @@ stages:
       - pipeline/flowers/settings.py
       - pipeline/flowers/training.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
       - pipeline/lm
       - pipeline/report/values.py
       - pipeline/stages/flowers_train.py
@@ -64,6 +69,7 @@ stages:
       - pipeline/flowers/settings.py
       - pipeline/flowers/table.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
       - pipeline/lm
       - pipeline/stages/flowers_llm.py
     outs:
@@ -99,7 +105,10 @@ stages:
       - pipeline/flowers/table.py
       - pipeline/io/artifacts.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/report/figures.py
       - pipeline/report/flowers_figures.py

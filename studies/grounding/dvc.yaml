@@ -1,4 +1,5 @@
-# dvc repro studies/grounding/dvc.yaml; see docs/grounding.md. tests/test_dvc.py holds each stage against the code.
+# dvc repro studies/grounding/dvc.yaml
+# tests/test_dvc.py holds each stage against the code.
 vars: [../../params.yaml]
 
 stages:
@@ -16,7 +17,10 @@ stages:
       - pipeline/grounding/perplexity.py
       - pipeline/grounding/turns.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/stages/grounding.py
       - pipeline/stats.py
@@ -37,7 +41,10 @@ stages:
       - pipeline/grounding/perplexity.py
       - pipeline/grounding/turns.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/stages/grounding_prompt.py
       - pipeline/stats.py
@@ -61,7 +68,10 @@ stages:
       - pipeline/grounding/settings.py
       - pipeline/grounding/turns.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/stages/grounding_embedding.py
       - pipeline/stats.py
@@ -85,7 +95,10 @@ stages:
       - pipeline/grounding/quadruples.py
       - pipeline/grounding/turns.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/stages/grounding_finetune.py
       - pipeline/train/loop.py
@@ -117,7 +130,10 @@ stages:
         - pipeline/grounding/settings.py
         - pipeline/grounding/turns.py
         - pipeline/io/files.py
+        - pipeline/io/limits.py
+        - pipeline/io/rows.py
         - pipeline/io/tables.py
+        - pipeline/io/workbooks.py
         - pipeline/lm
         - pipeline/stages/grounding_reward.py
         - pipeline/stats.py
@@ -151,7 +167,10 @@ stages:
       - pipeline/grounding/settings.py
       - pipeline/grounding/turns.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/stages/grounding_reward.py
       - pipeline/stats.py
@@ -185,7 +204,10 @@ stages:
         - pipeline/grounding/perplexity.py
         - pipeline/grounding/turns.py
         - pipeline/io/files.py
+        - pipeline/io/limits.py
+        - pipeline/io/rows.py
         - pipeline/io/tables.py
+        - pipeline/io/workbooks.py
         - pipeline/lm
         - pipeline/stages/grounding.py
         - pipeline/stats.py
@@ -212,7 +234,10 @@ stages:
       - pipeline/grounding/settings.py
       - pipeline/grounding/turns.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/stages/grounding_embedding.py
       - pipeline/stats.py
@@ -237,7 +262,10 @@ stages:
       - pipeline/grounding/tagger.py
       - pipeline/grounding/turns.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/stages/grounding_acts.py
       - pipeline/stats.py
@@ -263,7 +291,10 @@ stages:
       - pipeline/grounding/perplexity.py
       - pipeline/grounding/turns.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/stages/grounding.py
       - pipeline/stats.py
@@ -302,7 +333,10 @@ stages:
       - pipeline/grounding/turns.py
       - pipeline/io/artifacts.py
       - pipeline/io/files.py
+      - pipeline/io/limits.py
+      - pipeline/io/rows.py
       - pipeline/io/tables.py
+      - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/report/figures.py
       - pipeline/report/grounding_page.py

@@ -35,9 +35,9 @@ def load_backend(source: Source, compute: Compute) -> CausalBackend | Seq2SeqBac
         model = model.merge_and_unload() if model.dtype == torch.float32 else model.get_base_model()
     pack_linear_layers(model)
     seq2seq = model.config.is_encoder_decoder
-    frame = HubVocabulary(source.location, source.commit).frame if seq2seq else None
+    frame = HubVocabulary(source.location, source.commit, source.spec.remote_code).frame if seq2seq else None
     backend = Seq2SeqBackend(model, frame()) if frame else CausalBackend(model)
-    backend.takes_tree = backend.takes_tree and _tree_is_exact(backend, (7, 8, DECODER) if seq2seq else (7, 8, 9))
+    backend.takes_tree = backend.takes_tree and _tree_is_exact(backend, (3, 4, DECODER) if seq2seq else (3, 4, 2))
     if not backend.takes_tree:
         log.warning(
             "A %s model cannot take a token tree, so it runs in slower, plain batches.", model.config.model_type
@@ -49,7 +49,7 @@ def load_weights(source: Source, compute: Compute) -> Any:
     """The transformers model, without dropout. With an adapter, it is a peft model whose adapter can be trained."""
     location, dtype, device = source.location, source.spec.dtype, torch_device(compute)
     transformers.logging.disable_progress_bar()
-    options: Any = {"revision": source.commit, "trust_remote_code": False}
+    options: Any = {"revision": source.commit, "trust_remote_code": source.spec.remote_code}
     try:
         seq2seq = AutoConfig.from_pretrained(location, **options).is_encoder_decoder
         kind: Any = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
@@ -73,7 +73,7 @@ def _with_adapter(model: Any, folder: str, location: str) -> Any:
 
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "fan_in_fan_out|Found missing adapter keys")
+            warnings.filterwarnings("ignore", "fan_in_fan_out|Found (missing|unexpected) adapter keys")
             adapted = PeftModel.from_pretrained(model, folder, is_trainable=True).eval()
         with safe_open(Path(folder, ADAPTER_FILES[1]), "pt") as file:
             held, wanted = file.keys(), get_peft_model_state_dict(adapted, save_embedding_layers=False)
@@ -93,7 +93,7 @@ def _with_adapter(model: Any, folder: str, location: str) -> Any:
 @torch.inference_mode()
 def _tree_is_exact(backend: CausalBackend | Seq2SeqBackend, prompt: tuple[int, ...]) -> bool:
     """Compare a small tree with plain rows. It takes two passes, so that the cache is tried too."""
-    tree = TokenTree([prompt + tail for tail in [(10, 11, 12, 13), (10, 14), (15, 16)]])
+    tree = TokenTree([prompt + tail for tail in [(1, 2, 3, 4), (1, 3), (4, 2)]])  # even a toy vocabulary has these
 
     def logprobs(as_tree: bool) -> torch.Tensor:
         backend.takes_tree = as_tree

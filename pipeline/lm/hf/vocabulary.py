@@ -15,14 +15,15 @@ _LIMITS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length"
 class HubVocabulary:
     """See `pipeline.lm.backend.Vocabulary`."""
 
-    def __init__(self, location: str, commit: str | None) -> None:
+    def __init__(self, location: str, commit: str | None, remote_code: bool) -> None:
+        options: Any = {"revision": commit, "trust_remote_code": remote_code}
         try:
-            config = AutoConfig.from_pretrained(location, revision=commit, trust_remote_code=False)
-            tokenizer: Any = AutoTokenizer.from_pretrained(location, revision=commit, trust_remote_code=False)
+            config = AutoConfig.from_pretrained(location, **options)
+            tokenizer: Any = AutoTokenizer.from_pretrained(location, **options)
         except Exception as error:  # the loaders raise many unrelated types
             raise UserError(
                 f"Cannot load the config and tokenizer of {location}: {first_line(error)}",
-                "The model must be one that transformers loads without remote code.",
+                "It must be a transformers model. If it brings code that you trust, set model.remote_code=true.",
             ) from error
         self._tokenizer = tokenizer
         self.encoder_decoder = bool(config.is_encoder_decoder)

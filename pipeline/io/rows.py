@@ -1,0 +1,99 @@
+"""The rows of a user's table, whatever its format. Every cell stays text, and every row knows its place."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from unicodedata import normalize
+
+from pipeline.errors import UserError
+from pipeline.io import limits
+
+HEADER_WITHIN = 20  # rows; a title or notes may stand above the header
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A cell whose text is not known. That is an error only if the cell is asked for."""
+
+    problem: str
+    fix: str
+
+
+Cell = str | Unreadable
+Line = tuple[int, list[Cell]]  # with its number
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row's cells, by lower-case column name."""
+
+    place: str
+    cells: dict[str, Cell]
+
+    def __getitem__(self, column: str) -> str:
+        """A cell that must be filled."""
+        if value := self.get(column):
+            return value
+        raise UserError(f"{self.place}: the cell under '{column}' is empty.", "Fill it in, or delete the row.")
+
+    def get(self, column: str) -> str:
+        """A cell that may be empty or absent."""
+        cell = self.cells.get(column, "")
+        if isinstance(cell, Unreadable):
+            raise UserError(f"{self.place}: {cell.problem.replace('{column}', column)}.", cell.fix)
+        return tidy(cell)
+
+
+def tidy(text: str) -> str:
+    """One spelling of what looks the same, since a model would read other tokens."""
+    return normalize("NFC", text).replace("\xa0", " ").replace("\ufeff", "").strip()
+
+
+def names_of(cells: Iterable[Cell]) -> list[str]:
+    """Cells as column names."""
+    return [" ".join(tidy(cell).lower().split()) if isinstance(cell, str) else "" for cell in cells]
+
+
+@dataclass(frozen=True)
+class Header:
+    """A line that may name the columns."""
+
+    line: int
+    names: list[str]
+    missing: list[str]  # of the required columns
+
+    @property
+    def doubt(self) -> tuple[int, bool]:
+        """Least for the likeliest header. A line with one cell may be a title."""
+        return len(self.missing), sum(map(bool, self.names)) < 2
+
+
+def find_header(lines: Iterable[Line], required: Sequence[str]) -> Header:
+    """The likeliest header among the first lines."""
+    found = [(number, names_of(cells)) for number, cells in islice(lines, HEADER_WITHIN)] or [(0, [])]
+    headers = [Header(number, names, [name for name in required if name not in names]) for number, names in found]
+    return min(headers, key=lambda header: header.doubt)
+
+
+def rows_under(header: Header, lines: Iterable[Line], where: str, overflow_fix: str) -> Iterator[Row]:
+    """The rows that are not blank. `where` opens each one's place, and its number follows."""
+    names = header.names
+    limits.COLUMNS.check(len(names), f"{where} {header.line}")
+    if repeated := sorted({name for name in names if name and names.count(name) > 1}):
+        raise UserError(f"{where} {header.line}: two columns are named '{repeated[0]}'.", "Rename one.")
+    named = {at: name for at, name in enumerate(names) if name or at == 0}  # pandas and R leave row numbers unnamed
+    for number, cells in lines:
+        filled = [at for at, cell in enumerate(cells) if isinstance(cell, Unreadable) or cell.strip()]
+        if number <= header.line or not filled or (names_of(cells[:1]) == names[:1] and names_of(cells) == names):
+            continue
+        if stray := [at for at in filled if at not in named]:
+            cells = [Unreadable(f"cell {stray[0] + 1} stands under no column name", overflow_fix)] * len(names)
+        yield Row(f"{where} {number}", {name: cells[at] if at < len(cells) else "" for at, name in named.items()})
+
+
+def lacking(place: object, header: Header, required: Sequence[str]) -> UserError:
+    """The error for a table without its columns."""
+    return UserError(
+        f"{place} has no column named {', '.join(map(repr, header.missing))}.",
+        f"One of its first {HEADER_WITHIN} rows must name these: {', '.join(required)}.",
+    )

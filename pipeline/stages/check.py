@@ -1,0 +1,96 @@
+"""Check the settings and all inputs without loading weights, and show a prompt and the work ahead."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from pipeline.errors import Problems, UserError
+from pipeline.grounding.cases import Case, read_cases
+from pipeline.grounding.meetup import cases_at
+from pipeline.grounding.perplexity import as_scored
+from pipeline.lm import LanguageModel
+from pipeline.reference.corpus import is_table, read_corpus
+from pipeline.reference.games import Game, games_of
+from pipeline.reference.own_utterances import read_utterances
+from pipeline.reference.pairs import generate_pairs, pair_domain
+from pipeline.reference.scenes import Corpus, logic_utterances
+from pipeline.reference.sensitivity import trials_of
+from pipeline.stages.catalog import STAGES
+from pipeline.stages.run import Run
+
+
+def main(run: Run) -> None:
+    print(*findings(run), "", "No problems found.", sep="\n")
+
+
+def findings(run: Run) -> list[str]:
+    """What there is to show, if there is no problem. Otherwise, all problems are raised together."""
+    settings = run.settings
+    lines: list[str] = []
+    wordings = [name for name in settings.utterances.wordings if name in settings.prompt.speaker]  # others are listed
+    games: list[Game] = []
+    cases: list[Case] = []
+    with Problems() as problems:
+        corpus = None
+        with problems.noting():
+            corpus = read_corpus(run.data("corpus.path"), settings.domain)
+            games = games_of(corpus.scenes, wordings, settings.utterances.orders, settings.seed)
+            settings.rsa.check_prior(corpus.domain)
+        own: dict[str, list[str]] = {}
+        with problems.noting():
+            own = read_utterances(run.data("utterances.path"), corpus.trials if corpus else None)
+        with problems.noting():
+            lines += _scenes(run, corpus, games, own) if corpus else []
+        with problems.noting():
+            cases = cases_at(run.data("cases.path"), settings.prompt.dialogue)
+            lines.append(f"  {len(cases):,} dialogue cases, of {sum(len(c.context.split()) for c in cases):,} words")
+        with problems.noting():
+            read_cases(run.data("pairs.path"))
+        with problems.noting():
+            if "prompt" in settings.rsa.meanings:
+                run.check(STAGES["score_rsa"])
+        model = run.model()
+        if isinstance(model, LanguageModel):
+            for error in _too_long(run, model, games, cases):
+                problems.add(error)
+
+    message = games[0].message(settings.prompt) if games else ""
+    if isinstance(model, LanguageModel):
+        message = model.prompt(message)
+    else:
+        lines.append(f"A chat server can run only: {', '.join(s.name for s in STAGES.values() if s.needs == 'text')}.")
+    return [f"Model: {settings.model.label}", *lines, "", "The first prompt:", textwrap.indent(message, "  | ", bool)]
+
+
+def _scenes(run: Run, corpus: Corpus, games: Sequence[Game], own: dict[str, list[str]]) -> Iterator[str]:
+    settings, sources = run.settings, run.settings.utterances.sources
+    if not sources and not own:
+        raise UserError("utterances.sources is empty, and so is utterances.path.", "Fill one of them.")
+    yield f"Scenes: {corpus.summary}. Units for intervals: {len({scene.unit for scene in corpus.scenes})}."
+    for name, attribute in corpus.in_use.attributes.items():
+        words = f"  {name} ({attribute.place or 'before'}): {'; '.join(attribute.wording.values())}"
+        yield textwrap.fill(words, 100, subsequent_indent="    ")
+    yield "Work ahead, cached or not:"
+    logic = {s.id: logic_utterances(s.things, corpus.domain) if "logic" in sources else {} for s in corpus.scenes}
+    scored = sum(len({*logic[game.scene.id], *own.get(game.scene.id, ())}) for game in games)
+    yield f"  {len(games):,} games, with {scored:,} utterances to score for the target and for the control"
+    if "topk" in sources:
+        yield f"  {len(games):,} searches of {sum(settings.utterances.beams.values())} beams, most of a run's time"
+    if "prompt" in settings.rsa.meanings:
+        asked = sum(len(scene.things) * len({*logic[scene.id], *own.get(scene.id, ())}) for scene in corpus.scenes)
+        yield f"  {asked:,} questions to the judge, and more for any top-k utterances"
+    domain = pair_domain(settings.domain, corpus.in_use if is_table(run.data("corpus.path")) else None)
+    pairs = generate_pairs(domain, settings.sensitivity.repeats, settings.seed)
+    trials = trials_of(pairs, settings.sensitivity, settings.seed)
+    scored = sum(domain.count_utterances(len(game.target.features)) for _, _, game in trials)
+    yield f"  {len(trials):,} games on {len(pairs)} generated pairs, with {scored:,} utterances to score"
+
+
+def _too_long(run: Run, lm: LanguageModel, games: Sequence[Game], cases: Sequence[Case]) -> Iterator[UserError]:
+    settings, limit = run.settings, f"the {lm.text.vocabulary.limit} tokens that {lm.spec.label} takes"
+    for game in games:
+        if not lm.fits(lm.prompt(game.message(settings.prompt)), game.target.description, 1):
+            yield UserError(f"The prompt of scene '{game.scene.id}' is longer than {limit}.", "Show fewer objects.")
+    for case in cases:
+        shown, _ = as_scored(lm, case, settings.grounding.chat, settings.grounding.truncate)
+        if not (lm.fits(shown.context, shown.correct) and lm.fits(shown.context, shown.wrong)):
+            yield UserError(f"Case {case.id} is longer than {limit}.", "Shorten it, or set grounding.truncate=true.")
