@@ -12,6 +12,6 @@ log = logging.getLogger(__name__)
 def main(run: Run) -> None:
     corpus = read_corpus(run.data("corpus.path"), run.settings.domain)
     run.settings.rsa.check_prior(corpus.domain)
-    log.info("Read %s.", corpus.summary)
+    log.info("Read %s. Attributes: %s.", corpus.summary, ", ".join(corpus.domain.attributes))
     write_scenes(run, "objects.parquet", corpus.scenes, corpus.domain, {"corpus": corpus.counts})
     run.write("trials.parquet", corpus.trials, {"corpus": corpus.counts})
