@@ -89,7 +89,7 @@ agents:
   optimiser: muon  # muon, adam
   learning_rate: 3.0e-3
   decay: true
-  entropy: 1.5
+  entropy: {individual_language: 1.5, shared_language: 1.5, individual_silent: 0.3, shared_silent: 1.5}
   test_deals: 5000
 players:
   games: 1

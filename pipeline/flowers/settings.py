@@ -2,7 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from pipeline.record import Record, template
 
@@ -51,13 +59,20 @@ class FlowersSettings(Game):
     path: str = Field(min_length=1)
 
 
+def _by_condition(value: object) -> object:
+    """One value stands for every condition."""
+    if isinstance(value, dict) and value.keys() != {*CONDITIONS}:
+        raise ValueError(f"give one number, or one for each of {', '.join(CONDITIONS)}")
+    return value if isinstance(value, dict) else dict.fromkeys(CONDITIONS, value)
+
+
 class AgentSettings(Record):
     steps: PositiveInt
     batch: PositiveInt
     optimiser: Literal["adam", "muon"]
     learning_rate: PositiveFloat
     decay: bool
-    entropy: NonNegativeFloat
+    entropy: Annotated[dict[str, NonNegativeFloat], BeforeValidator(_by_condition)]
     test_deals: int = Field(ge=2)
 
 

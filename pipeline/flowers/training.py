@@ -25,7 +25,7 @@ def train(game: Game, settings: AgentSettings, job: Job) -> tuple[Team, list[flo
     team = Team(game).to(device)
 
     def backward(step: int) -> float:
-        bonus = settings.entropy * max(0, 1 - step / (FADED_AT * settings.steps))
+        bonus = settings.entropy[game.condition] * max(0, 1 - step / (FADED_AT * settings.steps))
         return fill_gradients(team, game, deal(game, settings.batch, ["train", job.seed, step], device), bonus)
 
     def rate(done: float) -> float:
