@@ -8,7 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, BartConfig
 
 from pipeline import load_model
 from pipeline.errors import UserError
-from pipeline.lm import Compute, ModelSpec, open_model
+from pipeline.lm import Compute, ModelSpec, Question, open_model
 from tests.helpers import GPT2, T5, close, plain_logprobs, save_tiny
 
 WINDOW = 12
@@ -80,3 +80,10 @@ def test_a_prompt_is_encoded_once_for_all_its_candidates(tmp_path, family):
 def test_an_encoders_limit_is_kept():
     with pytest.raises(UserError, match="600 tokens long"):
         load_model(T5).score([("chair " * 600, "red")])
+
+
+def test_an_encoder_decoder_encodes_each_prompt_once_while_it_writes(tiny_t5):
+    lm, encoded = load_model(tiny_t5), []
+    lm._runner.engine.backend.model.get_encoder().register_forward_hook(lambda *_: encoded.append(1))
+    assert all(lm.generate([Question("one"), Question("two")], max_tokens=4))
+    assert len(encoded) == 2

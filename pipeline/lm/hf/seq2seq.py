@@ -22,22 +22,22 @@ class Seq2SeqBackend:
         self._biases = [module for name, module in modules if name.endswith("relative_attention_bias")]
         self.takes_tree = bool(self._biases)
         self._start = decoder_start(model)
-        self._encoded: tuple[Tokens, Tensor] | None = None
+        self._encoded: dict[Tokens, Tensor] = {}  # the last tree's prompts, which the next step of sampling has too
 
     def logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
         sequences = [tree.sequence(node) for node in wanted]
+        prompts = dict.fromkeys(sequence[: sequence.index(DECODER)] for sequence in sequences)
+        self._encoded = {x: self._encoded[x] if x in self._encoded else self._encode(x) for x in prompts}
         for prompt, group in groupby(sequences, key=lambda sequence: sequence[: sequence.index(DECODER)]):
             answers = TokenTree([(self._start, *sequence[len(prompt) + 1 :]) for sequence in group])
-            yield from self._decode(self._encode(prompt), answers, np.array(answers.tips), pass_tokens)
+            yield from self._decode(self._encoded[prompt], answers, np.array(answers.tips), pass_tokens)
 
     def mean_states(self, sequences: Sequence[Tokens], pass_tokens: int) -> list[Tensor]:
         return [self._encode(sequence[: sequence.index(DECODER)])[0].float().mean(0) for sequence in sequences]
 
     def _encode(self, prompt: Tokens) -> Tensor:
-        if self._encoded is None or self._encoded[0] != prompt:
-            ids = torch.tensor([[*self._frame[0], *prompt, *self._frame[1]]], device=self.model.device)
-            self._encoded = prompt, self.model.get_encoder()(input_ids=ids).last_hidden_state
-        return self._encoded[1]
+        ids = torch.tensor([[*self._frame[0], *prompt, *self._frame[1]]], device=self.model.device)
+        return self.model.get_encoder()(input_ids=ids).last_hidden_state
 
     def _decode(self, encoded: Tensor, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
         def forward(ids: Tensor, mask: Tensor | None = None) -> Tensor:
