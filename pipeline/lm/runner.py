@@ -75,14 +75,14 @@ class Cluster:
         have, workers = ray.cluster_resources(), self.compute.workers
         gpus = 0 if self.compute.device == "cpu" else have.get("GPU", 0)
         threads = self.compute.threads or max(1, int(have.get("CPU", 1)) // workers)
-        # Reserving no CPU lets a replica restart beside another when its node is lost.
+        # A token share of a CPU lets a replica restart beside another. With none, Ray would place it at random.
         replica: Any = ray.remote(
-            num_cpus=0,
+            num_cpus=0.01,
             num_gpus=gpus and 1 / -(-workers // gpus),
             max_restarts=RESTARTS,
             max_task_retries=-1,  # for as long as the actor has restarts left
         )(Replica)
-        # Ray's own spreading may then put them all on one node, so each names a node, by its share of processors.
+        # Each asks for a node, in proportion to the nodes' processors.
         alive, kind = [node for node in ray.nodes() if node["Alive"]], "GPU" if gpus else "CPU"
         slots = [node for node in alive for _ in range(int(node["Resources"].get(kind, 0)))] or alive
         places = [
