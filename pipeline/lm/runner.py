@@ -70,28 +70,21 @@ class Cluster:
         """The replicas, on the cluster at `ray_address` or else on this machine."""
         _connect(self.compute.ray_address)
         import ray
-        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         have, workers = ray.cluster_resources(), self.compute.workers
         gpus = 0 if self.compute.device == "cpu" else have.get("GPU", 0)
         threads = self.compute.threads or max(1, int(have.get("CPU", 1)) // workers)
         # A token share of a CPU lets a replica restart beside another. With none, Ray would place it at random.
-        replica: Any = ray.remote(
+        replica: Any = ray.remote(Replica).options(
             num_cpus=0.01,
             num_gpus=gpus and 1 / -(-workers // gpus),
+            scheduling_strategy="SPREAD",
             max_restarts=RESTARTS,
             max_task_retries=-1,  # for as long as the actor has restarts left
-        )(Replica)
-        # Each asks for a node, in proportion to the nodes' processors.
-        alive, kind = [node for node in ray.nodes() if node["Alive"]], "GPU" if gpus else "CPU"
-        slots = [node for node in alive for _ in range(int(node["Resources"].get(kind, 0)))] or alive
-        places = [
-            NodeAffinitySchedulingStrategy(slots[n * len(slots) // workers]["NodeID"], soft=True)
-            for n in range(workers)
-        ]
+        )
         compute = self.compute.model_copy(update={"threads": threads})
         home = None if compute.ray_address else str(Path.home())
-        return [replica.options(scheduling_strategy=place).remote(self.source, compute, home) for place in places]
+        return [replica.remote(self.source, compute, home) for _ in range(workers)]
 
     def map(self, method: str, batches: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
         """As `Local.map`. Batches come sorted, so a run of them for each actor keeps shared prefixes together."""
