@@ -33,5 +33,5 @@ bench: .venv/.extras
 
 .venv/.extras: .venv/.base
 	@echo "Installing the extras. llama-cpp-python may compile for about ten minutes."
-	$(INSTALL) --editable ".[llama,api,train,ray,slurm,dev]"
+	$(INSTALL) --editable ".[llama,api,train,vision,ray,slurm,dev]"
 	touch $@

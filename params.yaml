@@ -4,6 +4,9 @@
 model: smollm2-135m
 judge: smollm2-135m  # for the prompt-based meaning function
 tagger: t5-small  # of grounding acts
+speaker_model: smolvlm-256m  # this and the next two: the perspective study
+listener_model: smolvlm-256m
+labeller: smollm2-135m
 domain: furniture
 prompt: default
 
@@ -98,6 +101,47 @@ players:
   max_tokens: 24
   temperature: 0.7
   moves: auto  # auto, text
+
+# The perspective study: docs/perspective.md
+perspective:
+  scenes: 200
+  pixels: 512
+  yaw: [0, 180]  # or one angle
+  validation: 0.2  # this and the next: shares of the scenes; the rest are for training
+  test: 0.6
+rooms:
+  path: data/rooms  # your own meshes; this table has no rows, so rooms are generated
+people:
+  path: data/people.csv  # or the folder of the files that people saved; this one has no rows
+adversary:
+  speaker: egocentric
+  listener: egocentric
+  layouts: 200
+  steps: 250
+  batch: 8
+  samples: 8
+  learning_rate: 1.0e-3
+play:
+  speakers: [model, perspective, egocentric, rsa]  # also people
+  listeners: [model, perspective, egocentric, random]  # also people
+  placements: [random, adversarial]
+  split: test
+  model_scenes: 30  # layouts that a model or a person plays; null for all
+  max_tokens: 40
+  answers: auto  # auto, text
+  labels: rules  # rules, model
+learning:
+  objective: preference  # contrastive, successes, positives, preference, imitation
+  listener: model
+  teacher: people  # whom imitation follows
+  temperature: 1.0
+  clip: 0.2
+  rank: 8
+  alpha: 16
+  learning_rate: 2.0e-4
+  weight_decay: 0.01
+  epochs: 2
+  batch: 4
 
 # Nothing below changes a result, so editing it reruns nothing.
 cache:

@@ -2,7 +2,9 @@
 
 from string import Formatter
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+
+ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)  # for a list of names
 
 
 class Record(BaseModel):

@@ -1,7 +1,8 @@
 """Estimates with 95% intervals. Callers pass one value per independent unit, such as a scene."""
 
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -51,6 +52,21 @@ def share(values: ArrayLike) -> Estimate:
     return Estimate(float(x.mean()), float(low), float(high), len(x))
 
 
+def change(differences: ArrayLike) -> Estimate:
+    """The mean of paired differences between two shares. Undefined ones are left out.
+
+    The interval is taken with one more difference of 1 and one of −1 (Bonett and Price), so that it has width where no
+    unit changes. If all are whole, the test is McNemar's exact one, and otherwise the paired t-test.
+    """
+    x = np.asarray(differences, dtype=float)
+    if len(x := x[~np.isnan(x)]) < 2:
+        return mean(x)
+    plain, padded, changed = mean(x), mean([*x, 1, -1], (-1, 1)), np.count_nonzero(x)
+    exact = changed and np.isin(x, (-1, 0, 1)).all()
+    p = float(stats.binomtest(int((x > 0).sum()), changed).pvalue) if exact else plain.p
+    return replace(padded, value=plain.value, n=len(x), p=p)
+
+
 def median(values: ArrayLike) -> Estimate:
     """The median, with an interval from order statistics, which needs six values. Undefined ones are left out."""
     x = np.asarray(values, dtype=float)
@@ -97,6 +113,25 @@ def jackknife(
     if np.isnan(partial).any():
         return Estimate(float(value), n=len(names))
     return _t_interval(value, (groups - 1) * np.var(partial), groups - 1, len(names), bounds)
+
+
+def logistic_slope(x: ArrayLike, y: ArrayLike) -> Estimate:
+    """The log-odds of `y`, from 0 to 1, for each unit of `x`: Wald's interval, and the likelihood-ratio test's p.
+
+    It is undefined where `x` parts the successes from the failures, since no finite slope then fits best.
+    """
+    from statsmodels.genmod.families import Binomial
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    a, b = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    won, lost = a[b > 0], a[b < 1]
+    if len(a) < 3 or not (len(won) and len(lost)) or won.min() >= lost.max() - 1e-9 or lost.min() >= won.max() - 1e-9:
+        return Estimate()
+    with warnings.catch_warnings(action="ignore"):  # of a perfect fit, which shares can have
+        fit = GLM(b, np.column_stack([np.ones(len(a)), a]), family=Binomial()).fit()
+        p = stats.chi2.sf(fit.null_deviance - fit.deviance, 1)
+    low, high = fit.conf_int()[1]
+    return Estimate(float(fit.params[1]), float(low), float(high), len(a), float(p))
 
 
 def holm(p: Sequence[float | None]) -> NDArray[np.float64]:

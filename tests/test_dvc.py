@@ -13,10 +13,11 @@ from pathlib import Path
 import grimp
 import pytest
 
-from pipeline.stages.catalog import FLOWERS, GROUNDING, MAIN, ROLES, STAGES
+from pipeline.stages.catalog import FLOWERS, GROUNDING, MAIN, PERSPECTIVE, ROLES, STAGES
 from tests.helpers import ROOT, commands, dvc_stages, write_trial
 
 FILES = {"dvc.yaml": MAIN, "studies/grounding/dvc.yaml": GROUNDING, "studies/flowers/dvc.yaml": FLOWERS}
+FILES |= {"studies/perspective/dvc.yaml": PERSPECTIVE}
 GROUPS = dict.fromkeys(ROLES, "model") | {"domain": "domain", "prompt": "prompt"}
 
 
@@ -48,10 +49,13 @@ def test_every_stage_declares_just_what_it_uses(file):
         assert set(declared["params"]) == set(stage.settings) - set(given)
         assert set(outputs) == {f"{out}/{name}" for name in stage.writes}
 
-        reads = stage.reads + (stage.may_read if given.get("grounding.acts") == "true" else ())
+        reads = stage.reads + (
+            stage.may_read if stage.name != "grounding" or given.get("grounding.acts") == "true" else ()
+        )
         gathered = {x for x in written if x.endswith(".parquet") and "case_acts" not in x}
         assert {dep for dep in declared["deps"] if not dep.startswith("pipeline/")} == {
-            *(gathered if stage.name.endswith("_report") else (f"{out}/{name}" for name in reads)),
+            *(gathered if stage.name.endswith("_report") else ()),
+            *(f"{out}/{name}" for name in reads),
             *(value for key, value in given.items() if key == "model.adapter"),
             *(f"${{{key}}}" for key in stage.settings if key.endswith(".path")),
             *(f"conf/{GROUPS[key]}/${{{key}}}.yaml" for key in stage.settings if key in GROUPS),

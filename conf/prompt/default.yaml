@@ -68,3 +68,34 @@ flowers:
     {flowers}
   speak: Write one short message to the other players before you pick, and nothing else.
   move: Which flower do you pick? Reply with its number in your list only.
+
+# The perspective study. The two labelling prompts must keep the order of their options.
+perspective:
+  speaker: >-
+    This is your view of a room. The person in yellow sees the same three balls from where they stand, but all three
+    look red to them. In one sentence, tell that person where the blue ball is, so that they can pick it out.
+  listener: |-
+    This is your view of a room with three red balls. Someone who stands elsewhere in the room says: "{description}"
+    The picture is {pixels} pixels wide and high. The balls are in these boxes, as [left, top, right, bottom]:
+    {boxes}
+    Which ball do they mean? Reply with its number only.
+  strategy: |-
+    A speaker points out one of three balls in a room to a listener: "{description}"
+    What does the speaker mainly use to place the ball?
+    1. The other balls
+    2. Furniture, or another fixed part of the room
+    3. The listener's position or point of view
+    4. The speaker's own position or point of view
+    5. None of these
+    Reply with its number only.
+  error: |-
+    A speaker pointed out one of three balls in a room, the target, to a listener: "{description}"
+    {facts}
+    The listener picked a wrong ball. Why?
+    1. The speaker named something that the listener cannot see
+    2. The words hold from the speaker's point of view, but not from the listener's
+    3. The words fit several balls
+    4. The words give the wrong position, such as left for right
+    5. The words are false in another way, or do not place the ball
+    6. The words were right and clear, and the listener misread them
+    Reply with its number only.

@@ -29,6 +29,9 @@ class Stamp:
     format: int = FORMAT
 
 
+Results = dict[str, tuple[pd.DataFrame, Stamp]]  # one file's table and stamp, by the folder that holds it
+
+
 def save(path: Path, table: pd.DataFrame, stamp: Stamp) -> None:
     """Write a table and its stamp atomically."""
     arrow = pa.Table.from_pandas(table, preserve_index=False)

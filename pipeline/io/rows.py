@@ -1,5 +1,6 @@
 """The rows of a user's table, whatever its format. Every cell stays text, and every row knows its place."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -42,6 +43,19 @@ class Row:
         if isinstance(cell, Unreadable):
             raise UserError(f"{self.place}: {cell.problem.replace('{column}', column)}.", cell.fix)
         return tidy(cell)
+
+    def number(self, column: str, default: float | None = None) -> float:
+        """A cell with a finite number, whose decimal mark is a point or a comma. With a default, it may be empty."""
+        text = self[column] if default is None else self.get(column)
+        if not text and default is not None:
+            return default
+        if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+            raise UserError(
+                f"{self.place}: the comma in '{text}' under '{column}' is ambiguous.", "Use a point, or none."
+            )
+        if not re.fullmatch(r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?", text):
+            raise UserError(f"{self.place}: '{text}' under '{column}' is no number.", "Give a plain one, such as 1.5.")
+        return float(text.replace(",", "."))
 
 
 def tidy(text: str) -> str:

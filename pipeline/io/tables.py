@@ -14,6 +14,7 @@ from pipeline.io.files import decode, read_bytes
 from pipeline.io.rows import Cell, Header, Line, Row, Unreadable, find_header, lacking, names_of, rows_under
 from pipeline.io.workbooks import workbook_rows
 
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".json")  # of the tables in a folder
 DELIMITERS = "\t,;|"
 _SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b")  # zip, xls, Parquet, gzip
 

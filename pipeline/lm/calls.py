@@ -31,8 +31,7 @@ class Calls:
         known = self.cache.get(list(distinct))
         self.reused += len(known)
         if todo := [index for key, index in distinct.items() if key not in known]:
-            interval = 0.2 if sys.stderr.isatty() else 10
-            with tqdm(desc=kind, total=len(distinct), initial=len(known), delay=1, mininterval=interval) as bar:
+            with progress(kind, len(distinct), done=len(known)) as bar:
                 for batch in compute(todo):
                     answers = {keys[index]: answer for index, answer in batch}
                     self.cache.put(answers)
@@ -40,3 +39,8 @@ class Calls:
                     self.computed += len(answers)
                     bar.update(len(answers))
         return [known[key] for key in keys]
+
+
+def progress(name: str, total: int, items: Iterable[Any] | None = None, done: int = 0) -> tqdm:
+    """A bar for long work, over `items` if they are given. In a log, it is drawn less often."""
+    return tqdm(items, name, total, initial=done, delay=1, mininterval=0.2 if sys.stderr.isatty() else 10)

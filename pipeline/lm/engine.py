@@ -94,7 +94,7 @@ class Engine:
         for step in range(steps):
             tree = TokenTree([requests[i][0] + answers[i] for i in live])
             rows = self._read(tree, tree.tips, lambda _, logprobs: list(logprobs.cpu()))
-            chosen = {i: _draw(rows[tip], temperature, draws[i][step]) for i, tip in zip(live, tree.tips, strict=True)}
+            chosen = {i: draw(rows[tip], temperature, draws[i][step]) for i, tip in zip(live, tree.tips, strict=True)}
             live = [i for i in live if chosen[i] not in ends]
             for i in live:
                 answers[i] += (chosen[i],)
@@ -172,7 +172,8 @@ def _advance(beams: list[_Beam], after: dict[Tokens, Any], width: int) -> list[_
     ]
 
 
-def _draw(logprobs: Tensor, temperature: float, uniform: float) -> int:
+def draw(logprobs: Tensor, temperature: float, uniform: float) -> int:
+    """The token at which the cumulative probability passes a number from 0 to 1."""
     if temperature == 0:
         return int(logprobs.argmax())
     cumulative = (logprobs.double() / temperature).softmax(-1).cumsum(-1)

@@ -78,7 +78,7 @@ class LanguageModel:
                 requests = {i: self._tokens(*pairs[i], 0, names[i] if names else f"Request {i + 1}") for i in some}
                 batches = _batches(requests, stop, self._compute.pass_tokens)
                 stops = self.text.stops if stop else ()
-                for n, result in self._map("score", [([requests[i] for i in batch], stops) for batch in batches]):
+                for n, result in self.map("engine.score", [([requests[i] for i in batch], stops) for batch in batches]):
                     yield [(i, [self.text.pieces(requests[i][1]), x]) for i, x in zip(batches[n], result, strict=True)]
 
         answers = self.calls.answer("score with stop" if stop else "score", pairs, compute)
@@ -94,7 +94,7 @@ class LanguageModel:
                 splits = [self._tokens(prompts[i], start, max_tokens, f"Prompt {i + 1}") for start in starts]
                 widths = [(tail, width) for (_, tail), width in zip(splits, starts.values(), strict=True)]
                 jobs.append((splits[0][0], widths, self.text.stops, max_tokens))
-            for n, beams in self._map("search", jobs):
+            for n, beams in self.map("engine.search", jobs):
                 texts = [self.text.decode(tokens) for tokens, finished in beams if finished]
                 distinct = dict.fromkeys(re.split(f"[{STOP_MARKS}]", text)[0].strip() for text in texts)
                 yield [(todo[n], [list(distinct), len(beams) - len(texts)])]
@@ -105,7 +105,7 @@ class LanguageModel:
     def generate(self, questions: Sequence[Question], max_tokens: int, temperature: float = 0.0) -> list[str]:
         """An answer to each question, up to the end of the model's turn or `max_tokens`."""
         if any(question.images for question in questions):
-            raise UserError(f"{self.spec.label} is run on text alone.", "For images, use a chat server: model=api.")
+            raise UserError(f"{self.spec.label} is run on text alone.", "For images, use `lm.vision.seeing`.")
         requests = [(self.prompt(question.text), question.seed, max_tokens, temperature) for question in questions]
 
         def compute(todo: list[int]) -> Iterator[Batch]:
@@ -117,7 +117,7 @@ class LanguageModel:
             batches = [run[at : at + SAMPLED_AT_ONCE] for run in runs for at in range(0, len(run), SAMPLED_AT_ONCE)]
             ends = tuple(self.text.vocabulary.ends)
             jobs = [([seeded[i] for i in batch], ends, max_tokens, temperature) for batch in batches]
-            for n, answers in self._map("sample", jobs):
+            for n, answers in self.map("engine.sample", jobs):
                 yield [(i, self.text.decode(x).strip()) for i, x in zip(batches[n], answers, strict=True)]
 
         return self.calls.answer("generate", requests, compute)
@@ -130,7 +130,7 @@ class LanguageModel:
         def compute(todo: list[int]) -> Iterator[Batch]:
             tokens = {i: self._tokens(texts[i], "", 0, names[i] if names else f"Text {i + 1}")[0] for i in todo}
             batches = self._runs(tokens)
-            for n, vectors in self._map("embed", [([tokens[i] for i in batch],) for batch in batches]):
+            for n, vectors in self.map("engine.embed", [([tokens[i] for i in batch],) for batch in batches]):
                 yield list(zip(batches[n], vectors, strict=True))
 
         return self.calls.answer("embed", texts, compute)
@@ -158,6 +158,12 @@ class LanguageModel:
             "device": self.calls.cache.get([key]).get(key),
         }
 
+    def map(self, method: str, jobs: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
+        """Run batches through a method such as `engine.score`, wherever the weights are, and note their device."""
+        yield from self._runner.map(method, jobs)
+        [(_, device)] = self._runner.map(f"{method.partition('.')[0]}.device", [()])
+        self.calls.cache.put({self.calls.fingerprint: device})
+
     def close(self) -> None:
         """Free the weights. They load again if they are needed."""
         self._runner.close()
@@ -180,11 +186,6 @@ class LanguageModel:
     def _runs(self, prompts: Mapping[int, Tokens]) -> list[list[int]]:
         requests = {i: (prompt, ()) for i, prompt in prompts.items()}
         return _batches(requests, True, PASSES_AT_ONCE * self._compute.pass_tokens)
-
-    def _map(self, method: str, jobs: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
-        yield from self._runner.map(method, jobs)
-        [(_, device)] = self._runner.map("device", [()])
-        self.calls.cache.put({self.calls.fingerprint: device})
 
 
 def _batches(requests: Mapping[int, tuple[Tokens, Tokens]], stop: bool, size: int) -> list[list[int]]:

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from pipeline.lm.spec import Compute
 
 if TYPE_CHECKING:
     from pipeline.lm.engine import Engine
+    from pipeline.lm.hf.sight import Sight
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +38,19 @@ class Local:
         log.info("Loading the weights of %s", self.source.spec.label)
         return Engine(self.source.backend(self.compute), self.compute.pass_tokens)
 
+    @cached_property
+    def sight(self) -> "Sight":
+        """The loaded model, with its vision tower."""
+        from pipeline.lm.hf.load import load_for_inference
+        from pipeline.lm.hf.sight import Chat, Sight
+
+        chat = Chat(self.source)
+        log.info("Loading the weights of %s", self.source.spec.label)
+        return Sight(load_for_inference(self.source, self.compute, sees=True), chat)
+
     def call(self, method: str, arguments: tuple[Any, ...]) -> Any:
-        """Run one batch through a method of the engine."""
-        return getattr(self.engine, method)(*arguments)
+        """Run one batch through a method such as `engine.score`."""
+        return attrgetter(method)(self)(*arguments)
 
     def map(self, method: str, batches: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
         """Each batch's index and result, as it finishes."""
@@ -47,6 +59,7 @@ class Local:
     def close(self) -> None:
         """Free the weights."""
         self.__dict__.pop("engine", None)
+        self.__dict__.pop("sight", None)
 
 
 class Replica(Local):

@@ -59,7 +59,7 @@ def locate(spec: ModelSpec, cache: CallCache) -> Source:
     if missing := [name for name in ADAPTER_FILES if not (folder / name).is_file()]:
         raise UserError(
             f"There is no adapter at {folder}: {missing[0]} was not found there.",
-            "Give a training stage's dialogue_adapter or reward_adapter, or a folder that peft saved with safetensors.",
+            "Give the adapter's folder that a training stage wrote, or a folder that peft saved with safetensors.",
         )
     content = digest([_hash(folder / name, cache) for name in ADAPTER_FILES])
     return replace(source, revision=f"{source.revision}+{content}", adapter=str(folder.absolute()))

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from pipeline.report.tables import label
 
-COLOURS = ("#0b62a4", "#d9730d", "#8a8f98", "#2e8b6b", "#b061a8", "#5a4632")
+COLOURS = ("#0b62a4", "#d9730d", "#8a8f98", "#2e8b6b", "#b061a8", "#5a4632", "#1d232b")
 STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -57,9 +57,9 @@ def intervals(
     for [axes], (title, table) in zip(grid, tables.items(), strict=True):
         for n, (name, estimates) in enumerate(table.items()):
             value, low, high = np.array([[e.value, e.low, e.high] for e in estimates], dtype=float).T
-            at = np.arange(len(table)) + (n - (len(table.columns) - 1) / 2) * 0.14
+            at = np.arange(len(table)) + (n - (len(table.columns) - 1) / 2) * min(0.14, 0.85 / len(table.columns))
             axes.hlines(at, low, high, color=COLOURS[n], linewidth=1.4)
-            axes.plot(value, at, "osD^v*"[n], color=COLOURS[n], markersize=4.5, label=legend(name))
+            axes.plot(value, at, "osD^v*x"[n], color=COLOURS[n], markersize=4.5, label=legend(name))
         for row in range(1, len(table), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f1f3f5", zorder=0)
         if reference is not None:

@@ -1,6 +1,6 @@
 """What the flowers study found: people, agents and language models, on one scale."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,7 @@ from pipeline import stats
 from pipeline.flowers import humans
 from pipeline.flowers.players import by_trial
 from pipeline.flowers.settings import CONDITIONS, Game
-from pipeline.io.artifacts import Stamp
-
-Results = Mapping[str, tuple[pd.DataFrame, Stamp]]  # by folder
+from pipeline.io.artifacts import Results, Stamp
 
 
 class Study:

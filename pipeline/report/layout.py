@@ -24,16 +24,19 @@ class Section:
 
 def build(sections: Sequence[Section], **content: Any) -> dict[str, str | bytes]:
     """A page and its exports, by path."""
-    environment = Environment(loader=PackageLoader("pipeline.report"), autoescape=True, undefined=StrictUndefined)
     empty: dict[str, Any] = {"statements": {}, "cautions": [], "games": [], "failures": []}
-    files: dict[str, str | bytes] = {
-        "report.html": environment.get_template("report.html").render(empty | content, sections=sections)
-    }
+    files: dict[str, str | bytes] = {"report.html": fill("report.html", **empty | content, sections=sections)}
     for section in sections:
         exports: list[Picture | Table] = [*section.pictures, *section.tables]
         for export in exports:
             files.update(export.files())
     return files
+
+
+def fill(template: str, **content: Any) -> str:
+    """A page from templates/, in which all text is escaped."""
+    environment = Environment(loader=PackageLoader("pipeline.report"), autoescape=True, undefined=StrictUndefined)
+    return environment.get_template(template).render(content)
 
 
 def for_terminal(opening: Sequence[str], statements: Mapping[str, str], cautions: Sequence[str], report: Path) -> str:

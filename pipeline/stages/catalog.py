@@ -14,7 +14,7 @@ class Stage:
     settings: tuple[str, ...] = ()  # the keys that its results depend on
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
-    may_read: tuple[str, ...] = ()  # only under a setting that DVC's main stages cannot turn on
+    may_read: tuple[str, ...] = ()  # only under some settings
     needs: Literal["text", "probabilities", "weights"] = "probabilities"  # of its model
 
 
@@ -148,6 +148,67 @@ FLOWERS = (
         writes=("flowers_metrics.json", "flowers_report"),
     ),
 )
+SCENES = ("perspective", "rooms.path", "seed")
+SCENE_FILES = {  # by placement: the table, and the folder of its pictures
+    "random": ("perspective_scenes.parquet", "perspective_images"),
+    "adversarial": ("perspective_adversary.parquet", "perspective_adversary_images"),
+}
+_PLAYERS = ("prompt", "speaker_model", "listener_model", "play.max_tokens", "play.answers")
+_PLAY = (*_PLAYERS, "people.path", "labeller", "play.listeners", "play.split", "play.model_scenes", "play.labels")
+_SHOWN = ("play.speakers", "play.placements")
+PERSPECTIVE = (
+    Stage("perspective_scenes", "make 3D scenes with two agents and three balls", SCENES, writes=SCENE_FILES["random"]),
+    Stage(
+        "perspective_adversary",
+        "train a policy that places the balls against a pair",
+        (*SCENES, *_PLAYERS, "adversary"),
+        reads=SCENE_FILES["random"],
+        writes=(*SCENE_FILES["adversarial"], "perspective_adversary.safetensors"),
+        needs="text",
+    ),
+    Stage(
+        "perspective_play",
+        "pair every speaker with every listener",
+        ("seed", *_PLAY, *_SHOWN),
+        reads=SCENE_FILES["random"],
+        writes=("perspective_games.parquet",),
+        may_read=SCENE_FILES["adversarial"],
+        needs="text",
+    ),
+    Stage(
+        "perspective_people",
+        "write the pages on which people describe and click",
+        (
+            "seed",
+            "prompt",
+            "speaker_model",
+            "people.path",
+            "play.split",
+            "play.model_scenes",
+            "play.max_tokens",
+            *_SHOWN,
+        ),
+        reads=SCENE_FILES["random"],
+        writes=("perspective_people",),
+        may_read=SCENE_FILES["adversarial"],
+        needs="text",
+    ),
+    Stage(
+        "perspective_learn",
+        "train the speaker on its listener's choices",
+        ("seed", *_PLAY, "learning"),
+        reads=SCENE_FILES["random"],
+        writes=("speaker_adapter", "perspective_learning.parquet"),
+        needs="weights",
+    ),
+    Stage(
+        "perspective_report",
+        "write the perspective study's metrics and report",
+        SCENES,
+        writes=("perspective_metrics.json", "perspective_report"),
+        may_read=SCENE_FILES["random"],
+    ),
+)
 OTHER = (
     Stage(
         "meaning_eval",
@@ -169,13 +230,13 @@ OTHER = (
     Stage("download", "fetch the public corpora into data/"),
     Stage("generate", "write generated scenes, cases and training pairs"),
 )
-STAGES = {stage.name: stage for stage in MAIN + GROUNDING + FLOWERS + OTHER}
+STAGES = {stage.name: stage for stage in MAIN + GROUNDING + FLOWERS + PERSPECTIVE + OTHER}
 WRITER = {file: stage for stage in STAGES.values() for file in stage.writes}
-ROLES = ("model", "judge", "tagger")  # the keys that name a model
+ROLES = ("model", "judge", "tagger", "speaker_model", "listener_model", "labeller")  # the keys that name a model
+ON_A_SERVER = f"A chat server can run: {', '.join(stage.name for stage in STAGES.values() if stage.needs == 'text')}."
 
 
 def in_order(names: Collection[str]) -> list[Stage]:
-    """Some stages in the order above, except that `check` is first and each follows those whose files it may read."""
+    """Some stages in the order above, except that `check` is first, and then the tagger that `grounding` may read."""
     chosen = [stage for stage in STAGES.values() if stage.name in names]
-    early = [WRITER[file] for stage in chosen for file in stage.may_read if WRITER[file] in chosen]
-    return sorted(dict.fromkeys([*early, *chosen]), key=lambda stage: stage.name != "check")
+    return sorted(chosen, key=lambda stage: (stage.name != "check", stage.name != "grounding_acts"))

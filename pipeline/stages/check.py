@@ -14,7 +14,7 @@ from pipeline.reference.own_utterances import read_utterances
 from pipeline.reference.pairs import generate_pairs, pair_domain
 from pipeline.reference.scenes import Corpus, logic_utterances
 from pipeline.reference.sensitivity import trials_of
-from pipeline.stages.catalog import STAGES
+from pipeline.stages.catalog import ON_A_SERVER, STAGES
 from pipeline.stages.run import Run
 
 
@@ -57,7 +57,7 @@ def findings(run: Run) -> list[str]:
     if isinstance(model, LanguageModel):
         message = model.prompt(message)
     else:
-        lines.append(f"A chat server can run only: {', '.join(s.name for s in STAGES.values() if s.needs == 'text')}.")
+        lines.append(textwrap.fill(ON_A_SERVER, 100))
     return [f"Model: {settings.model.label}", *lines, "", "The first prompt:", textwrap.indent(message, "  | ", bool)]
 
 

@@ -8,7 +8,15 @@ from pipeline.io.files import files_under, user_path
 _PACKAGE = Path(__file__).parents[1]
 # conf/, params.yaml, data/ and dvc.yaml: inside an installed wheel, or at the top of a checkout.
 PACKAGED = _PACKAGE / "defaults" if (_PACKAGE / "defaults").is_dir() else _PACKAGE.parent
-DEFAULT_DATA = ("data/scenes", "data/utterances.csv", "data/cases.csv", "data/pairs.csv", "data/examples")
+DEFAULT_DATA = (
+    "data/scenes",
+    "data/utterances.csv",
+    "data/cases.csv",
+    "data/pairs.csv",
+    "data/people.csv",
+    "data/rooms",
+    "data/examples",
+)
 
 
 def data_path(value: str) -> Path:

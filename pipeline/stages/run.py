@@ -10,15 +10,15 @@ from pydantic import BaseModel
 
 from pipeline.errors import UserError
 from pipeline.io import artifacts
-from pipeline.io.artifacts import Stamp
+from pipeline.io.artifacts import Results, Stamp
 from pipeline.io.files import digest, digest_path
 from pipeline.lm import LanguageModel, Model, ModelSpec, open_model
-from pipeline.stages.catalog import ROLES, STAGES, WRITER, Stage
+from pipeline.stages.catalog import ON_A_SERVER, ROLES, WRITER, Stage
 from pipeline.stages.paths import cache_folder, data_path
 from pipeline.stages.settings import Settings
 from pipeline.train.plan import Job
 
-_DATA = ("corpus.path", "utterances.path", "cases.path", "pairs.path", "flowers.path")
+_DATA = ("corpus.path", "utterances.path", "cases.path", "pairs.path", "flowers.path", "rooms.path", "people.path")
 
 
 class Run:
@@ -59,9 +59,9 @@ class Run:
         assert isinstance(model, LanguageModel)
         return model
 
-    def adapted(self, adapter: Path) -> LanguageModel:
-        """The model under test, with an adapter that this stage has saved."""
-        model = self._open(self.settings.model.model_copy(update={"adapter": str(adapter)}), "model")
+    def adapted(self, adapter: Path, role: str = "model") -> LanguageModel:
+        """A model with an adapter that this stage has saved."""
+        model = self._open(getattr(self.settings, role).model_copy(update={"adapter": str(adapter)}), role)
         assert isinstance(model, LanguageModel)
         return model
 
@@ -70,7 +70,7 @@ class Run:
         folder = cache_folder(self.settings.cache.dir) or self.out
         return Job(self.settings.seed, self.settings.compute, folder / "checkpoints")
 
-    def gather(self, file: str, same: Sequence[str]) -> dict[str, tuple[pd.DataFrame, Stamp]]:
+    def gather(self, file: str, same: Sequence[str]) -> Results:
         """A table from `out` and from each folder in it, by folder name. They may differ in all but the `same` keys."""
         found = {}
         for folder in [self.out, *sorted(self.out.glob("*/"))]:
@@ -144,7 +144,8 @@ class Run:
         return self._models[spec]
 
     def _check_backend(self, stage: Stage, role: str) -> None:
-        backend, needs = getattr(self.settings, role).backend, stage.needs
+        backend = getattr(self.settings, role).backend
+        needs = "text" if role in {"listener_model", "labeller"} else stage.needs
         if stage.name == "sensitivity" and self.settings.sensitivity.mode == "score":
             needs = "probabilities"
         if needs == "weights" and backend != "transformers":
@@ -155,15 +156,25 @@ class Run:
         if needs == "probabilities" and backend == "api":
             raise UserError(
                 f"Stage {stage.name} needs probabilities, and the {role} is a chat server, which gives text.",
-                f"A chat server can run: {', '.join(s.name for s in STAGES.values() if s.needs == 'text')}.",
+                ON_A_SERVER,
             )
 
     def _uses(self, stage: Stage, role: str) -> bool:
-        if role == "judge" and "prompt" not in self.settings.rsa.meanings:
-            return False
-        if stage.name == "utterances" and "topk" not in self.settings.utterances.sources:
-            return False
-        return role in stage.settings
+        """Whether a stage calls the model of a role, under the present settings."""
+        settings = self.settings
+        players: dict[str, tuple[Sequence[str], Sequence[str]]] = {
+            "perspective_adversary": ([settings.adversary.speaker], [settings.adversary.listener]),
+            "perspective_learn": (["model"], [*settings.play.listeners, settings.learning.listener]),
+        }
+        speakers, listeners = players.get(stage.name, (settings.play.speakers, settings.play.listeners))
+        called = {
+            "model": stage.name != "utterances" or "topk" in settings.utterances.sources,
+            "judge": "prompt" in settings.rsa.meanings,
+            "speaker_model": "model" in speakers,
+            "listener_model": "model" in listeners,
+            "labeller": settings.play.labels == "model",
+        }
+        return role in stage.settings and called.get(role, True)
 
     def _keys(self, stage: Stage) -> list[str]:
         return [key for key in stage.settings if key not in ROLES or self._uses(stage, key)]

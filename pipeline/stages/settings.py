@@ -4,14 +4,21 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, ValidationError
+from pydantic import Field, NonNegativeInt, ValidationError
 
 from pipeline.errors import Problems, UserError, suggest
 from pipeline.flowers.settings import AgentSettings, FlowersSettings, GamePrompts, PlayerSettings
 from pipeline.grounding.choice import ChoicePrompts
 from pipeline.grounding.settings import EmbeddingSettings, GroundingSettings, RewardSettings
 from pipeline.lm import Compute, ModelSpec
-from pipeline.record import Record
+from pipeline.perspective.settings import (
+    AdversarySettings,
+    LearningSettings,
+    PerspectivePrompts,
+    PlaySettings,
+    SceneSettings,
+)
+from pipeline.record import ONE_OR_MORE, Record
 from pipeline.reference.domain import Domain
 from pipeline.reference.prompts import Prompts
 from pipeline.reference.sensitivity import SensitivitySettings
@@ -20,12 +27,13 @@ from pipeline.reference.utterances import UtteranceSettings
 from pipeline.stages.catalog import STAGES
 from pipeline.train.plan import TrainingSettings
 
-OneOrMore = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+OneOrMore = Annotated[list[str], ONE_OR_MORE]
 
 
 class AllPrompts(Prompts, ChoicePrompts):
     dialogue: str
     flowers: GamePrompts
+    perspective: PerspectivePrompts
 
 
 class Data(Record):
@@ -55,6 +63,9 @@ class Settings(Record):
     model: ModelSpec
     judge: ModelSpec
     tagger: ModelSpec
+    speaker_model: ModelSpec
+    listener_model: ModelSpec
+    labeller: ModelSpec
     domain: Domain
     prompt: AllPrompts
     seed: NonNegativeInt
@@ -73,6 +84,12 @@ class Settings(Record):
     flowers: FlowersSettings
     agents: AgentSettings
     players: PlayerSettings
+    perspective: SceneSettings
+    rooms: Data
+    people: Data
+    adversary: AdversarySettings
+    play: PlaySettings
+    learning: LearningSettings
     cache: Cache
     compute: Compute
     compare: Compare

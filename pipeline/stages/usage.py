@@ -2,7 +2,7 @@
 
 import textwrap
 
-from pipeline.stages.catalog import FLOWERS, GROUNDING, MAIN, OTHER
+from pipeline.stages.catalog import FLOWERS, GROUNDING, MAIN, OTHER, PERSPECTIVE
 from pipeline.stages.paths import option_files
 
 _HELP = """pragmeter: how pragmatically does a language model communicate?
@@ -27,9 +27,13 @@ Options, from conf/:
 
 def help_text() -> str:
     """The usage, with the stages and the options that are there now."""
-    groups = {"Stages that run by default": MAIN, "Other stages": OTHER, "The studies' stages": GROUNDING + FLOWERS}
+    groups = {
+        "Stages that run by default": MAIN,
+        "Other stages": OTHER,
+        "The studies' stages": GROUNDING + FLOWERS + PERSPECTIVE,
+    }
     stages = [
-        "\n".join([f"{title}:", *(f"  {stage.name:<20} {stage.summary}" for stage in its)])
+        "\n".join([f"{title}:", *(f"  {stage.name:<22} {stage.summary}" for stage in its)])
         for title, its in groups.items()
     ]
     options: dict[str, list[str]] = {}
@@ -37,7 +41,7 @@ def help_text() -> str:
         options.setdefault("+experiment" if group == "experiment" else group, []).append(name)
     lines = [
         textwrap.fill(
-            f"  {group + '=':<20} {', '.join(names)}", 100, subsequent_indent=" " * 23, break_on_hyphens=False
+            f"  {group + '=':<22} {', '.join(names)}", 100, subsequent_indent=" " * 25, break_on_hyphens=False
         )
         for group, names in options.items()
     ]

@@ -1,7 +1,6 @@
 """The one training loop. A step depends only on its number, so a resumed run matches an unbroken one."""
 
 import logging
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -11,10 +10,10 @@ from safetensors import SafetensorError
 from safetensors import torch as safetensors
 from torch import Tensor
 from torch.optim import Optimizer
-from tqdm import tqdm
 
 from pipeline.errors import UserError, first_line
 from pipeline.io.files import write
+from pipeline.lm.calls import progress
 from pipeline.lm.engine import is_out_of_memory
 
 log = logging.getLogger(__name__)
@@ -40,8 +39,8 @@ def fit(
     groups = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
     if history:
         log.info("Resuming from a checkpoint, after step %d of %d.", len(history), steps)
-    saved, interval = time.monotonic(), 0.2 if sys.stderr.isatty() else 10
-    with tqdm(desc="train", total=steps, initial=len(history), delay=1, mininterval=interval) as bar:
+    saved = time.monotonic()
+    with progress("train", steps, done=len(history)) as bar:
         for step in range(len(history), steps):
             for group, peak in groups:
                 group["lr"] = peak * rate(step / steps)

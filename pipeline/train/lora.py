@@ -28,14 +28,18 @@ MAX_GRADIENT_NORM = 1.0
 
 
 class Learner:
-    """The model with a new adapter on all its linear layers or, if it has an adapter, with that one."""
+    """The model with a new adapter on all its linear layers or, if it has an adapter, with that one.
 
-    def __init__(self, lm: LanguageModel, settings: TrainingSettings, job: Job) -> None:
+    A model that `sees` gets none on its vision tower.
+    """
+
+    def __init__(self, lm: LanguageModel, settings: TrainingSettings, job: Job, sees: bool = False) -> None:
         self.lm, self.settings, self.job = lm, settings, job
-        self.model = load_weights(lm.source, job.compute)
+        self.model = load_weights(lm.source, job.compute, sees)
         torch.manual_seed(job.seed)
         if not lm.source.adapter:
-            options: Any = {"r": settings.rank, "lora_alpha": settings.alpha, "target_modules": "all-linear"}
+            layers = _decoder_layers(self.model) if sees else "all-linear"
+            options: Any = {"r": settings.rank, "lora_alpha": settings.alpha, "target_modules": layers}
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "fan_in_fan_out")  # peft sets it itself, for GPT-2
                 self.model = get_peft_model(self.model, LoraConfig(**options)).eval()
@@ -66,11 +70,17 @@ class Learner:
         return self.model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state, mask
 
     def train(
-        self, loss: Callable[[list[int]], Tensor], plan: Plan, task: object, more: Mapping[str, Tensor] | None = None
+        self,
+        loss: Callable[[list[int]], Tensor],
+        plan: Plan,
+        task: object,
+        more: Mapping[str, Tensor] | None = None,
+        code: Sequence[Any] = (),
     ) -> list[float]:
         """Lower each batch's loss by AdamW on a cosine schedule, and return the losses.
 
-        `task` is all that the loss depends on, as JSON values. `more` are parameters outside the model.
+        `task` is all that the loss depends on, as JSON values. `more` are parameters outside the model, and
+        `code` are modules that it depends on besides its own.
         """
         settings = self.settings
         parameters = {name: x for name, x in self.model.named_parameters() if x.requires_grad} | dict(more or {})
@@ -85,7 +95,9 @@ class Learner:
         def cosine(done: float) -> float:
             return (1 + math.cos(math.pi * done)) / 2
 
-        checkpoint = self.job.checkpoint([loss], self.lm.calls.fingerprint, settings.model_dump(), plan.batches, task)
+        checkpoint = self.job.checkpoint(
+            [loss, *code], self.lm.calls.fingerprint, settings.model_dump(), plan.batches, task
+        )
         return loop.fit(parameters, [optimiser], backward, len(plan.batches), cosine, checkpoint)
 
     def save(self, folder: Path) -> None:
@@ -99,3 +111,8 @@ class Learner:
     def _padded(self, rows: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
         ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1)
         return ids.clamp(min=0).to(self.model.device), (ids >= 0).long().to(self.model.device)
+
+
+def _decoder_layers(model: Any) -> list[str]:
+    inside = set(model.get_decoder().modules())
+    return [name for name, x in model.named_modules() if x in inside and isinstance(x, torch.nn.Linear)]

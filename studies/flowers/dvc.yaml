@@ -119,6 +119,7 @@ stages:
       - pipeline/report/templates
       - pipeline/report/values.py
       - pipeline/stages/flowers_report.py
+      - pipeline/stages/study.py
       - pipeline/stats.py
     outs:
       - ${out}/flowers/flowers_report

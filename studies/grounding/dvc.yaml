@@ -346,6 +346,7 @@ stages:
       - pipeline/report/templates
       - pipeline/report/values.py
       - pipeline/stages/grounding_report.py
+      - pipeline/stages/study.py
       - pipeline/stats.py
     outs:
       - ${out}/grounding/grounding_report

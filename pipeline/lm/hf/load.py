@@ -9,7 +9,7 @@ import numpy as np
 import torch
 import transformers
 from safetensors import safe_open
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, AutoModelForSeq2SeqLM
 
 from pipeline.errors import UserError, first_line
 from pipeline.lm.device import torch_device
@@ -29,11 +29,7 @@ _TOLERANCE = {torch.float32: 1e-4, torch.float16: 0.05, torch.bfloat16: 0.25}
 
 def load_backend(source: Source, compute: Compute) -> CausalBackend | Seq2SeqBackend:
     """The back end for a hub id or folder, with its adapter if it has one."""
-    model = load_weights(source, compute)
-    if source.adapter:
-        # Merging into half-precision weights would round much of a small update away.
-        model = model.merge_and_unload() if model.dtype == torch.float32 else model.get_base_model()
-    pack_linear_layers(model)
+    model = load_for_inference(source, compute)
     seq2seq = model.config.is_encoder_decoder
     frame = HubVocabulary(source.location, source.commit, source.spec.remote_code).frame if seq2seq else None
     backend = Seq2SeqBackend(model, frame()) if frame else CausalBackend(model)
@@ -45,14 +41,24 @@ def load_backend(source: Source, compute: Compute) -> CausalBackend | Seq2SeqBac
     return backend
 
 
-def load_weights(source: Source, compute: Compute) -> Any:
+def load_for_inference(source: Source, compute: Compute, sees: bool = False) -> Any:
+    """The transformers model in its fastest form, which cannot be trained."""
+    model = load_weights(source, compute, sees)
+    if source.adapter:
+        # Merging into half-precision weights would round much of a small update away.
+        model = model.merge_and_unload() if model.dtype == torch.float32 else model.get_base_model()
+    pack_linear_layers(model)
+    return model
+
+
+def load_weights(source: Source, compute: Compute, sees: bool = False) -> Any:
     """The transformers model, without dropout. With an adapter, it is a peft model whose adapter can be trained."""
     location, dtype, device = source.location, source.spec.dtype, torch_device(compute)
     transformers.logging.disable_progress_bar()
     options: Any = {"revision": source.commit, "trust_remote_code": source.spec.remote_code}
     try:
         seq2seq = AutoConfig.from_pretrained(location, **options).is_encoder_decoder
-        kind: Any = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
+        kind: Any = AutoModelForImageTextToText if sees else AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
         model, found = kind.from_pretrained(location, dtype=getattr(torch, dtype), output_loading_info=True, **options)
         model.to(device).eval()
     except Exception as error:  # the loaders raise many unrelated types

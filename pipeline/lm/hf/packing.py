@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_READ_NO_WEIGHTS = {"llama", "mistral", "qwen2"}  # model types that only ever call their linear layers
+_READ_NO_WEIGHTS = {"idefics3", "llama", "mistral", "qwen2"}  # model types that only ever call their linear layers
 _TYPICAL_ROWS = 256
 
 

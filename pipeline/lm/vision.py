@@ -1,0 +1,91 @@
+"""Questions about images, for a transformers vision-language model or a chat server."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from pipeline.errors import UserError
+from pipeline.io.files import digest, digest_path
+from pipeline.lm.calls import Batch
+from pipeline.lm.model import LanguageModel
+from pipeline.lm.server import ChatServer
+from pipeline.lm.spec import Question
+from pipeline.lm.tree import Tokens
+
+WRITTEN_AT_ONCE = 10
+
+
+class Viewer:
+    """A local model, shown images. It shares that model's cache and placement."""
+
+    def __init__(self, lm: LanguageModel) -> None:
+        if lm.spec.backend != "transformers":
+            raise UserError(
+                f"{lm.spec.label} is run on text alone.", "For images, use a transformers model or a server."
+            )
+        self.lm = lm
+
+    def check(self) -> None:
+        """Stop, without loading weights, if the model takes no images."""
+        self._chat.prompt(Question("a"))
+
+    def generate(self, questions: Sequence[Question], max_tokens: int, temperature: float = 0.0) -> list[str]:
+        """As `LanguageModel.generate`."""
+        requests = [[*identify(question), question.seed, max_tokens, temperature] for question in questions]
+
+        def compute(todo: list[int]) -> Iterator[Batch]:
+            batches = [todo[at : at + WRITTEN_AT_ONCE] for at in range(0, len(todo), WRITTEN_AT_ONCE)]
+            seeded = [[(_absolute(questions[i]), int(digest(requests[i]), 16)) for i in batch] for batch in batches]
+            jobs = [(batch, tuple(self.lm.text.vocabulary.ends), max_tokens, temperature) for batch in seeded]
+            for n, answers in self.lm.map("sight.sample", jobs):
+                yield [(i, self.lm.text.decode(x).strip()) for i, x in zip(batches[n], answers, strict=True)]
+
+        return self.lm.calls.answer("describe images", requests, compute)
+
+    def score(self, questions: Sequence[Question], answers: Sequence[str]) -> list[list[float]]:
+        """For each question, the log-probability that the reply begins with each answer."""
+
+        def compute(todo: list[int]) -> Iterator[Batch]:
+            todo.sort(key=lambda i: questions[i].images)  # an image is encoded once for all its questions
+            tokens = [self._response(answer) for answer in answers]
+            for n, logprobs in self.lm.map("sight.score", [(_absolute(questions[i]), tokens) for i in todo]):
+                yield [(todo[n], logprobs)]
+
+        return self.lm.calls.answer("score on images", [[*identify(x), list(answers)] for x in questions], compute)
+
+    def tokens(self, answer: str, max_tokens: int) -> Tokens:
+        """An answer as the model would write it: with the end of its turn, unless it was cut at `max_tokens`."""
+        tokens = self._response(answer)
+        return tokens if len(tokens) >= max_tokens else (*tokens, self._end)
+
+    def _response(self, answer: str) -> Tokens:
+        return self.lm.text.split("", self._gap + answer if answer else "")[1]
+
+    @cached_property
+    def _chat(self) -> Any:
+        from pipeline.lm.hf.sight import Chat
+
+        return Chat(self.lm.source)
+
+    @property
+    def _gap(self) -> str:
+        return "" if self._chat.prompt(Question("a"))[-1].isspace() else " "
+
+    @cached_property
+    def _end(self) -> int:
+        ends = self.lm.text.vocabulary.ends
+        return next((token for token in self.lm.text.vocabulary.encode(self._chat.closing) if token in ends), min(ends))
+
+
+def seeing(model: LanguageModel | ChatServer) -> Viewer | ChatServer:
+    """The model, as one that can be shown images."""
+    return Viewer(model) if isinstance(model, LanguageModel) else model
+
+
+def identify(question: Question) -> list[object]:
+    """A question as a JSON value, with its images by content."""
+    return [question.text, [digest_path(image) for image in question.images]]
+
+
+def _absolute(question: Question) -> Question:
+    return Question(question.text, question.seed, tuple(image.absolute() for image in question.images))

@@ -1,0 +1,59 @@
+"""Players who know the geometry of their view, and use the language of `language.py`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pipeline import rsa
+from pipeline.perspective.language import LISTENER, SPEAKER, Phrase, phrases, read
+from pipeline.perspective.meaning import CLEAR, View, listener_view, speaker_view
+from pipeline.perspective.scenes import Scene
+
+WORD_COST = 0.02  # nats, for the RSA speaker: enough to break ties between clear phrases
+
+
+def speak(kind: str, scene: Scene) -> str:
+    """A description of the target by the `egocentric`, the `perspective` or the `rsa` speaker."""
+    own, theirs = speaker_view(scene), listener_view(scene)
+    options = phrases(own.landmarks)
+    if kind == "rsa":
+        return _pragmatic(options, scene).text
+    if kind == "egocentric":
+        return _clear([x for x in options if x.anchor != LISTENER], own, scene).text
+    known = {"", "floor", LISTENER, *theirs.landmarks, *[SPEAKER] * scene.speaker_visible}
+    return _clear([x for x in options if x.anchor in known], theirs, scene).text
+
+
+def listen(kind: str, scene: Scene, description: str) -> int | None:
+    """The choice of the `egocentric` or the `perspective` listener; None if it finds no phrase in the description."""
+    if not (heard := phrases_in(description, scene)):
+        return None
+    view = listener_view(scene)
+    belief = (view.egocentric if kind == "egocentric" else view).belief(heard)
+    return int(scene.rng("tie", description).choice(np.flatnonzero(np.isclose(belief, belief.max()))))
+
+
+def phrases_in(description: str, scene: Scene) -> tuple[Phrase, ...]:
+    """What a description says, in so far as the reader can tell."""
+    return read(description, tuple(landmark.name for landmark in scene.landmarks))
+
+
+def _clear(options: list[Phrase], view: View, scene: Scene) -> Phrase:
+    """A strategy at random, and then a phrase, among those that single the target out. Failing that, the clearest."""
+    truth = np.array([view.truth(phrase) for phrase in options])
+    clarity = truth[:, scene.target] / np.maximum(1, truth.sum(1))
+    clear = [phrase for phrase, x in zip(options, clarity, strict=True) if x >= min(CLEAR, clarity.max())]
+    rng, strategies = scene.rng("phrase", scene.target), sorted({phrase.strategy for phrase in clear})
+    strategy = strategies[rng.integers(len(strategies))]
+    its = [phrase for phrase in clear if phrase.strategy == strategy]
+    return its[rng.integers(len(its))]
+
+
+def _pragmatic(options: list[Phrase], scene: Scene) -> Phrase:
+    """The likeliest phrase of an RSA speaker. Its listener is egocentric or, as likely, defers to a speaker in sight."""
+    view = listener_view(scene)
+    deferring = replace(view, own=view.agents.get(SPEAKER, view.own), agents={LISTENER: view.own})
+    truth = np.array([(view.egocentric.truth(phrase) + deferring.truth(phrase)) / 2 for phrase in options])
+    truth[truth.max(1) < 0.5] = 0  # or the least false ball would look singled out
+    cost = [WORD_COST * len(phrase.text.split()) for phrase in options]
+    return options[int(rsa.speaker(truth, cost)[:, scene.target].argmax())]

@@ -1,0 +1,194 @@
+"""What the perspective study found. The unit of every interval is a layout: one room, with its two agents."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pipeline import stats
+from pipeline.io.artifacts import Results
+from pipeline.perspective.labels import ERRORS, KINDS, UNREADABLE
+from pipeline.perspective.scenes import Scene
+
+PAIR = ["speaker", "listener"]
+BANDS = {
+    "relative_yaw": ([0, 60, 120, 180], ["0-60°", "60-120°", "120-180°"]),
+    "overlap": ([0, 0.25, 0.5, 1], ["under 0.25", "0.25-0.5", "over 0.5"]),
+    "speaker_visible": ([-1, 0.5, 1], ["speaker hidden", "speaker in view"]),
+}
+
+
+class Study:
+    """The games, adversaries and trained speakers of some folders. `scenes`, under `root`, serve as examples."""
+
+    def __init__(
+        self, games: Results, adversaries: Results, learning: Results, scenes: Sequence[Scene], root: Path
+    ) -> None:
+        self.scenes, self.root = scenes, root
+        self.games = _merged(games)
+        self.adversaries = {stamp.hash: (table, stamp.notes["adversary"]) for table, stamp in adversaries.values()}
+        self.trained = {folder: (table, stamp.notes["training"]) for folder, (table, stamp) in learning.items()}
+        self.notes = [stamp.notes for found in (games, adversaries, learning) for _, stamp in found.values()]
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """Table 1, with a row for each pair, and the paired change from random to adversarial placement."""
+        rows = []
+        for (speaker, listener), its in self.games.groupby(PAIR, sort=False):
+            grid = its.pivot_table("success", "layout", "placement").reindex(columns=["random", "adversarial"])
+            rows.append(
+                {"speaker": speaker, "listener": listener, "layouts": len(grid)}
+                | {name: stats.share(grid[name].dropna()) for name in grid}
+                | {"change": stats.change(grid["adversarial"] - grid["random"])}
+                | {"games": len(its), "unreadable": int((~its["readable"]).sum())}
+                | {"success_if_readable": _rate(its[its["readable"]])}
+            )
+        return _with_holm(rows, "change")
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """Between each two players in one role, with the same partner and on the same scenes."""
+        rows = []
+        for role, other in (PAIR, PAIR[::-1]):
+            for partner, its in self.games[self.games["listener"] != "random"].groupby(other, sort=False):
+                grid = its.pivot_table("success", ["layout", "scene"], role, sort=False)
+                for a, b in combinations(grid, 2):
+                    gap = stats.change((grid[a] - grid[b]).groupby("layout").mean())
+                    rows += [{"role": role, "player": a, "minus": b, "partner": partner, "difference": gap}] * bool(
+                        gap.n
+                    )
+        return _with_holm(rows, "difference")
+
+    def by(self, measure: str) -> pd.DataFrame:
+        """Each pair's success in bands of a measure, and its logistic regression on the measure, as in B.4."""
+        rows = []
+        for (speaker, listener, placement), its in self.games.groupby([*PAIR, "placement"], sort=False):
+            scenes = its.groupby("layout")[[measure, "success"]].mean()
+            bands = {
+                name: stats.share(x["success"]) for name, x in scenes.groupby(_band(scenes, measure), observed=False)
+            }
+            slope = stats.logistic_slope(scenes[measure] / (90 if measure == "relative_yaw" else 1), scenes["success"])
+            rows.append({"speaker": speaker, "listener": listener, "placement": placement, **bands, "log_odds": slope})
+        return _with_holm(rows, "log_odds")
+
+    def strategies(self, measure: str | None = None) -> pd.DataFrame:
+        """Figure 3: the share of each speaker's descriptions that use each strategy, overall or in bands."""
+        return _shares(
+            self.games.drop_duplicates(["speaker", "scene", "description"]), "strategy", KINDS, ["speaker"], measure
+        )
+
+    @cached_property
+    def success_by_strategy(self) -> pd.DataFrame:
+        """Each pair's success with each strategy."""
+        groups = self.games[self.games["listener"] != "random"].groupby(PAIR, sort=False)
+        return pd.DataFrame(
+            dict(zip(PAIR, pair, strict=True)) | {f"by_{kind}": _rate(its[its["strategy"] == kind]) for kind in KINDS}
+            for pair, its in groups
+        )
+
+    def errors(self, measure: str | None = None) -> pd.DataFrame:
+        """Figure 4: the share of each pair's games that fail in each way, by placement or in bands."""
+        by = PAIR if measure else [*PAIR, "placement"]
+        return _shares(self.games[self.games["listener"] != "random"], "error", ERRORS, by, measure)
+
+    @cached_property
+    def adversary(self) -> pd.DataFrame:
+        """Each adversary against its own pair, on all held-out scenes."""
+        rows = []
+        for table, notes in self.adversaries.values():
+            before, after = table["success_random"].astype(int), table["success"].astype(int)
+            change = stats.change(after - before)
+            rows.append(
+                {"pair": notes["pair"], "layouts": len(table), "random": stats.share(before)}
+                | {"adversarial": stats.share(after), "change": change, "p": np.nan if change.p is None else change.p}
+            )
+        return pd.DataFrame(rows)
+
+    @cached_property
+    def learning(self) -> pd.DataFrame:
+        """Table 2: each trained speaker's accuracy with each listener, and its length, before and after."""
+        rows = []
+        for folder, (table, notes) in self.trained.items():
+            for listener, its in table.assign(words=_words).groupby("listener", sort=False):
+                success, words = (
+                    its.pivot_table(x, "layout", "trained").reindex(columns=[False, True]) for x in ("success", "words")
+                )
+                rows.append(
+                    {
+                        "run": folder,
+                        "objective": notes["objective"],
+                        "feedback": notes["feedback"],
+                        "listener": listener,
+                    }
+                    | {"layouts": len(success), "before": stats.share(success[False].dropna())}
+                    | {"after": stats.share(success[True].dropna())}
+                    | {"change": stats.change(success[True] - success[False])}
+                    | {"words_before": stats.mean(words[False]), "words_after": stats.mean(words[True])}
+                )
+        return _with_holm(rows, "change")
+
+    @cached_property
+    def examples(self) -> pd.DataFrame:
+        """What each speaker said of the first scenes, and the mean length of all that it said."""
+        said = self.games.drop_duplicates(["speaker", "scene", "description"]).assign(words=_words)
+        return pd.DataFrame(
+            {"speaker": name, "words": stats.mean(its.groupby("layout")["words"].mean())}
+            | {f"example_{n + 1}": text for n, text in enumerate([*its["description"][:2], "", ""][:2])}
+            for name, its in said.groupby("speaker", sort=False)
+        )
+
+    def metrics(self) -> dict[str, Any]:
+        """For `dvc metrics diff`."""
+        success: dict[str, Any] = {}
+        for row in self.pairs.to_dict("records"):
+            found = {name: row[name] for name in ("random", "adversarial") if row[name].n}
+            success.setdefault(row["speaker"], {})[row["listener"]] = found | {"unreadable": row["unreadable"]}
+        learning: dict[str, Any] = {}
+        for row in self.learning.to_dict("records"):
+            measures = ("before", "after", "change", "words_before", "words_after")
+            learning.setdefault(row["run"], {})[row["listener"]] = {name: row[name] for name in measures}
+        adversary = {row.pop("pair"): row for row in self.adversary.to_dict("records")}
+        return {"success": success, "adversary": adversary, "learning": learning}
+
+
+def _merged(found: Results) -> pd.DataFrame:
+    """A pair that two folders repeat counts once. If its games there differ, the later one gets its folder's name."""
+    pairs: dict[tuple[str, str], pd.DataFrame] = {}
+    for folder, (table, _) in found.items():
+        for (speaker, listener), its in table.groupby(PAIR, sort=False):
+            if not pairs.setdefault((speaker, listener), its := its.reset_index(drop=True)).equals(its):
+                pairs[f"{speaker} ({folder})", listener] = its.assign(speaker=f"{speaker} ({folder})")
+    return pd.concat(pairs.values(), ignore_index=True) if pairs else pd.DataFrame(columns=PAIR)
+
+
+def _shares(games: pd.DataFrame, column: str, kinds: Sequence[str], by: list[str], measure: str | None) -> pd.DataFrame:
+    kinds = [*kinds, *[UNREADABLE] * (UNREADABLE in set(games[column]))]
+    if measure:
+        games, by = games.assign(**{measure: _band(games, measure)}).sort_values(measure, kind="stable"), [*by, measure]
+    rows = [
+        dict(zip(by, key, strict=True))
+        | {f"by_{x}" if x in PAIR else x: stats.share((its[column] == x).groupby(its["layout"]).mean()) for x in kinds}
+        for key, its in games.groupby(by, sort=False, observed=True)
+    ]
+    return pd.DataFrame(rows).sort_values(by[:-1], kind="stable") if measure and rows else pd.DataFrame(rows)
+
+
+def _band(table: pd.DataFrame, measure: str) -> pd.Series:
+    edges, names = BANDS[measure]
+    return pd.cut(table[measure].astype(float).round(6), edges, labels=names, include_lowest=True)
+
+
+def _rate(games: pd.DataFrame) -> stats.Estimate:
+    return stats.share(games.groupby("layout")["success"].mean())
+
+
+def _words(games: pd.DataFrame) -> pd.Series:
+    return games["description"].str.split().str.len()
+
+
+def _with_holm(rows: list[dict[str, Any]], tested: str) -> pd.DataFrame:
+    return pd.DataFrame(rows).assign(p_holm=stats.holm([row[tested].p for row in rows]))

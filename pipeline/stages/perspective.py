@@ -1,0 +1,68 @@
+"""What the stages of the perspective study share: their scenes and their players."""
+
+import logging
+from collections.abc import Sequence
+
+import pandas as pd
+
+from pipeline.errors import UserError
+from pipeline.lm import LanguageModel
+from pipeline.lm.vision import Viewer
+from pipeline.perspective import labels
+from pipeline.perspective.people import Answers, read_answers
+from pipeline.perspective.players import Players
+from pipeline.perspective.scenes import Scene, from_table
+from pipeline.stages.catalog import SCENE_FILES
+from pipeline.stages.run import Run
+
+log = logging.getLogger(__name__)
+
+
+def read_scenes(run: Run, placements: Sequence[str]) -> list[Scene]:
+    """The scenes of these placements, in the order of their layouts."""
+    scenes = [scene for name in dict.fromkeys(placements) for scene in from_table(run.read(SCENE_FILES[name][0]))]
+    for scene in scenes:
+        for image in [*scene.speaker_images, scene.listener_image]:
+            if not (run.out / image).is_file():
+                raise UserError(f"{run.out / image} is missing.", "Run the stage that made its scene again.")
+    return sorted(scenes, key=lambda scene: int(scene.layout))
+
+
+def in_split(run: Run, scenes: Sequence[Scene], split: str) -> list[Scene]:
+    """The scenes of one split, which must have some."""
+    if not (its := [scene for scene in scenes if scene.split == split]):
+        raise UserError(
+            f"No scene in {run.out} is in the {split} split.",
+            "See perspective.scenes, .validation and .test. The train split has only random placements.",
+        )
+    return its
+
+
+def players_of(run: Run, scenes: Sequence[Scene], kinds: Sequence[str]) -> Players:
+    """The players of these scenes. People's answers are read if `kinds` has people."""
+    settings, people = run.settings, Answers()
+    if "people" in kinds:
+        people = read_answers(run.data("people.path"), scenes)
+        if people.elsewhere:
+            log.warning("%d of people's answers are about other scenes than these, and are left out.", people.elsewhere)
+        if not people.seconds:
+            raise UserError(
+                f"{run.data('people.path')} has no answer about these scenes.",
+                "Set people.path to the folder of the files that people saved from the pages of perspective_people.",
+            )
+    return Players(settings.play, settings.prompt.perspective, run.model, run.out, settings.seed, people)
+
+
+def check_eyes(run: Run, speakers: Sequence[str], listeners: Sequence[str]) -> None:
+    """Stop if a local model that is to play cannot be shown images."""
+    for role, kinds in [("speaker_model", speakers), ("listener_model", listeners)]:
+        if "model" in kinds and isinstance(model := run.model(role), LanguageModel):
+            Viewer(model).check()
+
+
+def labelled(run: Run, games: pd.DataFrame, scenes: Sequence[Scene]) -> pd.DataFrame:
+    """The games, with their strategies and errors."""
+    if games.empty:
+        raise UserError("No game was played.", "People's answers must be about play.split, and to play.speakers.")
+    model = run.model("labeller") if run.settings.play.labels == "model" else None
+    return labels.label(games, scenes, model, run.settings.prompt.perspective)

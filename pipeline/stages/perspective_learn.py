@@ -1,0 +1,44 @@
+"""Train the speaker on one round of its listener's choices, and have it play before and after."""
+
+import logging
+from dataclasses import replace
+
+import pandas as pd
+
+from pipeline.stages.perspective import check_eyes, in_split, labelled, players_of, read_scenes
+from pipeline.stages.run import Run
+from pipeline.train.plan import check_target
+
+log = logging.getLogger(__name__)
+
+ADAPTER, ROLE = "speaker_adapter", "speaker_model"
+
+
+def check(run: Run) -> None:
+    check_target(run.settings.speaker_model, run.out / ADAPTER)
+    check_eyes(run, ["model"], [*run.settings.play.listeners, run.settings.learning.listener])
+
+
+def main(run: Run) -> None:
+    from pipeline.perspective.learning import collect, train
+
+    play, learning, adapter = run.settings.play, run.settings.learning, run.out / ADAPTER
+    scenes = read_scenes(run, ["random"])
+    tested = in_split(run, scenes, play.split)
+    if play.split == "train":
+        log.warning("play.split is train, so the speaker is tested on the scenes that it learns from.")
+    players = players_of(run, scenes, [*play.listeners, learning.listener, learning.speaker])
+    examples, counts = collect(players, in_split(run, scenes, "train"), learning)
+    log.info("Of %(answers)d answers, %(successes)d are right and %(unreadable)d unreadable.", counts)
+    before = players.play(tested, ["model"])
+    run.close()
+
+    notes = counts | train(run.lm(ROLE), players, examples, learning, run.job(), adapter)
+    trained = replace(players, model=lambda role: run.adapted(adapter, ROLE) if role == ROLE else run.model(role))
+    games = pd.concat(
+        [before.assign(trained=False), trained.play(tested, ["model"]).assign(trained=True)], ignore_index=True
+    )
+    notes |= {"objective": learning.objective, "feedback": players.name(learning.listener, "listener")}
+    notes["adapter"] = run.adapted(adapter, ROLE).source.revision
+    run.write("perspective_learning.parquet", labelled(run, games, scenes), {"training": notes})
+    log.info("Use the adapter with speaker_model.adapter=%s", adapter)
