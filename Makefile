@@ -17,7 +17,7 @@ test: .venv/.extras
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
-	"$(BIN)/pytest"
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses=2 --dist=loadfile
 
 bench: .venv/.extras
 	$(INSTALL) accelerate lm-eval==0.4.13 minicons==0.3.39

@@ -169,6 +169,7 @@ stages:
       - conf/domain/${domain}.yaml
       - pipeline/grounding/cases.py
       - pipeline/grounding/perplexity.py
+      - pipeline/io/archives.py
       - pipeline/io/artifacts.py
       - pipeline/io/files.py
       - pipeline/io/limits.py
@@ -177,6 +178,7 @@ stages:
       - pipeline/io/workbooks.py
       - pipeline/lm
       - pipeline/reference/choices.py
+      - pipeline/reference/corpus.py
       - pipeline/reference/correlation.py
       - pipeline/reference/design.py
       - pipeline/reference/domain.py
@@ -191,6 +193,9 @@ stages:
       - pipeline/reference/scenes.py
       - pipeline/reference/sensitivity.py
       - pipeline/reference/speakers.py
+      - pipeline/reference/stimuli.py
+      - pipeline/reference/tuna.py
+      - pipeline/reference/wording.py
       - pipeline/report/figures.py
       - pipeline/report/findings.py
       - pipeline/report/layout.py

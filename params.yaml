@@ -116,11 +116,11 @@ people:
 adversary:
   speaker: egocentric
   listener: egocentric
-  layouts: 200
-  steps: 250
+  layouts: 500
+  steps: 700
   batch: 8
-  samples: 8
-  learning_rate: 1.0e-3
+  samples: 16
+  learning_rate: 3.0e-3
 play:
   speakers: [model, perspective, egocentric, rsa]  # also people
   listeners: [model, perspective, egocentric, random]  # also people

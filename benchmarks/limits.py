@@ -71,23 +71,31 @@ INPUTS = {
     "objects.csv": (lambda: b"scene,type\n" + b"1,x\n" * 51, "50 objects in a scene"),
     "attributes.csv": (lambda: wide(33), "32 attributes"),
     "utterances.csv": (lambda: wide(32), "5,000 utterances"),
+    "rooms/large.stl": (lambda: b" " * 129 * MB, "(128 MB) in a mesh file"),
+    "rooms/triangles.obj": (lambda: b"v 0 0 0\nv 1 0 0\nv 0 1 0\n" + b"f 1 2 3\n" * 10_000_000, "1,000,000 triangles"),
+    "rooms/triangles.stl": (
+        lambda: bytes(80) + (2 * MB).to_bytes(4, "little") + bytes(100 * MB),
+        "1,000,000 triangles",
+    ),
     "conf/domain/large.yaml": (lambda: b"#" * MB, "(256 KB) in a YAML file"),
     "conf/domain/nested.yaml": (lambda: b"a: " + b"[" * 100 + b"]" * 100, "32 levels"),
     "conf/domain/aliases.yaml": (aliases, "10,000 values"),
 }
 
 
+def prepare(folder, name):
+    """Write an input, and return the arguments that read it."""
+    write(Path(folder, name), INPUTS[name][0]())
+    if name.startswith("rooms/"):
+        write(Path(folder, "rooms/rooms.csv"), f"room,mesh\nlab,{Path(name).name}\n")
+        return ["stages=perspective_scenes", "rooms.path=rooms"]
+    return ["stages=parse", *[f"corpus.path={name}"] * (".yaml" not in name)]
+
+
 def refusals():
-    for name, (make, message) in INPUTS.items():
+    for name, (_, message) in INPUTS.items():
         with tempfile.TemporaryDirectory() as folder:
-            write(Path(folder, name), make())
-            command = [
-                sys.executable,
-                "-m",
-                "pipeline",
-                "stages=parse",
-                *[f"corpus.path={name}"] * (".yaml" not in name),
-            ]
+            command = [sys.executable, "-m", "pipeline", *prepare(folder, name)]
             started = time.monotonic()
             done = subprocess.run(
                 command,

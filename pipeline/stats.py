@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy  # its modules load on first use, which keeps refusals fast
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
-from scipy.optimize import brentq
 
 ANY = (-np.inf, np.inf)
 SHARE = (0.0, 1.0)
@@ -48,7 +47,7 @@ def share(values: ArrayLike) -> Estimate:
     x = np.asarray(values, dtype=float)
     if len(x) < 2 or not np.isin(x, (0, 1)).all():
         return mean(x, SHARE)
-    low, high = stats.binomtest(int(x.sum()), len(x)).proportion_ci(method="wilson")
+    low, high = scipy.stats.binomtest(int(x.sum()), len(x)).proportion_ci(method="wilson")
     return Estimate(float(x.mean()), float(low), float(high), len(x))
 
 
@@ -63,7 +62,7 @@ def change(differences: ArrayLike) -> Estimate:
         return mean(x)
     plain, padded, changed = mean(x), mean([*x, 1, -1], (-1, 1)), np.count_nonzero(x)
     exact = changed and np.isin(x, (-1, 0, 1)).all()
-    p = float(stats.binomtest(int((x > 0).sum()), changed).pvalue) if exact else plain.p
+    p = float(scipy.stats.binomtest(int((x > 0).sum()), changed).pvalue) if exact else plain.p
     return replace(padded, value=plain.value, n=len(x), p=p)
 
 
@@ -73,7 +72,7 @@ def median(values: ArrayLike) -> Estimate:
     x = x[~np.isnan(x)]
     if len(x) < 6:
         return Estimate(float(np.median(x)), n=len(x)) if len(x) else Estimate()
-    low, high = stats.quantile_test(x).confidence_interval()
+    low, high = scipy.stats.quantile_test(x).confidence_interval()
     return Estimate(float(np.median(x)), float(low), float(high), len(x))
 
 
@@ -86,13 +85,17 @@ def crossed_mean(table: ArrayLike, bounds: tuple[float, float] = ANY) -> Estimat
     x = np.asarray(table, dtype=float)
     if min(x.shape) < 2 or not np.ptp(x.mean(axis=0)):
         return mean(x.mean(axis=1), bounds)
-    value, errors = float(x.mean()), np.array([stats.sem(x.mean(axis=1)), stats.sem(x.mean(axis=0))])
+    value, errors = float(x.mean()), np.array([scipy.stats.sem(x.mean(axis=1)), scipy.stats.sem(x.mean(axis=0))])
 
     def margin(level: float) -> float:
-        return float(np.hypot(*(stats.t.isf(level / 2, np.subtract(x.shape, 1)) * errors)))
+        return float(np.hypot(*(scipy.stats.t.isf(level / 2, np.subtract(x.shape, 1)) * errors)))
 
     least = 1e-12
-    p = least if margin(least) <= abs(value) else brentq(lambda level: margin(level) - abs(value), least, 1)
+    p = (
+        least
+        if margin(least) <= abs(value)
+        else scipy.optimize.brentq(lambda level: margin(level) - abs(value), least, 1)
+    )
     low, high = np.clip([value - margin(0.05), value + margin(0.05)], *bounds)
     return Estimate(value, float(low), float(high), len(x), float(p))
 
@@ -129,7 +132,7 @@ def logistic_slope(x: ArrayLike, y: ArrayLike) -> Estimate:
         return Estimate()
     with warnings.catch_warnings(action="ignore"):  # of a perfect fit, which shares can have
         fit = GLM(b, np.column_stack([np.ones(len(a)), a]), family=Binomial()).fit()
-        p = stats.chi2.sf(fit.null_deviance - fit.deviance, 1)
+        p = scipy.stats.chi2.sf(fit.null_deviance - fit.deviance, 1)
     low, high = fit.conf_int()[1]
     return Estimate(float(fit.params[1]), float(low), float(high), len(a), float(p))
 
@@ -159,7 +162,7 @@ def spearman(x: ArrayLike, y: ArrayLike) -> float:
 
 def _ranks(values: ArrayLike) -> NDArray[np.float64]:
     mantissa, exponent = np.frexp(np.asarray(values, dtype=float))
-    return stats.rankdata(np.ldexp(mantissa.round(10), exponent))
+    return scipy.stats.rankdata(np.ldexp(mantissa.round(10), exponent))
 
 
 def _constant(x: NDArray[np.float64]) -> bool:
@@ -167,7 +170,7 @@ def _constant(x: NDArray[np.float64]) -> bool:
 
 
 def _t_interval(value: float, variance: float, df: float, n: int, bounds: tuple[float, float]) -> Estimate:
-    margin = stats.t.ppf(0.975, df) * np.sqrt(variance)
+    margin = scipy.stats.t.ppf(0.975, df) * np.sqrt(variance)
     low, high = np.clip([value - margin, value + margin], *bounds)
-    p = 2 * stats.t.sf(abs(value) / np.sqrt(variance), df) if variance else value == 0
+    p = 2 * scipy.stats.t.sf(abs(value) / np.sqrt(variance), df) if variance else value == 0
     return Estimate(float(value), float(low), float(high), n, float(p))

@@ -1,5 +1,9 @@
+import json
 import os
 import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import torch
@@ -10,6 +14,7 @@ from pipeline import load_model
 from pipeline.__main__ import main
 from tests.gguf_files import write_gguf
 from tests.helpers import SMOL, T5, save_tiny, write_trial
+from tests.scenes_3d import save_tiny_vlm
 
 os.environ |= {"DVC_NO_ANALYTICS": "1", "RAY_USAGE_STATS_ENABLED": "0"}
 os.environ.pop("HYDRA_FULL_ERROR", None)
@@ -41,6 +46,12 @@ def tiny_t5(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_vlm(tmp_path_factory):
+    """The folder of a tiny random vision-language model, with SmolVLM's processor."""
+    return save_tiny_vlm(tmp_path_factory.mktemp("tiny-vlm"), "idefics3")
+
+
+@pytest.fixture(scope="session")
 def gguf_f32(tmp_path_factory):
     path = write_gguf(SMOL, tmp_path_factory.mktemp("gguf") / "f32.gguf")
     yield path
@@ -59,6 +70,39 @@ def small(tmp_path_factory):
     )
     data = [f"corpus.path={folder / 'scenes'}", f"cases.path={folder / 'cases.csv'}"]
     return [*data, "utterances.beams={a:4,the:2}", "utterances.max_tokens=12", "sensitivity.repeats=1"]
+
+
+@pytest.fixture
+def mock():
+    """Answers with the statuses and texts in `script`, and then with `ok`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            with lock:
+                httpd.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+                status, text = httpd.script.pop(0) if httpd.script else (200, "ok")
+                httpd.active += 1
+                httpd.most_active = max(httpd.most_active, httpd.active)
+            time.sleep(0.03)
+            with lock:
+                httpd.active -= 1
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Retry-After-Ms", "10")
+            self.end_headers()
+            body = {"choices": [{"message": {"content": text}}]} if status == 200 else {"error": {"message": text}}
+            self.wfile.write(json.dumps(body).encode())
+
+        def log_message(self, *_):
+            pass
+
+    lock = threading.Lock()
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
+        httpd.script, httpd.requests, httpd.active, httpd.most_active = [], [], 0, 0
+        httpd.url = f"http://127.0.0.1:{httpd.server_port}/v1"
+        threading.Thread(target=httpd.serve_forever, args=(0.02,), daemon=True).start()
+        yield httpd
+        httpd.shutdown()
 
 
 @pytest.fixture

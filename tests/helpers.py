@@ -129,8 +129,8 @@ def commands(path):
 
 
 @contextmanager
-def visit(path):
-    """A page in Chromium, which must log nothing and ask for nothing."""
+def visit(path, loads=0):
+    """A page in Chromium, which must log nothing and ask for nothing but itself, once and at `loads` reloads."""
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not installed")
     report, problems, requests = Path(path).absolute().as_uri(), [], []
@@ -142,4 +142,4 @@ def visit(path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report)
         yield page
-    assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [report])
+    assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [report] * (1 + loads))

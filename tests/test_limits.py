@@ -7,15 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.limits import INPUTS
+from benchmarks.limits import INPUTS, prepare
 from pipeline.io.files import write
 
 
 @pytest.mark.parametrize("name", INPUTS)
 def test_input_past_a_limit_is_refused(pragmeter, name):
-    make, message = INPUTS[name]
-    write(Path(name), make())
-    assert message in pragmeter("stages=parse", *[f"corpus.path={name}"] * (".yaml" not in name), fails=True)
+    assert INPUTS[name][1] in pragmeter(*prepare(".", name), fails=True)
     Path(name).unlink()
 
 

@@ -4,10 +4,8 @@ import json
 import socket
 import subprocess
 import sys
-import threading
 import time
 import urllib.request
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pandas as pd
@@ -82,39 +80,6 @@ def test_a_stage_that_needs_probabilities_says_so_before_any_work(pragmeter, moc
     message = pragmeter("model=api", f"model.url={mock.url}", "model.name=x", fails=True)
     assert "Stage utterances needs probabilities" in message
     assert not mock.requests and not Path("outputs").exists()
-
-
-@pytest.fixture
-def mock():
-    """Answers with the statuses and texts in `script`, and then with `ok`."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            with lock:
-                httpd.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-                status, text = httpd.script.pop(0) if httpd.script else (200, "ok")
-                httpd.active += 1
-                httpd.most_active = max(httpd.most_active, httpd.active)
-            time.sleep(0.03)
-            with lock:
-                httpd.active -= 1
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Retry-After-Ms", "10")
-            self.end_headers()
-            body = {"choices": [{"message": {"content": text}}]} if status == 200 else {"error": {"message": text}}
-            self.wfile.write(json.dumps(body).encode())
-
-        def log_message(self, *_):
-            pass
-
-    lock = threading.Lock()
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
-        httpd.script, httpd.requests, httpd.active, httpd.most_active = [], [], 0, 0
-        httpd.url = f"http://127.0.0.1:{httpd.server_port}/v1"
-        threading.Thread(target=httpd.serve_forever, args=(0.02,), daemon=True).start()
-        yield httpd
-        httpd.shutdown()
 
 
 def test_429_and_500_are_retried_and_an_empty_reply_is_kept(mock):

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline import stats
+from tests.helpers import close
 
 samples = st.lists(st.integers(-50, 50), min_size=3, max_size=20).filter(lambda x: len(set(x)) > 1)
 
@@ -48,3 +49,25 @@ def test_crossed_intervals_cover_where_intervals_over_items_do_not(conditions):
     assert np.mean([e.low < 0 < e.high for e in crossed]) >= 0.93
     assert np.mean([e.low < 0 < e.high for e in naive]) < 0.75
     assert all((e.p > 0.05) == (e.low < 0 < e.high) for e in crossed)
+
+
+def test_a_paired_change_has_mcnemars_p_and_covers_the_truth():
+    found = stats.change([1] * 7 + [-1] + [0] * 22 + [np.nan])
+    assert (found.value, found.n, found.p) == (close(0.2), 30, close(2 * (1 + 8) / 2**8))
+    assert stats.change([0] * 30).low < 0 < stats.change([0] * 30).high
+    rng = np.random.default_rng(0)
+    for up, down in [(0.05, 0), (0.3, 0.1)]:
+        found = [stats.change(rng.choice([1, -1, 0], 30, p=[up, down, 1 - up - down])) for _ in range(300)]
+        assert np.mean([x.low <= up - down <= x.high for x in found]) > 0.93
+
+
+def test_a_logistic_slope_on_two_groups_is_their_log_odds_ratio_with_the_g_test():
+    found = stats.logistic_slope([0] * 20 + [1] * 20, [1] * 5 + [0] * 15 + [1] * 12 + [0] * 8)
+    assert found.value == close(np.log(12 / 8 * 15 / 5))
+    assert found.high - found.value == close(1.96 * np.sqrt(1 / 5 + 1 / 15 + 1 / 12 + 1 / 8))
+    assert found.p == close(scipy.stats.chi2_contingency([[5, 15], [12, 8]], False, "log-likelihood").pvalue)
+    assert (
+        stats.logistic_slope([1, 2, 3, 4], [0, 0, 1, 1]).value
+        is stats.logistic_slope([1, 2, 3], [1, 1, 1]).value
+        is None
+    )

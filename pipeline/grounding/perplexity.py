@@ -60,12 +60,13 @@ def as_scored(lm: LanguageModel, case: Case, chat: bool, truncate: bool) -> tupl
             return replace(case, context=lm.prompt(dialogue) + last_line)
         return replace(case, context=lm.prompt(context), correct=case.correct.lstrip(), wrong=case.wrong.lstrip())
 
-    def fits(context: str) -> bool:
-        cut = framed(context)
-        return lm.fits(cut.context, cut.correct) and lm.fits(cut.context, cut.wrong)
-
-    kept = shortened(case.context, fits) if truncate else case.context
+    kept = shortened(case.context, lambda context: fits(lm, framed(context))) if truncate else case.context
     return framed(kept), kept != case.context
+
+
+def fits(lm: LanguageModel, case: Case) -> bool:
+    """Whether a case is within the model's context, with either response."""
+    return lm.fits(case.context, case.correct) and lm.fits(case.context, case.wrong)
 
 
 def won(margin: pd.Series) -> np.ndarray:

@@ -82,7 +82,7 @@ def write_json(path: Path, value: object) -> None:
 
 def is_litter(relative: str) -> bool:
     """Whether a path is one that tools leave behind, such as .git, .DS_Store or __MACOSX."""
-    return any(part == "__MACOSX" or (part[0] == "." and part != "..") for part in Path(relative).parts)
+    return any(part == "__MACOSX" or (part[:1] == "." and part not in {".", ".."}) for part in relative.split("/"))
 
 
 def files_under(folder: Path) -> Iterator[Path]:

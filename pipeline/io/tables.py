@@ -10,11 +10,11 @@ from typing import Any
 
 from pipeline.errors import UserError
 from pipeline.io import limits
-from pipeline.io.files import decode, read_bytes
+from pipeline.io.files import decode, files_under, read_bytes
 from pipeline.io.rows import Cell, Header, Line, Row, Unreadable, find_header, lacking, names_of, rows_under
 from pipeline.io.workbooks import workbook_rows
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".json")  # of the tables in a folder
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".json")
 DELIMITERS = "\t,;|"
 _SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b")  # zip, xls, Parquet, gzip
 
@@ -35,6 +35,11 @@ def read_table(path: Path, required: Sequence[str], may_be_empty: bool = False) 
     if not rows and not may_be_empty:
         raise UserError(f"{path} has no rows below its header.", "Add at least one.")
     return rows
+
+
+def tables_in(folder: Path) -> list[Path]:
+    """The files under a folder whose names say that they are tables."""
+    return [file for file in files_under(folder) if file.suffix.lower() in _SUFFIXES]
 
 
 def _delimited_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[Row]:

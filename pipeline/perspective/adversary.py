@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from pipeline.lm.device import torch_device
-from pipeline.perspective.generate import Proposal
+from pipeline.perspective.generate import BALL_TRIES, Proposal
 from pipeline.perspective.geometry import AGENTS_APART, BALLS, BALLS_APART, distances
 from pipeline.perspective.layouts import GLANCE, LEAST_SPOTS, Layout
 from pipeline.perspective.scenes import seeded
@@ -19,7 +19,8 @@ Failures = Callable[[Sequence[tuple[Layout, Proposal]]], Sequence[float]]
 
 PATCH, WIDTH, HEADS, LAYERS = 16, 64, 4, 2
 SPOTS = LEAST_SPOTS  # of a layout, among which the policy chooses; they are in random order
-ENTROPY_BONUS = 0.01
+FEATURES = 9  # of a spot
+DRAWS = 1000  # for the proposals of one layout
 
 
 class Policy(nn.Module):
@@ -29,11 +30,12 @@ class Policy(nn.Module):
         super().__init__()
         self.patch = nn.Conv2d(3, WIDTH, PATCH, PATCH)
         self.position = nn.Parameter(0.02 * torch.randn((GLANCE // PATCH) ** 2, WIDTH))
-        self.poses, self.spot = nn.Linear(6, WIDTH), nn.Linear(9, WIDTH)
+        self.poses, self.spot = nn.Linear(6, WIDTH), nn.Linear(FEATURES, WIDTH)
         layer = nn.TransformerEncoderLayer(WIDTH, HEADS, 2 * WIDTH, dropout=0, batch_first=True, norm_first=True)
         self.encoder = nn.TransformerEncoder(layer, LAYERS, nn.LayerNorm(WIDTH), enable_nested_tensor=False)
         self.heads = nn.ModuleList(
-            nn.Sequential(nn.Linear(WIDTH * (n + 1), WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1)) for n in range(BALLS)
+            nn.Sequential(nn.Linear(WIDTH + n * (WIDTH + 2 * FEATURES), WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1))
+            for n in range(BALLS)
         )
 
     def forward(self, layouts: Sequence[Layout], samples: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
@@ -52,16 +54,18 @@ class Policy(nn.Module):
             logprobs = (head(torch.cat(known, -1))[..., 0] - 1e4 * barred).log_softmax(-1)
             drawn.append((logprobs + logprobs.new_tensor(rng.gumbel(size=logprobs.shape))).argmax(-1))
             logprob = logprob + logprobs.gather(-1, drawn[-1][..., None])[..., 0]
-            known.append(states[rows, drawn[-1]][:, :, None].expand_as(known[0]))
+            offsets = spots[:, None] - spots[rows, drawn[-1]][:, :, None]
+            known += [states[rows, drawn[-1]][:, :, None].expand_as(known[0]), offsets, offsets.abs()]
             barred = barred + crowded[rows, drawn[-1]]
         return torch.stack(drawn, -1), logprob
 
     @torch.no_grad()
-    def propose(self, layout: Layout, count: int, seed: int) -> list[Proposal]:
-        """Placements drawn for one layout. The balls are shuffled, so that the target's number says nothing."""
+    def propose(self, layout: Layout, seed: int) -> list[Proposal]:
+        """Distinct placements, in the order drawn. The balls are shuffled, so the target's number says nothing."""
         rng = seeded(seed, layout.id, "propose")
         order = rng.permutation(BALLS)
-        return [(spots, int(order.argmin())) for spots in self([layout], count, rng)[0][0, :, order].tolist()]
+        drawn = dict.fromkeys(map(tuple, self([layout], DRAWS, rng)[0][0, :, order].tolist()))
+        return [(spots, int(order.argmin())) for spots in drawn][:BALL_TRIES]
 
 
 def train(
@@ -80,8 +84,7 @@ def train(
         drawn, logprob = policy(batch, settings.samples, rng)
         games = [(layout, (spots, 0)) for layout, its in zip(batch, drawn.tolist(), strict=True) for spots in its]
         failed = logprob.new_tensor(failures(games)).view_as(logprob)
-        reward = failed - ENTROPY_BONUS * logprob.detach()
-        (-(reward - reward.mean(1, keepdim=True)) * logprob).mean().backward()
+        (-(failed - failed.mean(1, keepdim=True)) * logprob).mean().backward()
         return 1 - failed.mean().item()
 
     optimiser = torch.optim.Adam(policy.parameters(), settings.learning_rate)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline import rsa
-from pipeline.perspective.language import LISTENER, SPEAKER, Phrase, phrases, read
+from pipeline.perspective.language import LISTENER, SPEAKER, STRATEGIES, Phrase, phrases, read
 from pipeline.perspective.meaning import CLEAR, View, listener_view, speaker_view
 from pipeline.perspective.scenes import Scene
 
@@ -40,17 +40,19 @@ def phrases_in(description: str, scene: Scene) -> tuple[Phrase, ...]:
 
 def _clear(options: list[Phrase], view: View, scene: Scene) -> Phrase:
     """A strategy at random, and then a phrase, among those that single the target out. Failing that, the clearest."""
-    truth = np.array([view.truth(phrase) for phrase in options])
-    clarity = truth[:, scene.target] / np.maximum(1, truth.sum(1))
-    clear = [phrase for phrase, x in zip(options, clarity, strict=True) if x >= min(CLEAR, clarity.max())]
-    rng, strategies = scene.rng("phrase", scene.target), sorted({phrase.strategy for phrase in clear})
-    strategy = strategies[rng.integers(len(strategies))]
-    its = [phrase for phrase in clear if phrase.strategy == strategy]
-    return its[rng.integers(len(its))]
+
+    def clarity(phrase: Phrase) -> float:
+        truth = view.truth(phrase)
+        return float(truth[scene.target] / max(1, truth.sum()))
+
+    rng = scene.rng("phrase", scene.target)
+    rank = dict(zip(STRATEGIES, rng.random(len(STRATEGIES)), strict=True))
+    shuffled = sorted((options[n] for n in rng.permutation(len(options))), key=lambda phrase: rank[phrase.strategy])
+    return next((phrase for phrase in shuffled if clarity(phrase) >= CLEAR), None) or max(shuffled, key=clarity)
 
 
 def _pragmatic(options: list[Phrase], scene: Scene) -> Phrase:
-    """The likeliest phrase of an RSA speaker. Its listener is egocentric or, as likely, defers to a speaker in sight."""
+    """The likeliest phrase of an RSA speaker. Its listener is egocentric, or as likely takes the speaker's view."""
     view = listener_view(scene)
     deferring = replace(view, own=view.agents.get(SPEAKER, view.own), agents={LISTENER: view.own})
     truth = np.array([(view.egocentric.truth(phrase) + deferring.truth(phrase)) / 2 for phrase in options])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
 STRATEGIES = ("candidates", "objects", "listener", "speaker")  # section 4.2
 SPEAKER, LISTENER = "<speaker>", "<listener>"
@@ -104,10 +105,11 @@ def read(text: str, landmarks: tuple[str, ...] = ()) -> tuple[Phrase, ...]:
     patterns = own | {words: name for name, words in SYNONYMS.items()}
     patterns = {f"(?:{words})s?": f"={name}" for words, name in patterns.items()} | {x: k for k, x in _WORDS.items()}
     pattern, kinds = "|".join(rf"(?<!\w)({words})(?!\w)" for words in patterns), list(patterns.values())
-    text = re.sub(r"\b(?:in|of) (?:the|this) picture\b|\b(?:i|you) (?:can )?see\b(?! (?:it|them))", "", _plain(text))
+    text = re.sub(r"\bin (?:the|this) picture\b|\b(?:i|you) (?:can )?see\b(?! (?:it|them))", "", _plain(text))
     found: list[Phrase] = []
     for sentence in re.split(r"[;!?\n]|\.(?!\w)", _NEGATED.sub("", text)):
-        found += _phrases_of([kinds[(match.lastindex or 0) - 1] for match in re.finditer(pattern, sentence)])
+        words = (kinds[(match.lastindex or 0) - 1] for match in re.finditer(pattern, sentence))
+        found += _phrases_of([word for word, _ in groupby(words)])  # `far away` says one thing
     return tuple(dict.fromkeys(found))
 
 
@@ -125,7 +127,7 @@ def _phrases_of(words: list[str]) -> Iterator[Phrase]:
         elif word in _AMONG_BALLS and not (after.startswith("=") and word in {*_BY_A_LANDMARK, "between"}):
             if word in {"near", "far"} and after == "<balls>":
                 yield Phrase("apart" if word == "far" else "between")
-            elif word in {"near", "far"} and {after, *words[words.index(word) + 2 :][:1]} & {"left", "right"}:
+            elif word in {"near", "far"} and after in {"left", "right"}:
                 continue  # as in `the far left`
             else:
                 anchor = next((x for x in (after, before) if x in {SPEAKER, LISTENER}), agent)

@@ -2,7 +2,9 @@
 
 import io
 import logging
+import re
 import warnings
+from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -11,9 +13,8 @@ import trimesh
 
 from pipeline.errors import Problems, UserError, first_line
 from pipeline.io import limits
-from pipeline.io.files import decode, files_under, read_bytes
+from pipeline.io.files import decode, read_bytes
 from pipeline.io.rows import Row
-from pipeline.io.tables import SUFFIXES, read_table
 from pipeline.perspective.geometry import Array
 from pipeline.perspective.rooms import HEIGHT, Room, shell
 from pipeline.perspective.shapes import Part, Piece
@@ -25,17 +26,11 @@ _PAINT_POINTS = 200_000
 _Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
-def read_rooms(folder: Path) -> dict[str, Room]:
-    """The rooms by name. A table without rows gives none."""
-    tables = [x for x in files_under(folder) if x.parent == folder and x.stem.lower() == "rooms"]
-    if len(tables := [x for x in tables if x.suffix.lower() in SUFFIXES]) != 1:
-        raise UserError(
-            f"rooms.path must be a folder with one table named rooms, and {folder} has {len(tables)}.",
-            "Put rooms.csv beside the meshes, and give their folder. data/examples/rooms shows how.",
-        )
+def read_rooms(rows: Sequence[Row], folder: Path) -> dict[str, Room]:
+    """The rooms by name, from the rows of their table."""
     pieces: dict[str, list[Piece]] = {}
     with Problems() as problems:
-        for row in read_table(tables[0], ["room", "mesh"], may_be_empty=True):
+        for row in rows:
             with problems.noting():
                 piece, others = _piece(row, folder), pieces.setdefault(row["room"], [])
                 if piece.name and piece.name in ["floor", *(other.name for other in others)]:
@@ -44,14 +39,14 @@ def read_rooms(folder: Path) -> dict[str, Room]:
                         "Give each piece its own name, such as `small table`, and the floor and walls none.",
                     )
                 others.append(piece)
-    return {name: _room(name, its, tables[0]) for name, its in pieces.items()}
+    return {name: _room(name, its, folder) for name, its in pieces.items()}
 
 
-def _room(name: str, pieces: list[Piece], table: Path) -> Room:
+def _room(name: str, pieces: list[Piece], folder: Path) -> Room:
     low, high = Room(tuple(pieces)).bounds
     if (across := (high - low).max()) > LARGEST:
         raise UserError(
-            f"{table}: room '{name}' is {across:.0f} metres across, and the most is {LARGEST:.0f}.",
+            f"{folder}: room '{name}' is {across:.0f} metres across, and the most is {LARGEST:.0f}.",
             "Lengths are read as metres. For centimetres, put 0.01 in the column `scale`.",
         )
     if all(piece.name for piece in pieces):
@@ -84,6 +79,7 @@ def _load(path: Path, kind: str) -> tuple[Array, Array]:
     content = read_bytes(path, limits.MESH)
     if kind == "obj":
         content = decode(content, path).encode()
+    limits.TRIANGLES.check(_declared_faces(content, kind), path)
     logging.getLogger("trimesh").setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -99,6 +95,15 @@ def _load(path: Path, kind: str) -> tuple[Array, Array]:
     except Exception as error:  # the loaders raise many unrelated types
         raise UserError(f"Cannot read {path} as a mesh: {first_line(error)}.", "Export it again.") from error
     return np.concatenate([mesh.triangles for mesh in meshes]), np.concatenate(paint)
+
+
+def _declared_faces(content: bytes, kind: str) -> int:
+    """A count that needs no parsing, so that a huge mesh is refused at once. It may be too low."""
+    if kind == "ply":
+        return int(found[1]) if (found := re.search(rb"element face (\d{1,15})", content[:10_000])) else 0
+    if kind == "stl":
+        return content.count(b"endfacet") or (len(content) - 84) // 50
+    return content.count(b"\nf ") if kind == "obj" else 0
 
 
 def _paint(mesh: Any, count: int) -> Array:

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.errors import Problems, UserError
-from pipeline.io.files import files_under
 from pipeline.io.rows import Row, tidy
-from pipeline.io.tables import SUFFIXES, read_table
+from pipeline.io.tables import read_table, tables_in
 from pipeline.perspective.scenes import Scene
 
 COLUMNS = ("participant", "task", "scene", "key", "description", "seconds")
@@ -50,7 +49,7 @@ class Answers:
 
 def read_answers(path: Path, scenes: Sequence[Scene]) -> Answers:
     """A table, or every table of a folder. An answer that was saved twice counts once."""
-    files = [x for x in files_under(path) if x.suffix.lower() in SUFFIXES] if path.is_dir() else [path]
+    files = tables_in(path) if path.is_dir() else [path]
     by_name = {_name(scene.scene): scene for scene in scenes}
     answers, earlier = Answers(), dict[tuple[str, ...], tuple[str, object]]()
     with Problems() as problems:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pipeline.io.files import digest_path
 from pipeline.perspective import adversary, geometric, language, meaning
-from pipeline.perspective.generate import BALL_TRIES, Made, Proposal, Studio, store
+from pipeline.perspective.generate import Made, Proposal, Studio, store
 from pipeline.perspective.layouts import Layout
 from pipeline.perspective.players import Players
 from pipeline.perspective.scenes import Scene
@@ -74,7 +74,7 @@ def train_adversary(
 
 def twins(studio: Studio, policy: adversary.Policy, scenes: Sequence[Scene]) -> list[Made]:
     """Each scene's room and agents with the adversary's balls, unless all its placements there are rejected."""
-    proposals = [policy.propose(layout, BALL_TRIES, studio.seed) for layout in studio.layouts_of(scenes)]
+    proposals = [policy.propose(layout, studio.seed) for layout in studio.layouts_of(scenes)]
     return [
         (
             x[0].model_copy(

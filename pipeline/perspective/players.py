@@ -1,6 +1,7 @@
 """Every kind of speaker and listener, behind two methods, and the games between them."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,8 +37,8 @@ class Players:
     people: Answers = field(default_factory=Answers)
 
     def name(self, kind: str, role: str) -> str:
-        """What tables call a player."""
-        return self.model(f"{role}_model").spec.label if kind == "model" else kind
+        """What tables call a player. A model goes by its name, without its publisher's."""
+        return re.sub(r"^[^/ ]+/", "", self.model(f"{role}_model").spec.label) if kind == "model" else kind
 
     def question(self, scene: Scene, ball: int) -> Question:
         """What a model is asked, for a description of one ball."""

@@ -8,8 +8,10 @@ in A alone, and a stranger, which differs in everything but A. Swapping B betwee
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from pipeline.io import limits
+from pipeline.reference.corpus import is_table, read_corpus
 from pipeline.reference.domain import Domain
 from pipeline.reference.games import Game
 from pipeline.reference.scenes import Scene, Thing
@@ -48,8 +50,9 @@ def contrast_attributes(domain: Domain) -> list[str]:
     return names if len(names) >= LEAST_ATTRIBUTES else []
 
 
-def pair_domain(chosen: Domain, of_table: Domain | None) -> Domain:
+def pair_domain(chosen: Domain, corpus: Path) -> Domain:
     """A table's own attributes and values, if they are enough to make pairs, and else the chosen domain."""
+    of_table = read_corpus(corpus, chosen).in_use if is_table(corpus) else None
     if of_table and (contrast_attributes(of_table) or not all(a.wording for a in chosen.attributes.values())):
         return of_table
     return chosen

@@ -57,9 +57,9 @@ def intervals(
     for [axes], (title, table) in zip(grid, tables.items(), strict=True):
         for n, (name, estimates) in enumerate(table.items()):
             value, low, high = np.array([[e.value, e.low, e.high] for e in estimates], dtype=float).T
-            at = np.arange(len(table)) + (n - (len(table.columns) - 1) / 2) * min(0.14, 0.85 / len(table.columns))
+            at = np.arange(len(table)) + (n - (len(table.columns) - 1) / 2) * 0.14
             axes.hlines(at, low, high, color=COLOURS[n], linewidth=1.4)
-            axes.plot(value, at, "osD^v*x"[n], color=COLOURS[n], markersize=4.5, label=legend(name))
+            axes.plot(value, at, "osD^v*"[n], color=COLOURS[n], markersize=4.5, label=legend(name))
         for row in range(1, len(table), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f1f3f5", zorder=0)
         if reference is not None:
@@ -69,6 +69,20 @@ def intervals(
         axes.grid(axis="x", alpha=0.25)
         if len(table.columns) > 1:
             axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    return figure
+
+
+def stacked(table: pd.DataFrame, measure: str) -> Figure:
+    """A bar for each row of estimated shares, with a colour for each column."""
+    figure, [[axes]] = panels(1, 1, 1.2 + 0.25 * len(table))
+    values = table.map(lambda estimate: estimate.value)
+    for n, name in enumerate(values):
+        axes.barh(
+            range(len(table)), values[name], left=values.iloc[:, :n].sum(axis=1), color=COLOURS[n], label=label(name)
+        )
+    axes.set_yticks(range(len(table)), table.index)
+    axes.set(xlabel=measure, xlim=(0, 1), ylim=(len(table) - 0.5, -0.5))
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 

@@ -1,22 +1,24 @@
 """The perspective study's report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
-from pipeline.report.figures import Picture, curves, intervals, panels
+from pipeline.report.figures import Picture, curves, intervals, panels, stacked
 from pipeline.report.layout import Section, build
 from pipeline.report.perspective_study import BANDS, PAIR, Study
-from pipeline.report.tables import Table, label
+from pipeline.report.tables import Table
 
 CHANCE = 1 / 3
+FOLDED_ABOVE = 8  # rows
+PLACEMENTS = ("random", "adversarial")
 NAMES = ("speaker", "listener", "player", "minus", "partner", "pair", "run", "feedback", "example_1", "example_2")
 _EFFECTS = {
-    "relative_yaw": "Log-odds are for each 90° of yaw.",
-    "overlap": "Log-odds are for the whole range of overlap.",
-    "speaker_visible": "Log-odds are for being in view, which goes with a large yaw.",
+    "relative_yaw": ("relative yaw", "Log-odds are for each 90° of yaw."),
+    "overlap": ("overlap", "Log-odds are for the whole range of overlap."),
+    "speaker_visible": ("whether the speaker is in view", "Being in view goes with a large yaw."),
 }
 
 
@@ -76,7 +78,9 @@ def _sections(study: Study) -> Iterator[Section]:
             "Scenes", text, [Picture("scenes", "Scenes from a small to a large relative yaw", _scenes(study))]
         )
     if len(study.games):
-        yield from _games(study)
+        yield _success(study)
+    if len(study.heard):
+        yield from (_difficulty(study), _strategies(study), _errors(study))
     if study.adversaries:
         histories = {f"{n + 1}: {x['pair']}": x["history"] for n, (_, x) in enumerate(study.adversaries.values())}
         yield Section(
@@ -98,32 +102,38 @@ def _sections(study: Study) -> Iterator[Section]:
         )
 
 
-def _games(study: Study) -> Iterator[Section]:
-    matrix = study.pairs.set_index(PAIR)[["random", "adversarial"]]
+def _success(study: Study) -> Section:
     people = pd.DataFrame([x["people"] for x in study.notes if x.get("people")])
-    yield Section(
+    return Section(
         "Success",
         "A game is won if the listener picks the target. Several descriptions of one scene count as one. The tests are "
         "paired over layouts, with Holm's correction in each table.",
-        [Picture("success", "Success of each speaker → listener", _by_pair(matrix, "success"))],
+        [Picture("success", "Success of each speaker → listener", _by_pair(study.pairs, PLACEMENTS))],
         _tables(
-            ("pairs", "Every pair", "The change is adversarial minus random.", study.pairs),
+            *((name, f"With {name} placement", "Listeners are across.", study.matrix(name)) for name in PLACEMENTS),
+            ("pairs", "Every pair, with unreadable answers", "The change is adversarial minus random.", study.pairs),
             ("differences", "Players compared", "", study.differences),
             ("people", "People's answers", "", people),
         ),
     )
+
+
+def _difficulty(study: Study) -> Section:
     by = {measure: study.by(measure) for measure in BANDS}
-    yaw = by["relative_yaw"].drop_duplicates(PAIR).set_index(PAIR)[BANDS["relative_yaw"][1]]
-    yield Section(
+    yaw = _by_pair(_first_placement(by["relative_yaw"]), BANDS["relative_yaw"][1])
+    return Section(
         "Difficulty",
         "Relative yaw is 0° for agents who face the same way. Overlap is the share of the balls' visible surface that "
         "both see. The p-values are from likelihood-ratio tests of a logistic regression.",
-        [Picture("yaw", "Success by relative yaw, in each pair's first placement", _by_pair(yaw, "success"))],
-        _tables(*((name, f"Success by {label(name)}", _EFFECTS[name], table) for name, table in by.items())),
+        [Picture("yaw", f"Success by relative yaw, with {by['relative_yaw']['placement'][0]} placement", yaw)],
+        _tables(*((name, f"Success by {title}", note, by[name]) for name, (title, note) in _EFFECTS.items())),
     )
+
+
+def _strategies(study: Study) -> Section:
     marked, strategies = f"Labelled by {_labellers(study)}.", study.strategies()
-    shares = intervals({"share of descriptions": strategies.set_index("speaker")})
-    yield Section(
+    shares = stacked(strategies.set_index("speaker"), "share of descriptions")
+    return Section(
         "Strategies",
         "A description places the ball among the other candidates, by objects in the room, or from the listener's or "
         f"the speaker's point of view. {marked}",
@@ -135,32 +145,36 @@ def _games(study: Study) -> Iterator[Section]:
             ("success_by_strategy", "Success with each strategy", marked, study.success_by_strategy),
         ),
     )
-    if len(errors := study.errors()):
-        totals = errors.drop_duplicates(PAIR).set_index(PAIR).drop(columns="placement")
-        yield Section(
-            "Errors",
-            f"The share of all games in which the listener chose a wrong ball for each reason. {marked}",
-            [
-                Picture(
-                    "errors",
-                    f"Errors in each pair's first placement. {marked[:-1]}",
-                    _by_pair(totals, "share of games", None),
-                )
-            ],
-            _tables(
-                ("errors", "Errors by placement", marked, errors),
-                ("errors_by_yaw", "Errors by relative yaw", marked, study.errors("relative_yaw")),
-            ),
-        )
+
+
+def _errors(study: Study) -> Section:
+    marked, errors = f"Labelled by {_labellers(study)}.", study.errors()
+    shares = stacked(_named(_first_placement(errors)).drop(columns="placement"), "share of games")
+    return Section(
+        "Errors",
+        f"The share of all games in which the listener chose a wrong ball for each reason. {marked}",
+        [Picture("errors", f"Errors with {errors['placement'][0]} placement, labelled by {_labellers(study)}", shares)],
+        _tables(
+            ("errors", "Errors by placement", marked, errors),
+            ("errors_by_yaw", "Errors by relative yaw", marked, study.errors("relative_yaw")),
+        ),
+    )
 
 
 def _tables(*tables: tuple[str, str, str, pd.DataFrame]) -> list[Table]:
-    return [Table(*table, verbatim=NAMES) for table in tables if len(table[-1])]
+    return [Table(*table, verbatim=NAMES, folded=len(table[-1]) > FOLDED_ABOVE) for table in tables if len(table[-1])]
 
 
-def _by_pair(table: pd.DataFrame, measure: str, reference: float | None = CHANCE) -> Figure:
-    names = [" → ".join(name.rpartition("/")[2] for name in pair) for pair in table.index]
-    return intervals({measure: table.set_axis(names)}, reference)
+def _first_placement(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["placement"] == table["placement"][0]]
+
+
+def _named(pairs: pd.DataFrame) -> pd.DataFrame:
+    return pairs.set_index(pairs["speaker"] + " → " + pairs["listener"]).drop(columns=PAIR)
+
+
+def _by_pair(pairs: pd.DataFrame, columns: Sequence[str]) -> Figure:
+    return intervals({"success": _named(pairs)[list(columns)]}, CHANCE)
 
 
 def _labellers(study: Study) -> str:

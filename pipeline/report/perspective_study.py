@@ -15,6 +15,7 @@ from pipeline.perspective.labels import ERRORS, KINDS, UNREADABLE
 from pipeline.perspective.scenes import Scene
 
 PAIR = ["speaker", "listener"]
+LENGTH = (0.0, np.inf)
 BANDS = {
     "relative_yaw": ([0, 60, 120, 180], ["0-60°", "60-120°", "120-180°"]),
     "overlap": ([0, 0.25, 0.5, 1], ["under 0.25", "0.25-0.5", "over 0.5"]),
@@ -30,6 +31,7 @@ class Study:
     ) -> None:
         self.scenes, self.root = scenes, root
         self.games = _merged(games)
+        self.heard = self.games[self.games["listener"] != "random"]  # whose success says something of the speaker
         self.adversaries = {stamp.hash: (table, stamp.notes["adversary"]) for table, stamp in adversaries.values()}
         self.trained = {folder: (table, stamp.notes["training"]) for folder, (table, stamp) in learning.items()}
         self.notes = [stamp.notes for found in (games, adversaries, learning) for _, stamp in found.values()]
@@ -49,12 +51,21 @@ class Study:
             )
         return _with_holm(rows, "change")
 
+    def matrix(self, placement: str) -> pd.DataFrame:
+        """Table 1 for one placement, with a row for each speaker and a column for each listener."""
+        played = self.pairs[[x.n > 0 for x in self.pairs[placement]]]
+        cells = {(row["speaker"], row["listener"]): row[placement] for row in played.to_dict("records")}
+        return pd.DataFrame(
+            {"speaker": a} | {f"→ {b}": cells.get((a, b), stats.Estimate()) for b in played["listener"].unique()}
+            for a in played["speaker"].unique()
+        )
+
     @cached_property
     def differences(self) -> pd.DataFrame:
         """Between each two players in one role, with the same partner and on the same scenes."""
         rows = []
         for role, other in (PAIR, PAIR[::-1]):
-            for partner, its in self.games[self.games["listener"] != "random"].groupby(other, sort=False):
+            for partner, its in self.heard.groupby(other, sort=False):
                 grid = its.pivot_table("success", ["layout", "scene"], role, sort=False)
                 for a, b in combinations(grid, 2):
                     gap = stats.change((grid[a] - grid[b]).groupby("layout").mean())
@@ -66,7 +77,7 @@ class Study:
     def by(self, measure: str) -> pd.DataFrame:
         """Each pair's success in bands of a measure, and its logistic regression on the measure, as in B.4."""
         rows = []
-        for (speaker, listener, placement), its in self.games.groupby([*PAIR, "placement"], sort=False):
+        for (speaker, listener, placement), its in self.heard.groupby([*PAIR, "placement"], sort=False):
             scenes = its.groupby("layout")[[measure, "success"]].mean()
             bands = {
                 name: stats.share(x["success"]) for name, x in scenes.groupby(_band(scenes, measure), observed=False)
@@ -84,7 +95,7 @@ class Study:
     @cached_property
     def success_by_strategy(self) -> pd.DataFrame:
         """Each pair's success with each strategy."""
-        groups = self.games[self.games["listener"] != "random"].groupby(PAIR, sort=False)
+        groups = self.heard.groupby(PAIR, sort=False)
         return pd.DataFrame(
             dict(zip(PAIR, pair, strict=True)) | {f"by_{kind}": _rate(its[its["strategy"] == kind]) for kind in KINDS}
             for pair, its in groups
@@ -93,7 +104,7 @@ class Study:
     def errors(self, measure: str | None = None) -> pd.DataFrame:
         """Figure 4: the share of each pair's games that fail in each way, by placement or in bands."""
         by = PAIR if measure else [*PAIR, "placement"]
-        return _shares(self.games[self.games["listener"] != "random"], "error", ERRORS, by, measure)
+        return _shares(self.heard, "error", ERRORS, by, measure)
 
     @cached_property
     def adversary(self) -> pd.DataFrame:
@@ -103,7 +114,12 @@ class Study:
             before, after = table["success_random"].astype(int), table["success"].astype(int)
             change = stats.change(after - before)
             rows.append(
-                {"pair": notes["pair"], "layouts": len(table), "random": stats.share(before)}
+                {
+                    "pair": notes["pair"],
+                    "layouts": len(table),
+                    "without_a_twin": notes["rejected"],
+                    "random": stats.share(before),
+                }
                 | {"adversarial": stats.share(after), "change": change, "p": np.nan if change.p is None else change.p}
             )
         return pd.DataFrame(rows)
@@ -127,7 +143,7 @@ class Study:
                     | {"layouts": len(success), "before": stats.share(success[False].dropna())}
                     | {"after": stats.share(success[True].dropna())}
                     | {"change": stats.change(success[True] - success[False])}
-                    | {"words_before": stats.mean(words[False]), "words_after": stats.mean(words[True])}
+                    | {"words_before": stats.mean(words[False], LENGTH), "words_after": stats.mean(words[True], LENGTH)}
                 )
         return _with_holm(rows, "change")
 
@@ -136,7 +152,7 @@ class Study:
         """What each speaker said of the first scenes, and the mean length of all that it said."""
         said = self.games.drop_duplicates(["speaker", "scene", "description"]).assign(words=_words)
         return pd.DataFrame(
-            {"speaker": name, "words": stats.mean(its.groupby("layout")["words"].mean())}
+            {"speaker": name, "words": stats.mean(its.groupby("layout")["words"].mean(), LENGTH)}
             | {f"example_{n + 1}": text for n, text in enumerate([*its["description"][:2], "", ""][:2])}
             for name, its in said.groupby("speaker", sort=False)
         )

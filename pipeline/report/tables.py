@@ -52,6 +52,7 @@ class Table:
     note: str
     frame: pd.DataFrame
     verbatim: tuple[str, ...] = ()  # columns of users' own names, which are not put into words
+    folded: bool = False  # shown on the page only when it is opened
 
     @property
     def header(self) -> list[str]:

@@ -6,15 +6,17 @@ from collections.abc import Iterator, Sequence
 from pipeline.errors import Problems, UserError
 from pipeline.grounding.cases import Case, read_cases
 from pipeline.grounding.meetup import cases_at
-from pipeline.grounding.perplexity import as_scored
+from pipeline.grounding.perplexity import as_scored, fits
 from pipeline.lm import LanguageModel
-from pipeline.reference.corpus import is_table, read_corpus
+from pipeline.perspective.people import read_answers
+from pipeline.reference.corpus import read_corpus
 from pipeline.reference.games import Game, games_of
 from pipeline.reference.own_utterances import read_utterances
 from pipeline.reference.pairs import generate_pairs, pair_domain
 from pipeline.reference.scenes import Corpus, logic_utterances
 from pipeline.reference.sensitivity import trials_of
 from pipeline.stages.catalog import ON_A_SERVER, STAGES
+from pipeline.stages.perspective_scenes import own_rooms
 from pipeline.stages.run import Run
 
 
@@ -45,6 +47,10 @@ def findings(run: Run) -> list[str]:
             lines.append(f"  {len(cases):,} dialogue cases, of {sum(len(c.context.split()) for c in cases):,} words")
         with problems.noting():
             read_cases(run.data("pairs.path"))
+        with problems.noting():
+            own_rooms(run)
+        with problems.noting():
+            read_answers(run.data("people.path"), [])
         with problems.noting():
             if "prompt" in settings.rsa.meanings:
                 run.check(STAGES["score_rsa"])
@@ -78,7 +84,7 @@ def _scenes(run: Run, corpus: Corpus, games: Sequence[Game], own: dict[str, list
     if "prompt" in settings.rsa.meanings:
         asked = sum(len(scene.things) * len({*logic[scene.id], *own.get(scene.id, ())}) for scene in corpus.scenes)
         yield f"  {asked:,} questions to the judge, and more for any top-k utterances"
-    domain = pair_domain(settings.domain, corpus.in_use if is_table(run.data("corpus.path")) else None)
+    domain = pair_domain(settings.domain, run.data("corpus.path"))
     pairs = generate_pairs(domain, settings.sensitivity.repeats, settings.seed)
     trials = trials_of(pairs, settings.sensitivity, settings.seed)
     scored = sum(domain.count_utterances(len(game.target.features)) for _, _, game in trials)
@@ -91,6 +97,5 @@ def _too_long(run: Run, lm: LanguageModel, games: Sequence[Game], cases: Sequenc
         if not lm.fits(lm.prompt(game.message(settings.prompt)), game.target.description, 1):
             yield UserError(f"The prompt of scene '{game.scene.id}' is longer than {limit}.", "Show fewer objects.")
     for case in cases:
-        shown, _ = as_scored(lm, case, settings.grounding.chat, settings.grounding.truncate)
-        if not (lm.fits(shown.context, shown.correct) and lm.fits(shown.context, shown.wrong)):
+        if not fits(lm, as_scored(lm, case, settings.grounding.chat, settings.grounding.truncate)[0]):
             yield UserError(f"Case {case.id} is longer than {limit}.", "Shorten it, or set grounding.truncate=true.")

@@ -36,7 +36,7 @@ def main(run: Run) -> None:
     policy, history = train_adversary(studio, pair, settings, run.job())
     placed = [store(made, run.out, folder) for made in twins(studio, policy, held_out)]
     if rejected := len(held_out) - len(placed):
-        log.warning("%d scenes have no twin, since every placement that the adversary drew was rejected.", rejected)
+        log.warning("Scenes without a twin, since every placement that the adversary drew was rejected: %d.", rejected)
     if not placed:
         raise UserError("The adversary placed no scene.", "Raise perspective.scenes, or change the seed.")
 

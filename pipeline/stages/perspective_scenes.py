@@ -3,8 +3,9 @@
 import logging
 from typing import TYPE_CHECKING
 
-from pipeline.errors import require_extra
+from pipeline.errors import UserError, require_extra
 from pipeline.io.files import digest_path
+from pipeline.io.tables import read_table, tables_in
 from pipeline.lm.cache import CallCache
 from pipeline.perspective.scenes import to_table
 from pipeline.stages.catalog import SCENE_FILES
@@ -13,6 +14,7 @@ from pipeline.stages.run import Run
 
 if TYPE_CHECKING:
     from pipeline.perspective.generate import Studio
+    from pipeline.perspective.rooms import Room
 
 log = logging.getLogger(__name__)
 
@@ -22,14 +24,28 @@ def check(run: Run) -> None:
         require_extra(module, "vision")
 
 
+def own_rooms(run: Run) -> dict[str, "Room"]:
+    """The rooms of rooms.path. A table without rows gives none, and needs no extra."""
+    folder = run.data("rooms.path")
+    if len(tables := [x for x in tables_in(folder) if x.parent == folder and x.stem.lower() == "rooms"]) != 1:
+        raise UserError(
+            f"rooms.path must be a folder with one table named rooms, and {folder} has {len(tables)}.",
+            "Put rooms.csv beside the meshes, and give their folder. data/examples/rooms shows how.",
+        )
+    if not (rows := read_table(tables[0], ["room", "mesh"], may_be_empty=True)):
+        return {}
+    check(run)
+    from pipeline.perspective.meshes import read_rooms
+
+    return read_rooms(rows, folder)
+
+
 def studio_of(run: Run) -> "Studio":
     """What makes this run's scenes."""
     from pipeline.perspective.generate import Studio
-    from pipeline.perspective.meshes import read_rooms
 
-    settings, folder = run.settings, run.data("rooms.path")
-    rooms, cache = read_rooms(folder), CallCache(cache_folder(settings.cache.dir))
-    identity = digest_path(folder) if rooms else ""
+    settings, rooms = run.settings, own_rooms(run)
+    identity, cache = digest_path(run.data("rooms.path")) if rooms else "", CallCache(cache_folder(settings.cache.dir))
     return Studio(settings.perspective, settings.seed, rooms, identity, cache, settings.compute.threads)
 
 

@@ -4,7 +4,6 @@ import logging
 
 from pipeline.lm import LanguageModel
 from pipeline.reference import sensitivity
-from pipeline.reference.corpus import is_table, read_corpus
 from pipeline.reference.pairs import LEAST_ATTRIBUTES, contrast_attributes, generate_pairs, pair_domain
 from pipeline.stages.run import Run
 from pipeline.stages.scenes import write_scenes
@@ -14,8 +13,7 @@ log = logging.getLogger(__name__)
 
 def main(run: Run) -> None:
     settings, own, model = run.settings, run.settings.sensitivity, run.model()
-    path = run.data("corpus.path")
-    domain = pair_domain(settings.domain, read_corpus(path, settings.domain).in_use if is_table(path) else None)
+    domain = pair_domain(settings.domain, run.data("corpus.path"))
     pairs = generate_pairs(domain, own.repeats, settings.seed)
     if not pairs:
         log.warning("Context sensitivity is not measured: it takes %d attributes that vary.", LEAST_ATTRIBUTES)

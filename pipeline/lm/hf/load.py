@@ -3,7 +3,7 @@
 import logging
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -31,8 +31,9 @@ def load_backend(source: Source, compute: Compute) -> CausalBackend | Seq2SeqBac
     """The back end for a hub id or folder, with its adapter if it has one."""
     model = load_for_inference(source, compute)
     seq2seq = model.config.is_encoder_decoder
-    frame = HubVocabulary(source.location, source.commit, source.spec.remote_code).frame if seq2seq else None
-    backend = Seq2SeqBackend(model, frame()) if frame else CausalBackend(model)
+    backend = (
+        Seq2SeqBackend(model, cast(HubVocabulary, source.vocabulary()).frame()) if seq2seq else CausalBackend(model)
+    )
     backend.takes_tree = backend.takes_tree and _tree_is_exact(backend, (3, 4, DECODER) if seq2seq else (3, 4, 2))
     if not backend.takes_tree:
         log.warning(
