@@ -121,20 +121,22 @@ def jackknife(
 def logistic_slope(x: ArrayLike, y: ArrayLike) -> Estimate:
     """The log-odds of `y`, from 0 to 1, for each unit of `x`: Wald's interval, and the likelihood-ratio test's p.
 
-    It is undefined where `x` parts the successes from the failures, since no finite slope then fits best.
+    Where `x` parts the successes from the failures, no finite slope fits best, and there is only the p.
     """
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
 
     a, b = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-    won, lost = a[b > 0], a[b < 1]
-    if len(a) < 3 or not (len(won) and len(lost)) or won.min() >= lost.max() - 1e-9 or lost.min() >= won.max() - 1e-9:
+    if len(a) < 3 or _constant(a) or _constant(b):
         return Estimate()
-    with warnings.catch_warnings(action="ignore"):  # of a perfect fit, which shares can have
+    with warnings.catch_warnings(action="ignore"):  # of a perfect fit
         fit = GLM(b, np.column_stack([np.ones(len(a)), a]), family=Binomial()).fit()
-        p = scipy.stats.chi2.sf(fit.null_deviance - fit.deviance, 1)
+        p = float(scipy.stats.chi2.sf(fit.null_deviance - fit.deviance, 1))
+    won, lost = a[b > 0], a[b < 1]
+    if won.min() >= lost.max() or lost.min() >= won.max():
+        return Estimate(n=len(a), p=p)
     low, high = fit.conf_int()[1]
-    return Estimate(float(fit.params[1]), float(low), float(high), len(a), float(p))
+    return Estimate(float(fit.params[1]), float(low), float(high), len(a), p)
 
 
 def holm(p: Sequence[float | None]) -> NDArray[np.float64]:

@@ -46,7 +46,7 @@ def test_every_stage_declares_just_what_it_uses(file):
         given = dict(argument.split("=") for argument in shlex.split(declared["cmd"])[3:])
         stage, out = STAGES[given["stages"]], given.get("out", "${out}")
         outputs = [next(iter(x)) if isinstance(x, dict) else x for x in declared["outs"] + declared.get("metrics", [])]
-        assert set(declared["params"]) == set(stage.settings) - set(given)
+        assert set(declared.get("params", [])) == set(stage.settings) - set(given)
         assert set(outputs) == {f"{out}/{name}" for name in stage.writes}
 
         reads = stage.reads + (

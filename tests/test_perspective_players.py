@@ -13,8 +13,8 @@ from pipeline.lm import Compute
 from pipeline.perspective.adversary import Policy
 from pipeline.perspective.geometric import listen, speak
 from pipeline.perspective.geometry import well_apart
-from pipeline.perspective.labels import error_of, strategy_of
-from pipeline.perspective.language import LISTENER, SPEAKER, STRATEGIES, SYNONYMS, Phrase, phrases, read
+from pipeline.perspective.labels import ERRORS, error_of, strategy_of
+from pipeline.perspective.language import LISTENER, SPEAKER, STRATEGIES, SYNONYMS, UNKNOWN, Phrase, phrases, read
 from pipeline.perspective.placing import Opponents, train_adversary
 from pipeline.perspective.players import Players
 from pipeline.perspective.settings import AdversarySettings, PlaySettings
@@ -69,6 +69,9 @@ def test_every_phrase_is_read_back():
         ("far away from the other balls", [("apart", "")]),
         ("between the bed and the lamp", [("near", "bed"), ("near", "lamp")]),
         ("The blue ball is in the middle of the room.", []),
+        ("in front of the kitchen entryway, on my left", [("near", UNKNOWN), ("left", SPEAKER)]),
+        ("in front of the other two red balls", [("near", "")]),
+        ("behind the others, the blue one", [("far", "")]),
         ("The blue ball is blue.", []),
     ],
 )
@@ -76,11 +79,13 @@ def test_free_text(text, expected):
     assert read(text) == tuple(Phrase(*x) for x in expected)
 
 
-@given(st.lists(st.sampled_from("left far on my you table lamp sofa other not . , between high".split()) | st.text()))
+@given(
+    st.lists(st.sampled_from("the left far on my you table lamp sofa other not . , between high".split()) | st.text())
+)
 def test_any_text_gets_a_choice_or_none_and_labels(words):
     said = facing_scene(WEST), " ".join(words)
-    assert (listen("perspective", *said) is None) == (strategy_of(said) == "none")
-    assert error_of(said)
+    assert listen("perspective", *said) in ([None] if strategy_of(said) == "none" else [None, 0, 1, 2])
+    assert error_of(said) in ERRORS
 
 
 @pytest.mark.parametrize(
@@ -94,6 +99,7 @@ def test_any_text_gets_a_choice_or_none_and_labels(words):
         ("on the floor, closest to the table", CENTRE, CENTRE),
         ("the highest", EAST, EAST),
         ("hello", None, None),
+        ("next to the wall", None, None),
     ],
 )
 def test_listeners_who_face_the_speaker(text, taking, egocentric):

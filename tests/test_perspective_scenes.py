@@ -134,11 +134,12 @@ def test_the_stage_is_seeded_and_resumes(pragmeter, monkeypatch):
 
     first, again, other = run("cache.dir=null"), run(), run("seed=1")
     assert first.to_json() == again.to_json() and not first["overlap"].equals(other["overlap"])
-    assert first["split"].value_counts().to_dict() == {"test": 3, "validation": 1, "train": 1}
+    splits = pd.Series([studio(1)._split(n) for n in range(200)]).value_counts()
+    assert splits[["test", "validation", "train"]].tolist() == close([100, 50, 50], 3)
     assert {"scene", "target", "relative_yaw", "overlap", "listener_boxes", "speaker_pose"} <= set(first)
     assert all(Image.open(Path("outputs", x)).size == (192, 192) for x in [*first.speaker_image, *first.listener_image])
     monkeypatch.setattr("pipeline.perspective.generate.World", None)
-    assert run("perspective.scenes=3")["overlap"].equals(first["overlap"][:3])
+    assert run("perspective.scenes=3").to_json() == first[:3].to_json()
 
 
 def test_own_furniture_gets_walls_and_windows_files_give_the_same(pragmeter):

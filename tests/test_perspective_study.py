@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,11 @@ from pipeline.errors import UserError
 from pipeline.io import artifacts
 from pipeline.perspective.people import read_answers
 from pipeline.perspective.scenes import from_table
+from pipeline.report.perspective_study import Study
 from tests.helpers import close, commands, visit
 from tests.scenes_3d import facing_scene
 
-SMALL = ["perspective.scenes=6", "perspective.pixels=192", "perspective.test=0.5", "perspective.validation=0"]
+SMALL = ["perspective.scenes=6", "perspective.pixels=192", "perspective.test=0.55", "perspective.validation=0"]
 SMALL += ["adversary.layouts=2", "adversary.steps=2", "play.max_tokens=4", "learning.epochs=1"]
 RANDOM = [*SMALL, "play.placements=random"]
 MARKUP = '</script><img src=x onerror="document.title=1"> "é" =1+1'
@@ -63,6 +65,11 @@ def test_every_command_of_the_study_runs_and_its_report_works(pragmeter, tiny_vl
         assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True] * 7
         assert page.locator("#table-random tr").count() == 5
 
+    again = [*settings, "out=outputs/perspective"]
+    pragmeter("stages=perspective_play", *again, "play.max_tokens=2", "play.listeners=random")  # on the same adversary
+    assert "different adversary" in pragmeter(
+        "stages=[perspective_adversary,perspective_report]", *again, "adversary.steps=1", fails=True
+    )
     stale = pragmeter("stages=perspective_play", "out=outputs/perspective", *settings, "perspective.yaw=90", fails=True)
     assert "stale" in stale
 
@@ -72,14 +79,15 @@ def test_models_as_opponents_and_labellers_and_in_a_sweep(pragmeter, scenes, tin
     assert f"rsa → {tiny_vlm.name}" in pragmeter("stages=perspective_adversary", *SMALL, *roles(tiny_vlm), *pair)
     labels = ["play.labels=model", "labeller=hf", f"labeller.name={tiny}", "play.speakers=egocentric"]
     stages = "stages=[perspective_scenes,perspective_play]"
-    pragmeter("-m", stages, *RANDOM, *labels, "play.listeners=egocentric,random", "out=sweep")
-    assert f"labelled by the model {tiny.name}" in " ".join(
-        pragmeter("stages=perspective_report", *SMALL, "out=sweep").split()
+    pragmeter(
+        "-m", stages, *RANDOM, *labels, "play.listeners=[egocentric,random]", "perspective.yaw=0,180", "out=sweep"
     )
+    assert f"labelled by the model {tiny.name}" in " ".join(pragmeter("stages=perspective_report", "out=sweep").split())
     assert set(json.loads(Path("sweep/perspective_metrics.json").read_text())["success"]["egocentric"]) == {
         "egocentric",
         "random",
     }
+    assert pd.read_csv("sweep/perspective_report/tables/pairs.csv")["layouts"].tolist() == [6, 6]
     assert "Cannot show images" in pragmeter("stages=perspective_play", *RANDOM, *roles(tiny), fails=True)
 
 
@@ -122,7 +130,7 @@ def take_part(page, participant, respond, stop=None):
 
 def test_people_describe_and_click_and_the_speaker_learns_from_them(pragmeter, scenes, tiny_vlm):
     shown, settings = [x for x in scenes.values() if x.split == "train"], [*RANDOM, "play.split=train"]
-    pragmeter("stages=perspective_people", *settings, "play.speakers=rsa")
+    pragmeter("stages=perspective_people", *settings, "play.speakers=people")
     with visit("outputs/perspective_people/describe.html", loads=2) as page:
         take_part(page, 1, lambda n: page.fill("#text", f"{MARKUP}\n{n}"), stop="Room 2 of 3")
         take_part(page, 1, lambda n: page.fill("#text", f"{MARKUP}\n{n}" if n else "never asked again"))
@@ -143,7 +151,7 @@ def test_people_describe_and_click_and_the_speaker_learns_from_them(pragmeter, s
 
             take_part(page, participant, click)
     pragmeter("stages=[perspective_play,perspective_report]", *settings, "play.listeners=people")
-    assert games()["success"].tolist() == [True, False, False] and games()["readable"].tolist() == [True, True, False]
+    assert games()["success"].tolist()[:2] == [True, False] and sorted(games()["answer"][2].split()) == ["0", "1", "2"]
     counts = artifacts.load(Path("outputs/perspective_games.parquet"))[1].notes["people"]
     assert (counts["describe_answers"], counts["click_answers"]) == (3, 9) and counts["click_median_seconds"] > 0
 
@@ -196,3 +204,21 @@ def test_every_fault_of_peoples_files_is_listed(tmp_path):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(UserError, match=r"(?s)4 problems.*line 3.*another answer.*`x` is 500.*'guess'.*is empty"):
         read_answers(tmp_path, [scene])
+
+
+def test_folders_are_pooled_and_a_player_who_acts_otherwise_gets_its_folders_name():
+    def folder(scenes, description, choice):
+        row = {"layout": "1", "scene": "1", "speaker": "s", "listener": "l", "description": description}
+        return pd.DataFrame([row | {"choice": choice}]).astype({"choice": "Int64"}), SimpleNamespace(
+            notes={"scenes": scenes}
+        )
+
+    found = {"first": folder("a", "left", None), "repeat": folder("a", "left", None), "more": folder("b", "near", 1)}
+    found |= {"says": folder("a", "right", 0), "picks": folder("a", "left", 2)}
+    merged = Study(found, {}, {}, [], Path()).games
+    assert merged[["layout", "speaker", "listener"]].to_numpy().tolist() == [
+        ["a 1", "s", "l"],
+        ["b 1", "s", "l"],
+        ["a 1", "s (says)", "l"],
+        ["a 1", "s", "l (picks)"],
+    ]

@@ -66,8 +66,8 @@ def test_a_logistic_slope_on_two_groups_is_their_log_odds_ratio_with_the_g_test(
     assert found.value == close(np.log(12 / 8 * 15 / 5))
     assert found.high - found.value == close(1.96 * np.sqrt(1 / 5 + 1 / 15 + 1 / 12 + 1 / 8))
     assert found.p == close(scipy.stats.chi2_contingency([[5, 15], [12, 8]], False, "log-likelihood").pvalue)
-    assert (
-        stats.logistic_slope([1, 2, 3, 4], [0, 0, 1, 1]).value
-        is stats.logistic_slope([1, 2, 3], [1, 1, 1]).value
-        is None
+    parted = stats.logistic_slope([0] * 6 + [1] * 6, [0, 0, 0] + [1] * 9)
+    assert parted.value is None and parted.p == close(
+        scipy.stats.chi2.sf(2 * (3 * np.log(2 * 2 / 3) + 6 * np.log(4 / 3)), 1)
     )
+    assert stats.logistic_slope([1, 2, 3], [1, 1, 1]) == stats.Estimate()

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from pipeline.lm.model import LanguageModel
 from pipeline.lm.server import ChatServer
@@ -36,7 +36,7 @@ def pick(
     requests = [(prompts[n], option) for n, option in options]
     scores = model.score(requests, stop=stop, names=[names[n] for n, _ in options] if names else None)
     logprobs = iter(score.logprob_ended if stop else score.logprob for score in scores)
-    return [Pick(softmax([next(logprobs) for _ in range(count)])) for _, count in asked]
+    return [Pick(scipy.special.softmax([next(logprobs) for _ in range(count)])) for _, count in asked]
 
 
 def read_number(answer: str, count: int) -> Pick:

@@ -60,7 +60,7 @@ class Policy(nn.Module):
         return torch.stack(drawn, -1), logprob
 
     @torch.no_grad()
-    def propose(self, layout: Layout, seed: int) -> list[Proposal]:
+    def propose(self, layout: Layout, seed: int) -> Sequence[Proposal]:
         """Distinct placements, in the order drawn. The balls are shuffled, so the target's number says nothing."""
         rng = seeded(seed, layout.id, "propose")
         order = rng.permutation(BALLS)

@@ -43,14 +43,10 @@ class Studio:
 
     def scenes(self) -> list[Made]:
         """The scenes with random placement, each in its split."""
-        total = self.settings.scenes
-        test = round(total * self.settings.test)
-        held_out = round(total * (self.settings.test + self.settings.validation))
-        splits = ["test"] * test + ["validation"] * (held_out - test) + ["train"] * (total - held_out)
-        made = self._cached("scenes", [f"{n + 1:04}" for n in range(total)], self._random_scene)
+        made = self._cached("scenes", [f"{n + 1:04}" for n in range(self.settings.scenes)], self._random_scene)
         return [
-            (scene.model_copy(update={"split": str(split)}), pictures)
-            for (scene, pictures), split in zip(filter(None, made), seeded(self.seed).permutation(splits), strict=True)
+            (x.model_copy(update={"split": self._split(n)}), pictures)
+            for n, (x, pictures) in enumerate(filter(None, made))
         ]
 
     def new_layouts(self, names: Sequence[str]) -> list[Layout]:
@@ -95,6 +91,13 @@ class Studio:
             if not (layout := lay_out(world, spots, scene.speaker_pose, scene.listener_pose, scene.layout, scene.room)):
                 raise UserError(f"The room of scene {scene.scene} has changed.", "Run perspective_scenes again.")
             yield world, layout
+
+    def _split(self, n: int) -> str:
+        """Golden-ratio steps from a seeded start give nearly exact shares, and more scenes change no earlier one."""
+        at = (seeded(self.seed, "split").random() + n * (1 + 5**0.5) / 2) % 1
+        if at < self.settings.test:
+            return "test"
+        return "validation" if at < self.settings.test + self.settings.validation else "train"
 
     def _room(self, name: str) -> Room:
         return self.rooms[name] if self.rooms else furnish(seeded(self.seed, name))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline import rsa
-from pipeline.perspective.language import LISTENER, SPEAKER, STRATEGIES, Phrase, phrases, read
+from pipeline.perspective.language import LISTENER, SPEAKER, STRATEGIES, UNKNOWN, Phrase, phrases, read
 from pipeline.perspective.meaning import CLEAR, View, listener_view, speaker_view
 from pipeline.perspective.scenes import Scene
 
@@ -20,13 +20,13 @@ def speak(kind: str, scene: Scene) -> str:
         return _pragmatic(options, scene).text
     if kind == "egocentric":
         return _clear([x for x in options if x.anchor != LISTENER], own, scene).text
-    known = {"", "floor", LISTENER, *theirs.landmarks, *[SPEAKER] * scene.speaker_visible}
+    known = {"", "floor", LISTENER, *theirs.landmarks, *theirs.agents}
     return _clear([x for x in options if x.anchor in known], theirs, scene).text
 
 
 def listen(kind: str, scene: Scene, description: str) -> int | None:
-    """The choice of the `egocentric` or the `perspective` listener; None if it finds no phrase in the description."""
-    if not (heard := phrases_in(description, scene)):
+    """The choice of the `egocentric` or the `perspective` listener; None if it understands no phrase."""
+    if not (heard := [x for x in phrases_in(description, scene) if x.anchor != UNKNOWN]):
         return None
     view = listener_view(scene)
     belief = (view.egocentric if kind == "egocentric" else view).belief(heard)

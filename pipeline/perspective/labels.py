@@ -8,7 +8,7 @@ import pandas as pd
 from pipeline.lm import Model
 from pipeline.lm.options import pick
 from pipeline.perspective.geometric import phrases_in
-from pipeline.perspective.language import STRATEGIES, phrases
+from pipeline.perspective.language import STRATEGIES, UNKNOWN, phrases
 from pipeline.perspective.meaning import CLEAR, View, listener_view, speaker_view
 from pipeline.perspective.players import Said
 from pipeline.perspective.scenes import Scene
@@ -49,7 +49,7 @@ def error_of(said: Said) -> str:
     """Why a description failed, from what it means to each agent."""
     scene, heard = said[0], phrases_in(said[1], said[0])
     own, theirs = speaker_view(scene), listener_view(scene)
-    named = {phrase.anchor for phrase in heard if phrase.strategy == "objects"} - {"floor"}
+    named = {phrase.anchor for phrase in heard if phrase.strategy == "objects"} - {"floor", UNKNOWN}
     if not heard or named - {*own.landmarks, *theirs.landmarks}:
         return "expression"
     if _singles_out(theirs, said) and _singles_out(theirs.egocentric, said):

@@ -8,6 +8,7 @@ from itertools import groupby
 
 STRATEGIES = ("candidates", "objects", "listener", "speaker")  # section 4.2
 SPEAKER, LISTENER = "<speaker>", "<listener>"
+UNKNOWN = "<unknown>"  # a thing that the reader has no name for, as in `by the wall`
 
 SYNONYMS = {
     "table": "desk",
@@ -33,6 +34,7 @@ _AMONG_BALLS = {
     "far": "the farthest ball",
     "between": "the ball between the other two",
     "apart": "the ball apart from the other two",
+    "together": "the ball next to another one",
     "high": "the highest ball",
     "low": "the lowest ball",
 }
@@ -59,12 +61,16 @@ _WORDS = {
     "high": r"high(?:er|est)|topmost",
     "low": r"low(?:er|est)",
     "far": r"far|f[au]rthe(?:r|st)|away",
-    "near": r"near(?:er|est|by)?|close(?:r|st)?|next to|beside|by|in front|behind|under(?:neath)?|below|against",
+    "near": r"near(?:er|est|by)?|close(?:r|st)?|next to|beside|by|under(?:neath)?|below|against",
+    "front": r"in front",
+    "behind": r"behind",
     "on": r"on top|on|atop",
     SPEAKER: r"me|my|mine|i",
     LISTENER: r"you|your|yours|yourself|(?:person|man|woman|boy|girl|listener)(?:'s)?|his|her|him",
-    "<balls>": r"others?|balls|spheres",
+    "<balls>": r"(?:an)?others?|balls|spheres",
+    "<the>": r"the|an?",
 }
+_IN_DEPTH = {"front": "near", "behind": "far"}
 _NEGATED = re.compile(r"(?:\b(?:not|no)\b|n't\b)[^,.;]*")
 
 
@@ -107,9 +113,8 @@ def read(text: str, landmarks: tuple[str, ...] = ()) -> tuple[Phrase, ...]:
     pattern, kinds = "|".join(rf"(?<!\w)({words})(?!\w)" for words in patterns), list(patterns.values())
     text = re.sub(r"\bin (?:the|this) picture\b|\b(?:i|you) (?:can )?see\b(?! (?:it|them))", "", _plain(text))
     found: list[Phrase] = []
-    for sentence in re.split(r"[;!?\n]|\.(?!\w)", _NEGATED.sub("", text)):
-        words = (kinds[(match.lastindex or 0) - 1] for match in re.finditer(pattern, sentence))
-        found += _phrases_of([word for word, _ in groupby(words)])  # `far away` says one thing
+    for sentence in re.split(r"[;!?\n]|\.(?!\w)|,(?= (?:the|an?) )", _NEGATED.sub("", text)):
+        found += _phrases_of(_tidied([kinds[(match.lastindex or 0) - 1] for match in re.finditer(pattern, sentence)]))
     return tuple(dict.fromkeys(found))
 
 
@@ -117,18 +122,33 @@ def _plain(text: str) -> str:
     return re.sub(r"[^\S\n]+", " ", text.lower().replace("\u2019", "'"))
 
 
+def _around(words: list[str]) -> Iterator[tuple[str, str, str]]:
+    return zip(["", *words], words, [*words[1:], ""], strict=False)
+
+
+def _tidied(words: list[str]) -> list[str]:
+    """Without articles, except that one between a relation and nothing known is a thing. `Far away` says one thing."""
+    known = {SPEAKER, LISTENER, "<balls>", *_AMONG_BALLS}
+    kept = []
+    for before, word, after in _around(words):
+        if word != "<the>":
+            kept.append(word)
+        elif before in {*_BY_A_LANDMARK, *_IN_DEPTH} and after not in known and not after.startswith("="):
+            kept.append(f"={UNKNOWN}")
+    return [word for word, _ in groupby(kept)]
+
+
 def _phrases_of(words: list[str]) -> Iterator[Phrase]:
     """A relation takes the anchor after it. One with a viewpoint takes the sentence's agent, as in `on your left`."""
     agent = next((word for word in words if word in {SPEAKER, LISTENER}), "")
-    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
+    for before, word, after in _around(words):
+        relation = _IN_DEPTH.get(word, word)
         if word.startswith("="):
-            relation = before if before in _BY_A_LANDMARK else "near"
-            yield Phrase("on" if word == "=floor" else relation, word[1:])
-        elif word in _AMONG_BALLS and not (after.startswith("=") and word in {*_BY_A_LANDMARK, "between"}):
-            if word in {"near", "far"} and after == "<balls>":
-                yield Phrase("apart" if word == "far" else "between")
-            elif word in {"near", "far"} and after in {"left", "right"}:
-                continue  # as in `the far left`
-            else:
-                anchor = next((x for x in (after, before) if x in {SPEAKER, LISTENER}), agent)
-                yield Phrase(word, anchor if word in _FOR_AN_AGENT else "")
+            yield Phrase("on" if word == "=floor" else before if before in _BY_A_LANDMARK else "near", word[1:])
+        elif relation not in _AMONG_BALLS or (after.startswith("=") and relation in {*_BY_A_LANDMARK, "between"}):
+            continue
+        elif word in {"near", "far"} and after == "<balls>":
+            yield Phrase("apart" if word == "far" else "together")
+        elif not (word in {"near", "far"} and after in {"left", "right"}):  # as in `the far left`
+            anchor = next((x for x in (after, before) if x in {SPEAKER, LISTENER}), agent)
+            yield Phrase(relation, anchor if relation in _FOR_AN_AGENT else "")

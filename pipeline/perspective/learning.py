@@ -68,7 +68,9 @@ def train(
     learner = Learner(lm, settings.training, job, sees=True)
     sight = Sight(learner.model, Chat(lm.source))
     responses = [viewer.tokens(x.description, players.settings.max_tokens) for x in examples]
-    balls = [[x.choice, *[x.scene.target] * objectives.needs_target(objective, x.success)] for x in examples]
+    balls = [
+        [x.choice, x.scene.target] if objectives.needs_target(objective, x.success) else [x.choice] for x in examples
+    ]
     views = [[players.question(x.scene, ball) for ball in its] for x, its in zip(examples, balls, strict=True)]
     tasks = [[list(map(identify, its)), response] for its, response in zip(views, responses, strict=True)]
 

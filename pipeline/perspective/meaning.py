@@ -58,8 +58,8 @@ class View:
         if relation in {"high", "low"}:
             return _best(self.balls[:, 2] * (1 if relation == "high" else -1), METRES)
         apart = distances(self.balls, self.balls)
-        if relation == "apart":
-            return _best(np.sort(apart)[:, 1], METRES)
+        if relation in {"apart", "together"}:
+            return _best(np.sort(apart)[:, 1] * (1 if relation == "apart" else -1), METRES)
         return _best(-apart.sum(1), METRES) * _in_line(apart)
 
 

@@ -32,7 +32,7 @@ def read_rooms(rows: Sequence[Row], folder: Path) -> dict[str, Room]:
     with Problems() as problems:
         for row in rows:
             with problems.noting():
-                piece, others = _piece(row, folder), pieces.setdefault(row["room"], [])
+                piece, others = _piece(row, folder), pieces.setdefault(row["room"].casefold(), [])
                 if piece.name and piece.name in ["floor", *(other.name for other in others)]:
                     raise UserError(
                         f"{row.place}: room '{row['room']}' already has a {piece.name}.",

@@ -1,10 +1,10 @@
 """The answers that people saved from the page."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import multimode
 
 import numpy as np
 
@@ -27,16 +27,11 @@ class Answers:
     seconds: dict[str, list[float]] = field(default_factory=dict)  # by task
     elsewhere: int = 0  # answers about scenes that were not asked for
 
-    def chosen(self, scene: Scene, description: str) -> list[int]:
-        """Each listener's ball."""
-        return self.choices.get((scene.scene, _spaced(description)), [])
-
-    def verdict(self, scene: Scene, description: str) -> tuple[int | None, str] | None:
-        """The ball that most listeners chose, or none if they are tied, and all their choices. None without any."""
-        if not (balls := self.chosen(scene, description)):
+    def verdict(self, scene: Scene, description: str) -> tuple[int, str] | None:
+        """The ball that most listeners chose, and all their choices; None without any. A tie is drawn by lot."""
+        if not (balls := self.choices.get((scene.scene, _spaced(description)))):
             return None
-        (ball, votes), *others = Counter(balls).most_common()
-        return None if others and others[0][1] == votes else ball, " ".join(map(str, balls))
+        return int(scene.rng("tie", description).choice(sorted(multimode(balls)))), " ".join(map(str, balls))
 
     @property
     def counts(self) -> dict[str, float]:
@@ -44,6 +39,8 @@ class Answers:
         counts: dict[str, float] = {}
         for task, seconds in self.seconds.items():
             counts |= {f"{task}_answers": len(seconds), f"{task}_median_seconds": float(np.median(seconds))}
+        if self.choices:
+            counts["clicks_a_description"] = float(np.mean([len(balls) for balls in self.choices.values()]))
         return counts
 
 
@@ -78,10 +75,7 @@ def _add(answers: Answers, row: Row, scene: Scene | None, earlier: dict[tuple[st
             f"{row.place}: this answer is about another scene {scene.scene} than the present one.",
             "Use the seed, rooms and settings that made the page, or take the file out of people.path.",
         )
-    text, seconds = (
-        _spaced(row["description"] if task == "describe" else row.get("description")),
-        _number(row, "seconds"),
-    )
+    text = _spaced(row["description"] if task == "describe" else row.get("description"))
     point = [_number(row, axis, scene.pixels) for axis in "xy"] if task == "click" else []
     item, answer = (row["participant"], task, scene.scene, text if point else ""), point or text
     if item in earlier:
@@ -92,7 +86,7 @@ def _add(answers: Answers, row: Row, scene: Scene | None, earlier: dict[tuple[st
             )
         return
     earlier[item] = row.place, answer
-    answers.seconds.setdefault(task, []).append(seconds)
+    answers.seconds.setdefault(task, []).append(_number(row, "seconds"))
     if point:
         answers.choices.setdefault((scene.scene, text), []).append(nearest_ball(scene, *point))
         answers.speakers.setdefault((scene.scene, text), set()).add(row.get("speaker"))

@@ -3,11 +3,13 @@
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from inspect import getfile
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline import rsa
 from pipeline.io.files import digest_path
 from pipeline.perspective import adversary, geometric, language, meaning
 from pipeline.perspective.generate import Made, Proposal, Studio, store
@@ -41,7 +43,7 @@ class Opponents:
             players.settings.max_tokens,
             players.settings.answers,
         ]
-        code = [digest_path(Path(str(module.__file__))) for module in (geometric, language, meaning)]
+        code = [digest_path(Path(getfile(x))) for x in (geometric, language, meaning, rsa, Players, Opponents)]
         return [code, models, asked if models else None]
 
     def successes(self, scenes: Sequence[Scene]) -> NDArray[np.bool_]:

@@ -1,6 +1,6 @@
 """Rooms, furnished at random. The floor is at z = 0."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,7 +61,7 @@ def shell(low: Array, high: Array, height: float, style: int = 0) -> Piece:
 def _first_that_fits(
     thing: Piece,
     spots: Sequence[Array],
-    yaws: Array,
+    yaws: Iterable[float],
     others: Sequence[Piece],
     size: Array,
     gap: float,

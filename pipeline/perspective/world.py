@@ -121,8 +121,8 @@ class World:
                 self._things[self._call("createMultiBody", 0, shape, look)] = thing
 
     def _shape(self, function: str, triangles: Array, **options: Any) -> int:
-        vertices: list[Any]
-        vertices, indices = triangles.reshape(-1, 3).tolist(), list(range(3 * len(triangles)))
+        vertices: list[Any] = triangles.reshape(-1, 3).tolist()
+        indices: list[Any] = list(range(len(vertices)))
         shape = self._call(function, pybullet.GEOM_MESH, vertices=vertices, indices=indices, **options)
         for given in [*vertices, vertices, indices]:  # PyBullet never lets go of them
             given.clear()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from pipeline.reference.domain import Domain, Features
 from pipeline.reference.scenes import GAME, Scene, from_source, logic_utterances
@@ -44,7 +44,7 @@ class Choice:
 
     def among_true(self, log_weights: Array) -> Array:
         """Probabilities of the true candidates, renormalised."""
-        return softmax(log_weights[self.true])
+        return scipy.special.softmax(log_weights[self.true])
 
 
 def choices_of(llm_scores: pd.DataFrame, scenes: Mapping[str, Scene], domain: Domain) -> list[Choice]:

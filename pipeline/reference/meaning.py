@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from pipeline.lm import LanguageModel
 from pipeline.reference.domain import Domain
@@ -37,7 +37,7 @@ def by_prompt(judge: LanguageModel, prompts: Prompts, shots: int, questions: lis
     asked = [judge.prompt(prompts.for_judge(shots, thing, text)) for text, thing in questions]
     scores = judge.score([(prompt, answer) for prompt in asked for answer in ("Yes", "No")])
     yes, no = np.reshape([score.logprob for score in scores], (-1, 2)).T
-    return expit(yes - no)
+    return scipy.special.expit(yes - no)
 
 
 def logic_truth(table: pd.DataFrame, scenes: Mapping[str, Scene], domain: Domain) -> NDArray[np.float64]:

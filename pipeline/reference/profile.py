@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+import scipy
 
 from pipeline import stats
 from pipeline.reference.choices import Choice
@@ -46,7 +46,10 @@ def expectations(choice: Choice, domain: Domain, settings: RsaSettings) -> dict[
     outcomes, specification = np.split(table.to_numpy(), [len(OUTCOMES)], axis=1)
     found = {}
     for speaker, log_weights in choice.speakers(settings).items():
-        expected = [*softmax(log_weights) @ outcomes, *choice.among_true(log_weights) @ specification[choice.true]]
+        expected = [
+            *scipy.special.softmax(log_weights) @ outcomes,
+            *choice.among_true(log_weights) @ specification[choice.true],
+        ]
         coverage = np.exp(log_weights).sum() if speaker in {"model", "other_target"} else np.nan
         found[speaker] = {"coverage": coverage, **dict(zip(table.columns, expected, strict=True))}
     return found

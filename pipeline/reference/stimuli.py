@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
-from scipy.cluster.hierarchy import DisjointSet
+import scipy
 
 from pipeline.errors import Problems, UserError
 from pipeline.io import limits
@@ -170,7 +170,7 @@ def _scenes(
             named = {"trial": trial, "item": name, "scene": scene.id, "target_id": same.id}
             trials.append(named | designs[name] | {"description": o.design["description"]})
 
-    units = DisjointSet(scene.id for scene in scenes.values())
+    units = scipy.cluster.hierarchy.DisjointSet(scene.id for scene in scenes.values())
     first: dict[str, str] = {}
     for row in trials:
         if row["pair"]:

@@ -15,6 +15,7 @@ CHANCE = 1 / 3
 FOLDED_ABOVE = 8  # rows
 PLACEMENTS = ("random", "adversarial")
 NAMES = ("speaker", "listener", "player", "minus", "partner", "pair", "run", "feedback", "example_1", "example_2")
+FEEDBACK = ("answers", "successes", "unreadable", "examples", "steps")
 _EFFECTS = {
     "relative_yaw": ("relative yaw", "Log-odds are for each 90° of yaw."),
     "overlap": ("overlap", "Log-odds are for the whole range of overlap."),
@@ -57,6 +58,8 @@ def cautions(study: Study) -> list[str]:
     notes, games = [], study.games
     if not all(x["own_rooms"] for x in study.notes):
         notes.append("The rooms are built from simple shapes. They are not photorealistic, as the paper's are.")
+    if any(x["split"] == "train" for _, x in study.trained.values()):
+        notes.append("A trained speaker is tested on the scenes that it learned from, since play.split is train.")
     if not len(games):
         return notes
     if "people" not in {*games["speaker"], *games["listener"]}:
@@ -64,7 +67,7 @@ def cautions(study: Study) -> list[str]:
     if {"perspective", "egocentric"} & {*games["listener"]}:
         notes.append("The geometric players know where things are, and share one small language. They are a yardstick.")
     if unreadable := int((~games["readable"]).sum()):
-        notes.append(f"{unreadable} of {len(games)} answers are unreadable or tied. They count as failures, and apart.")
+        notes.append(f"{unreadable} of {len(games)} answers are unreadable. They count as failures, and apart.")
     for most in sorted({x["max_tokens"] for x in study.notes if x.get("max_tokens")}):
         notes.append(f"A model's description is cut at {most} tokens, which caps its length.")
     notes.append(f"Strategies and errors are labelled by {_labellers(study)}, and no person has checked them.")
@@ -82,24 +85,15 @@ def _sections(study: Study) -> Iterator[Section]:
     if len(study.heard):
         yield from (_difficulty(study), _strategies(study), _errors(study))
     if study.adversaries:
-        histories = {f"{n + 1}: {x['pair']}": x["history"] for n, (_, x) in enumerate(study.adversaries.values())}
+        histories = {name: x["history"] for name, (_, x) in study.adversaries.items()}
         yield Section(
             "Adversary",
-            "A vision transformer learns, in rooms of its own, to place the balls so that one pair fails.",
+            "A vision transformer learns, on layouts of its own, to place the balls so that one pair fails.",
             [Picture("adversary", "The pair's success during training", curves(histories, "success"))],
             _tables(("adversary", "On held-out layouts", "The p-value is from McNemar's exact test.", study.adversary)),
         )
     if study.trained:
-        yield Section(
-            "Learning from success",
-            "The speaker is trained on one round of a listener's choices, and then plays scenes that it has not seen.",
-            [
-                Picture(
-                    "losses", "Training loss", curves({k: x["losses"] for k, (_, x) in study.trained.items()}, "loss")
-                )
-            ],
-            _tables(("learning", "Success and length, before and after", "Changes are paired.", study.learning)),
-        )
+        yield _learning(study)
 
 
 def _success(study: Study) -> Section:
@@ -161,6 +155,21 @@ def _errors(study: Study) -> Section:
     )
 
 
+def _learning(study: Study) -> Section:
+    notes = {run: x for run, (_, x) in study.trained.items()}
+    feedback = pd.DataFrame({"run": run} | {name: x[name] for name in FEEDBACK} for run, x in notes.items())
+    return Section(
+        "Learning from success",
+        "The speaker is trained on one round of a listener's choices. It plays the same scenes before and after.",
+        [Picture("losses", "Training loss", curves({run: x["losses"] for run, x in notes.items()}, "loss"))],
+        _tables(
+            ("learning", "Success and length, before and after", "Changes are paired.", study.learning),
+            ("learned_strategies", "Strategies", f"Labelled by {_labellers(study)}.", study.learned_strategies),
+            ("feedback", "What it learned from", "", feedback),
+        ),
+    )
+
+
 def _tables(*tables: tuple[str, str, str, pd.DataFrame]) -> list[Table]:
     return [Table(*table, verbatim=NAMES, folded=len(table[-1]) > FOLDED_ABOVE) for table in tables if len(table[-1])]
 
@@ -178,7 +187,9 @@ def _by_pair(pairs: pd.DataFrame, columns: Sequence[str]) -> Figure:
 
 
 def _labellers(study: Study) -> str:
-    return " and ".join(x if x == "rules" else f"the model {x}" for x in study.games["labelled_by"].unique())
+    tables = [study.games, *(table for table, _ in study.trained.values())]
+    names = dict.fromkeys(name for table in tables for name in table.get("labelled_by", ()))
+    return " and ".join(x if x == "rules" else f"the model {x}" for x in names)
 
 
 def _scenes(study: Study) -> Figure:

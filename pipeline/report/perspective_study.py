@@ -15,6 +15,8 @@ from pipeline.perspective.labels import ERRORS, KINDS, UNREADABLE
 from pipeline.perspective.scenes import Scene
 
 PAIR = ["speaker", "listener"]
+GAME = [*PAIR, "scene", "description"]
+WHEN = {False: "before", True: "after"}
 LENGTH = (0.0, np.inf)
 BANDS = {
     "relative_yaw": ([0, 60, 120, 180], ["0-60°", "60-120°", "120-180°"]),
@@ -32,7 +34,13 @@ class Study:
         self.scenes, self.root = scenes, root
         self.games = _merged(games)
         self.heard = self.games[self.games["listener"] != "random"]  # whose success says something of the speaker
-        self.adversaries = {stamp.hash: (table, stamp.notes["adversary"]) for table, stamp in adversaries.values()}
+        distinct = {
+            stamp.hash: (folder, table, stamp.notes["adversary"]) for folder, (table, stamp) in adversaries.items()
+        }
+        self.adversaries = {
+            f"{notes['pair']} ({folder})" if len(distinct) > 1 else notes["pair"]: (table, notes)
+            for folder, table, notes in distinct.values()
+        }
         self.trained = {folder: (table, stamp.notes["training"]) for folder, (table, stamp) in learning.items()}
         self.notes = [stamp.notes for found in (games, adversaries, learning) for _, stamp in found.values()]
 
@@ -68,10 +76,8 @@ class Study:
             for partner, its in self.heard.groupby(other, sort=False):
                 grid = its.pivot_table("success", ["layout", "scene"], role, sort=False)
                 for a, b in combinations(grid, 2):
-                    gap = stats.change((grid[a] - grid[b]).groupby("layout").mean())
-                    rows += [{"role": role, "player": a, "minus": b, "partner": partner, "difference": gap}] * bool(
-                        gap.n
-                    )
+                    if (gap := stats.change((grid[a] - grid[b]).groupby("layout").mean())).n:
+                        rows.append({"role": role, "player": a, "minus": b, "partner": partner, "difference": gap})
         return _with_holm(rows, "difference")
 
     def by(self, measure: str) -> pd.DataFrame:
@@ -110,17 +116,13 @@ class Study:
     def adversary(self) -> pd.DataFrame:
         """Each adversary against its own pair, on all held-out scenes."""
         rows = []
-        for table, notes in self.adversaries.values():
+        for name, (table, notes) in self.adversaries.items():
             before, after = table["success_random"].astype(int), table["success"].astype(int)
             change = stats.change(after - before)
             rows.append(
-                {
-                    "pair": notes["pair"],
-                    "layouts": len(table),
-                    "without_a_twin": notes["rejected"],
-                    "random": stats.share(before),
-                }
-                | {"adversarial": stats.share(after), "change": change, "p": np.nan if change.p is None else change.p}
+                {"pair": name, "layouts": len(table), "without_a_twin": notes["rejected"]}
+                | {"random": stats.share(before), "adversarial": stats.share(after)}
+                | {"change": change, "p": np.nan if change.p is None else change.p}
             )
         return pd.DataFrame(rows)
 
@@ -128,24 +130,27 @@ class Study:
     def learning(self) -> pd.DataFrame:
         """Table 2: each trained speaker's accuracy with each listener, and its length, before and after."""
         rows = []
-        for folder, (table, notes) in self.trained.items():
+        for run, (table, notes) in self.trained.items():
             for listener, its in table.assign(words=_words).groupby("listener", sort=False):
                 success, words = (
-                    its.pivot_table(x, "layout", "trained").reindex(columns=[False, True]) for x in ("success", "words")
+                    its.pivot_table(x, "layout", "trained").reindex(columns=list(WHEN)) for x in ("success", "words")
                 )
+                unreadable = its.loc[~its["readable"], "trained"]
                 rows.append(
-                    {
-                        "run": folder,
-                        "objective": notes["objective"],
-                        "feedback": notes["feedback"],
-                        "listener": listener,
-                    }
-                    | {"layouts": len(success), "before": stats.share(success[False].dropna())}
-                    | {"after": stats.share(success[True].dropna())}
+                    {"run": run, "objective": notes["objective"], "feedback": notes["feedback"], "listener": listener}
+                    | {"layouts": len(success)}
+                    | {when: stats.share(success[x].dropna()) for x, when in WHEN.items()}
                     | {"change": stats.change(success[True] - success[False])}
-                    | {"words_before": stats.mean(words[False], LENGTH), "words_after": stats.mean(words[True], LENGTH)}
+                    | {f"words_{when}": stats.mean(words[x], LENGTH) for x, when in WHEN.items()}
+                    | {f"unreadable_{when}": int((unreadable == x).sum()) for x, when in WHEN.items()}
                 )
         return _with_holm(rows, "change")
+
+    @cached_property
+    def learned_strategies(self) -> pd.DataFrame:
+        """The share of each trained speaker's descriptions that use each strategy, before and after."""
+        said = pd.concat(x.assign(run=run, when=x["trained"].map(WHEN)) for run, (x, _) in self.trained.items())
+        return _shares(said.drop_duplicates(["run", "when", "scene"]), "strategy", KINDS, ["run", "when"], None)
 
     @cached_property
     def examples(self) -> pd.DataFrame:
@@ -172,17 +177,22 @@ class Study:
 
 
 def _merged(found: Results) -> pd.DataFrame:
-    """A pair that two folders repeat counts once. If its games there differ, the later one gets its folder's name."""
-    pairs: dict[tuple[str, str], pd.DataFrame] = {}
-    for folder, (table, _) in found.items():
-        for (speaker, listener), its in table.groupby(PAIR, sort=False):
-            if not pairs.setdefault((speaker, listener), its := its.reset_index(drop=True)).equals(its):
-                pairs[f"{speaker} ({folder})", listener] = its.assign(speaker=f"{speaker} ({folder})")
-    return pd.concat(pairs.values(), ignore_index=True) if pairs else pd.DataFrame(columns=PAIR)
+    """Folders with different scenes are pooled, and a game that two of them repeat counts once. A player who acts
+    otherwise in a later folder, in the same situation, is another player, and gets that folder's name."""
+    games = pd.DataFrame(columns=[*GAME, "choice"])
+    for folder, (table, stamp) in found.items():
+        its = table.assign(**{x: stamp.notes["scenes"] + " " + table[x] for x in ("layout", "scene")})
+        for role, situation, act in [("speaker", ["speaker", "scene"], "description"), ("listener", GAME, "choice")]:
+            earlier, later = ({k: set(x.dropna()) for k, x in t.groupby(situation)[act]} for t in (games, its))
+            others = {key[situation.index(role)] for key, acts in later.items() if earlier.get(key, acts) != acts}
+            its[role] = its[role].replace({name: f"{name} ({folder})" for name in others})
+        repeats = its.set_index(GAME).index.isin(games.set_index(GAME).index)
+        games = pd.concat([games, its[~repeats]], ignore_index=True) if len(games) else its
+    return games
 
 
 def _shares(games: pd.DataFrame, column: str, kinds: Sequence[str], by: list[str], measure: str | None) -> pd.DataFrame:
-    kinds = [*kinds, *[UNREADABLE] * (UNREADABLE in set(games[column]))]
+    kinds = [*kinds, *{UNREADABLE}.intersection(games[column])]
     if measure:
         games, by = games.assign(**{measure: _band(games, measure)}).sort_values(measure, kind="stable"), [*by, measure]
     rows = [

@@ -16,6 +16,7 @@ class Stage:
     writes: tuple[str, ...] = ()
     may_read: tuple[str, ...] = ()  # only under some settings
     needs: Literal["text", "probabilities", "weights"] = "probabilities"  # of its model
+    outlives: tuple[str, ...] = ()  # settings that later stages may change, and still read its results
 
 
 _GAME = ("domain", "prompt", "model", "seed")
@@ -164,6 +165,7 @@ PERSPECTIVE = (
         (*SCENES, *_PLAYERS, "adversary"),
         reads=SCENE_FILES["random"],
         writes=(*SCENE_FILES["adversarial"], "perspective_adversary.safetensors"),
+        outlives=_PLAYERS,
         needs="text",
     ),
     Stage(
@@ -204,7 +206,6 @@ PERSPECTIVE = (
     Stage(
         "perspective_report",
         "write the perspective study's metrics and report",
-        SCENES,
         writes=("perspective_metrics.json", "perspective_report"),
         may_read=SCENE_FILES["random"],
     ),

@@ -38,14 +38,14 @@ def in_split(run: Run, scenes: Sequence[Scene], split: str) -> list[Scene]:
     return its
 
 
-def players_of(run: Run, scenes: Sequence[Scene], kinds: Sequence[str]) -> Players:
-    """The players of these scenes. People's answers are read if `kinds` has people."""
+def players_of(run: Run, scenes: Sequence[Scene], kinds: Sequence[str], may_lack: bool = False) -> Players:
+    """The players of these scenes. People's answers are read if `kinds` has people, and needed unless `may_lack`."""
     settings, people = run.settings, Answers()
     if "people" in kinds:
         people = read_answers(run.data("people.path"), scenes)
         if people.elsewhere:
             log.warning("%d of people's answers are about other scenes than these, and are left out.", people.elsewhere)
-        if not people.seconds:
+        if not people.seconds and not may_lack:
             raise UserError(
                 f"{run.data('people.path')} has no answer about these scenes.",
                 "Set people.path to the folder of the files that people saved from the pages of perspective_people.",

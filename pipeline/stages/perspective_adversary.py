@@ -27,11 +27,8 @@ def main(run: Run) -> None:
 
     if not (held_out := [scene for scene in read_scenes(run, ["random"]) if scene.split != "train"]):
         raise UserError("No scene is held out for the adversary.", "Raise perspective.scenes or perspective.test.")
-    settings, studio, (file, folder) = (
-        run.settings.adversary,
-        perspective_scenes.studio_of(run),
-        SCENE_FILES["adversarial"],
-    )
+    settings, studio = run.settings.adversary, perspective_scenes.studio_of(run)
+    file, folder = SCENE_FILES["adversarial"]
     pair = Opponents(players_of(run, held_out, []), settings.speaker, settings.listener)
     policy, history = train_adversary(studio, pair, settings, run.job())
     placed = [store(made, run.out, folder) for made in twins(studio, policy, held_out)]

@@ -30,15 +30,22 @@ def main(run: Run) -> None:
     players = players_of(run, scenes, [*play.listeners, learning.listener, learning.speaker])
     examples, counts = collect(players, in_split(run, scenes, "train"), learning)
     log.info("Of %(answers)d answers, %(successes)d are right and %(unreadable)d unreadable.", counts)
-    before = players.play(tested, ["model"])
+    before = labelled(run, players.play(tested, ["model"]), scenes)
     run.close()
 
     notes = counts | train(run.lm(ROLE), players, examples, learning, run.job(), adapter)
     trained = replace(players, model=lambda role: run.adapted(adapter, ROLE) if role == ROLE else run.model(role))
+    after = trained.play(tested, ["model"])
     games = pd.concat(
-        [before.assign(trained=False), trained.play(tested, ["model"]).assign(trained=True)], ignore_index=True
+        [before.assign(trained=False), labelled(run, after, scenes).assign(trained=True) if len(after) else None]
     )
+    heard = games[games["listener"] == "people"].groupby("trained")["layout"].nunique()
+    if heard.get(True, 0) < heard.get(False, 0):  # they have heard just the descriptions that training left alone
+        games = games[~(games["trained"] & (games["listener"] == "people"))]
+        log.warning(
+            "People have not heard all of the trained speaker. Make pages with its adapter, and then run this again."
+        )
     notes |= {"objective": learning.objective, "feedback": players.name(learning.listener, "listener")}
-    notes["adapter"] = run.adapted(adapter, ROLE).source.revision
-    run.write("perspective_learning.parquet", labelled(run, games, scenes), {"training": notes})
+    notes |= {"split": play.split, "adapter": run.adapted(adapter, ROLE).source.revision}
+    run.write("perspective_learning.parquet", games, {"training": notes})
     log.info("Use the adapter with speaker_model.adapter=%s", adapter)

@@ -17,13 +17,15 @@ def check(run: Run) -> None:
 def main(run: Run) -> None:
     play, folder = run.settings.play, run.out / "perspective_people"
     scenes = read_scenes(run, play.placements)
-    players = players_of(run, scenes, play.speakers)
+    players = players_of(run, scenes, play.speakers, may_lack=True)
     shown = players.few(in_split(run, scenes, play.split))
     said = [
         (players.name(kind, "speaker"), *x) for kind in dict.fromkeys(play.speakers) for x in players.speak(kind, shown)
     ]
     write(folder / "describe.html", people_page.describe(shown, run.out))
-    write(folder / "click.html", people_page.click(said, run.out))
-    log.info(
-        "Send people describe.html or click.html from %s, and set people.path to the files that they save.", folder
-    )
+    if said:
+        write(folder / "click.html", people_page.click(said, run.out))
+    else:
+        (folder / "click.html").unlink(missing_ok=True)
+        log.info("There is no click.html, since no one has described these scenes yet.")
+    log.info("Send people a page from %s, and set people.path to the folder of the files that they save.", folder)

@@ -4,7 +4,7 @@ import logging
 from typing import TYPE_CHECKING
 
 from pipeline.errors import UserError, require_extra
-from pipeline.io.files import digest_path
+from pipeline.io.files import digest, digest_path
 from pipeline.io.tables import read_table, tables_in
 from pipeline.lm.cache import CallCache
 from pipeline.perspective.scenes import to_table
@@ -54,7 +54,7 @@ def main(run: Run) -> None:
 
     studio, (file, folder) = studio_of(run), SCENE_FILES["random"]
     table = to_table(store(made, run.out, folder) for made in studio.scenes())
-    run.write(file, table, {"own_rooms": len(studio.rooms)})
+    run.write(file, table, {"own_rooms": len(studio.rooms), "scenes": digest(studio.identity)[:8]})
     log.info(
         "%d scenes, in %d rooms. The listener sees the speaker in %d. The pictures are in %s.",
         *(len(table), table["room"].nunique(), table["speaker_visible"].sum(), run.out / folder),

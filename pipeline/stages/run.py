@@ -108,7 +108,7 @@ class Run:
             )
             if role not in changed and any(other["revision"] != then["revision"] for other in others):
                 changed.append(f"{role} weights")
-        if changed:
+        if changed := [key for key in changed if key.removesuffix(" weights") not in stage.outlives]:
             raise UserError(
                 f"{path} is stale: it was made with different {_in_words(changed)}.",
                 f"Give the settings that made it, or run the stages up to {stage.name} again, or set another out.",

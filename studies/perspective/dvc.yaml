@@ -205,14 +205,12 @@ stages:
   perspective_report:
     wdir: ../..
     cmd: python -m pipeline stages=perspective_report "out=${out}/perspective"
-    params: [perspective, rooms.path, seed]
     deps:
       - ${out}/perspective/perspective_scenes.parquet
       - ${out}/perspective/perspective_images
       - ${out}/perspective/perspective_adversary.parquet
       - ${out}/perspective/perspective_games.parquet
       - ${out}/perspective/perspective_learning.parquet
-      - ${rooms.path}
       - pipeline/io/artifacts.py
       - pipeline/io/files.py
       - pipeline/io/limits.py
