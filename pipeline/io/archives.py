@@ -1,6 +1,7 @@
 """Files of one kind from a folder or a zip, which is read in memory and never unpacked."""
 
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,9 @@ from pathlib import Path
 from pipeline.errors import UserError, first_line
 from pipeline.io import limits
 from pipeline.io.files import files_under, is_litter, read_bytes
+
+# The record that ends a zip of over 65,535 entries, with their number.
+_ZIP64_END = re.compile(rb"PK\x06\x06.{28}(.{8}).{16}PK\x06\x07", re.DOTALL)
 
 
 def members(path: Path, suffix: str) -> Iterator[tuple[str, bytes]]:
@@ -19,6 +23,7 @@ def members(path: Path, suffix: str) -> Iterator[tuple[str, bytes]]:
         yield from ((str(file), read_bytes(file)) for file in files)
         return
     try:
+        limits.MEMBERS.check(_declared_entries(path), path)
         with zipfile.ZipFile(path) as archive:
             entries = [
                 (f"{path}/{entry.filename}", entry)
@@ -37,6 +42,14 @@ def members(path: Path, suffix: str) -> Iterator[tuple[str, bytes]]:
             f"Cannot read {path} as a zip: {first_line(error)}.",
             f"Give a folder or an intact zip of {suffix} files.",
         ) from error
+
+
+def _declared_entries(path: Path) -> int:
+    """How many entries a large zip says that it has, without the seconds that listing them takes. 0 for a small one."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 2**17))  # a comment of up to 64 KB may follow the record
+        found = _ZIP64_END.search(file.read())
+    return int.from_bytes(found[1], "little") if found else 0
 
 
 def _check_sizes(path: Path, sizes: Sequence[tuple[str, int]]) -> None:

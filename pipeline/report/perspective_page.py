@@ -49,7 +49,7 @@ def statements(study: Study) -> dict[str, str]:
         )
     for (run, objective), its in study.learning.groupby(["run", "objective"], sort=False) if study.trained else ():
         changes = "; ".join(f"{name} {x:.2f}" for name, x in zip(its["listener"], its["change"], strict=True))
-        found[f"Training by {objective} ({run})"] = f"Change in success, by listener: {changes}."
+        found[f"Training by {objective}, in the folder '{run}'"] = f"Change in success, by listener: {changes}."
     return found
 
 
