@@ -27,14 +27,15 @@ from pipeline.__main__ import main
 from pipeline.lm.runner import Local
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
 call, (method, fatal, number) = Local.call, os.environ["FAULT"].split()
-def watched(self, name, arguments, started=[]):
+def watched(self, path, arguments, started=[]):
+    name = path.removeprefix("engine.")
     if name in ("search", "score"):
         requests = arguments[0] if name == "score" else [arguments]
         print("BATCH", *(hash(repr(request)) for request in requests), flush=True)
         started.append(name)
         if name == method and started.count(name) == int(fatal):
             os.kill(os.getpid(), int(number))
-    return call(self, name, arguments)
+    return call(self, path, arguments)
 Local.call = watched
 main()
 """
