@@ -1,134 +1,171 @@
-# tests/test_dvc.py holds each stage against the catalog and the folders of code that it imports.
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: d989a8a2
 stages:
   parse:
+    desc: Read the scenes.
     cmd: python -m pipeline stages=parse
     params: [corpus.path, corpus.attributes, encoding, domain]
     deps:
       - ${corpus.path}
       - conf/domain/${domain}.yaml
+      - pipeline/harness
       - pipeline/io
+      - pipeline/lm
       - pipeline/reference
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
+      - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/objects.parquet
       - ${out}/trials.parquet
 
   utterances:
+    desc: Build logic and top-k utterances, and read your own.
     cmd: python -m pipeline stages=utterances
-    params: [domain, prompt, conversations, model, seed, utterances.sources, utterances.path, encoding, utterances.beams,
-      utterances.max_tokens, utterances.wordings, utterances.orders]
+    params: [utterances.path, domain, prompt, conversations, model, seed,
+          utterances.wordings, utterances.orders, encoding, utterances.sources,
+          utterances.beams, utterances.max_tokens]
     deps:
       - ${out}/objects.parquet
       - ${out}/trials.parquet
       - ${utterances.path}
-      - conf/conversations/${conversations}.yaml
       - conf/domain/${domain}.yaml
       - conf/prompt/${prompt}.yaml
+      - conf/conversations/${conversations}.yaml
       - conf/model/${model}.yaml
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/reference
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
+      - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/utterances.parquet
 
   score_llm:
+    desc: Score the utterances with the language model.
     cmd: python -m pipeline stages=score_llm
-    params: [domain, prompt, conversations, model, seed, utterances.wordings, utterances.orders]
+    params: [domain, prompt, conversations, model, seed, utterances.wordings,
+          utterances.orders]
     deps:
       - ${out}/objects.parquet
       - ${out}/utterances.parquet
-      - conf/conversations/${conversations}.yaml
       - conf/domain/${domain}.yaml
       - conf/prompt/${prompt}.yaml
+      - conf/conversations/${conversations}.yaml
       - conf/model/${model}.yaml
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/reference
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
+      - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/llm_scores.parquet
 
   score_rsa:
+    desc: Score the utterances with the RSA speaker.
     cmd: python -m pipeline stages=score_rsa
-    params: [domain, prompt, judge, rsa.meanings, rsa.rule, rsa.threshold, rsa.shots, rsa.speaker, rsa.alpha,
-      rsa.depth, rsa.cost, rsa.prior]
+    params: [domain, prompt, judge, rsa.meanings, rsa.rule, rsa.threshold,
+          rsa.shots, rsa.speaker, rsa.alpha, rsa.depth, rsa.cost, rsa.prior,
+          plugins]
     deps:
       - ${out}/objects.parquet
       - ${out}/utterances.parquet
       - conf/domain/${domain}.yaml
       - conf/prompt/${prompt}.yaml
       - conf/model/${judge}.yaml
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/reference
+      - pipeline/report
       - pipeline/rsa.py
-      - pipeline/stages
+      - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/meanings.parquet
       - ${out}/rsa_scores.parquet
 
   sensitivity:
+    desc: Test whether the model adapts to the distractors.
     cmd: python -m pipeline stages=sensitivity
-    params: [corpus.path, corpus.attributes, encoding, domain, prompt, conversations, model, seed, sensitivity]
+    params: [corpus.path, corpus.attributes, encoding, domain, prompt,
+          conversations, model, seed, sensitivity]
     deps:
       - ${corpus.path}
-      - conf/conversations/${conversations}.yaml
       - conf/domain/${domain}.yaml
       - conf/prompt/${prompt}.yaml
+      - conf/conversations/${conversations}.yaml
       - conf/model/${model}.yaml
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/reference
+      - pipeline/report
       - pipeline/rsa.py
-      - pipeline/stages
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/sensitivity.parquet
       - ${out}/sensitivity_objects.parquet
 
   ladder:
+    desc: Test whether the model adapts on scenes from easy to hard.
     cmd: python -m pipeline stages=ladder
-    params: [corpus.path, corpus.attributes, encoding, domain, prompt, conversations, model, seed, sensitivity.wordings,
-      ladder.rungs, ladder.pairs, ladder.examples, ladder.samples, ladder.listener, ladder.listener_weight]
+    params: [corpus.path, corpus.attributes, encoding, domain, prompt,
+          conversations, model, seed, sensitivity.wordings, ladder.rungs,
+          ladder.pairs, ladder.examples, ladder.samples, ladder.listener,
+          ladder.listener_weight]
     deps:
       - ${corpus.path}
-      - conf/conversations/${conversations}.yaml
       - conf/domain/${domain}.yaml
       - conf/prompt/${prompt}.yaml
+      - conf/conversations/${conversations}.yaml
       - conf/model/${model}.yaml
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/reference
+      - pipeline/report
       - pipeline/rsa.py
-      - pipeline/stages
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/ladder.parquet
 
   grounding:
+    desc: Compare the perplexity of right and wrong dialogue turns.
     cmd: python -m pipeline stages=grounding
-    # With grounding.acts, it reads case_acts.parquet. DVC has no optional inputs, so it depends on the
-    # tagger's settings instead: they determine that table, and a table made from others is refused.
-    params: [cases.path, encoding, prompt, model, grounding.truncate, grounding.chat, grounding.acts, tagger,
-      seed, tagger_training]
+    params: [cases.path, encoding, prompt, model, grounding.truncate,
+          grounding.chat, grounding.acts, tagger, seed, tagger_training]
     deps:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - conf/model/${tagger}.yaml
       - pipeline/grounding
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/grounding.parquet
 
   correlate:
+    desc: Write the metrics, plots and report.
     cmd: python -m pipeline stages=correlate
-    params: [domain, rsa.speaker, rsa.alpha, rsa.depth, rsa.cost, rsa.prior, corpus.path, cases.path, ladder.margin]
+    params: [domain, rsa.speaker, rsa.alpha, rsa.depth, rsa.cost, rsa.prior,
+          corpus.path, ladder.margin, cases.path, plugins]
     deps:
+      - ${out}/grounding.parquet
       - ${out}/objects.parquet
       - ${out}/trials.parquet
       - ${out}/llm_scores.parquet
@@ -136,16 +173,16 @@ stages:
       - ${out}/sensitivity.parquet
       - ${out}/sensitivity_objects.parquet
       - ${out}/ladder.parquet
-      - ${out}/grounding.parquet
       - conf/domain/${domain}.yaml
       - pipeline/grounding
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/reference
       - pipeline/report
       - pipeline/rsa.py
-      - pipeline/stages
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/plots: {cache: false}
       - ${out}/report.html
@@ -160,11 +197,17 @@ plots:
   - Games by PCC:
       x: correlation
       y:
-        ${out}/plots/histograms.csv: [pcc_logic, pcc_topk, pcc_all]
+        ${out}/plots/histograms.csv:
+          - pcc_logic
+          - pcc_topk
+          - pcc_all
   - Games by SRCC:
       x: correlation
       y:
-        ${out}/plots/histograms.csv: [srcc_logic, srcc_topk, srcc_all]
+        ${out}/plots/histograms.csv:
+          - srcc_logic
+          - srcc_topk
+          - srcc_all
   - Model against RSA:
       template: scatter
       x: prob

@@ -11,6 +11,7 @@ domain: furniture
 prompt: default
 conversations: default  # none restores the defaults of version 0.1.0
 
+plugins: []  # Python files of your own; after a change to this list, run `pragmeter dvc`
 seed: 0
 out: outputs
 encoding: null  # of your files that are not Unicode, such as windows-1251

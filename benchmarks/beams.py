@@ -31,9 +31,16 @@ def generate(ids):
     model.generation_config.eos_token_id = None
 
     def search(prompt, steps):
-        options = {"num_beams": WIDTH, "num_return_sequences": WIDTH, "length_penalty": 0.0, "max_new_tokens": steps}
+        options = {
+            "num_beams": WIDTH,
+            "num_return_sequences": WIDTH,
+            "length_penalty": 0.0,
+            "max_new_tokens": steps,
+        }
         inputs = torch.tensor([prompt])
-        beams = model.generate(inputs, attention_mask=torch.ones_like(inputs), do_sample=False, **options)
+        beams = model.generate(
+            inputs, attention_mask=torch.ones_like(inputs), do_sample=False, **options
+        )
         return {tuple(beam[len(prompt) :]) for beam in beams.tolist()}
 
     return lambda: search([100, 101], 2), lambda: search(ids, STEPS)
@@ -41,8 +48,13 @@ def generate(ids):
 
 def main(corpus):
     ids = AutoTokenizer.from_pretrained(MODEL).encode(scene_requests(corpus)[0][0] + "a")
-    (ours, our_memory, our_beams), (theirs, their_memory, their_beams) = measure(tree, ids), measure(generate, ids)
-    print(f"Width {WIDTH}, {STEPS} steps, after {len(ids)} tokens; {len(our_beams & their_beams)} beams are the same")
+    (ours, our_memory, our_beams), (theirs, their_memory, their_beams) = (
+        measure(tree, ids),
+        measure(generate, ids),
+    )
+    print(
+        f"Width {WIDTH}, {STEPS} steps, after {len(ids)} tokens; {len(our_beams & their_beams)} beams are the same"
+    )
     print(f"tree     {ours:6.2f} s  {our_memory:.2f} GB")
     print(f"generate {theirs:6.2f} s  {their_memory:.2f} GB  {theirs / ours:.1f}x")
 

@@ -11,11 +11,11 @@ from statistics import median
 import yaml
 
 from pipeline import load_model
-from pipeline.reference.corpus import read_corpus
+from pipeline.harness.settings import section_at
+from pipeline.reference.corpora.corpus import read_corpus
 from pipeline.reference.domain import Domain
-from pipeline.reference.games import games_of
 from pipeline.reference.scenes import logic_utterances
-from pipeline.stages.settings import AllPrompts
+from pipeline.reference.speaking.games import games_of
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REPEATS = 3
@@ -25,12 +25,15 @@ def option(kind, path):
     return kind(**yaml.safe_load((Path(__file__).parents[1] / "conf" / path).read_text()))
 
 
-def scene_requests(corpus):
+def scene_requests(corpus, model=MODEL):
     """(prompt, utterance) for the 7 games of the scene with the most logic utterances, as the pipeline asks them."""
-    domain, prompts = option(Domain, "domain/furniture.yaml"), option(AllPrompts, "prompt/default.yaml")
+    domain, prompts = (
+        option(Domain, "domain/furniture.yaml"),
+        option(section_at(["prompt"]), "prompt/default.yaml"),
+    )
     scenes = read_corpus(Path(corpus), domain).scenes
     scene = max(scenes, key=lambda scene: len(logic_utterances(scene.things, domain)))
-    lm = load_model(MODEL)
+    lm = load_model(model)
     return [
         (lm.prompt(game.message(prompts)), text)
         for game in games_of([scene], ["plain"], 1, seed=0)

@@ -59,7 +59,9 @@ class Drawn:
         rng = np.random.default_rng(0)
         low, high, p = _ends_and_p([self.method(self.draw(rng, units)) for _ in range(draws)])
         missed = (self.truth < low) | (high < self.truth)
-        return Rates(1 - missed.mean(), np.mean(p < 0.05) if self.truth == 0 else None, np.isnan(low).mean())
+        return Rates(
+            1 - missed.mean(), np.mean(p < 0.05) if self.truth == 0 else None, np.isnan(low).mean()
+        )
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,9 @@ class Enumerated:
         samples = np.array(list(combinations_with_replacement(self.values, units)), dtype=float)
         low, high, p = _ends_and_p([self.method(sample) for sample in samples])
         counts = (samples[:, :, None] == np.array(self.values)).sum(axis=1)
-        weights = np.array([scipy.stats.multinomial.pmf(counts, units, row) for row in self.chances])
+        weights = np.array(
+            [scipy.stats.multinomial.pmf(counts, units, row) for row in self.chances]
+        )
         truths = (self.chances @ self.values).round(12)[:, None]
         coverage = (weights * ((low <= truths) & (truths <= high))).sum(axis=1)
         rejections = (weights @ (p < 0.05))[truths[:, 0] == 0]
@@ -94,7 +98,21 @@ def _grid(*ranges: Sequence[float]) -> Array:
 
 
 def _counts() -> Iterator[Enumerated]:
-    steps = [0, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04, *np.arange(1, 20) / 20, 0.24, 0.32, 0.48, 0.49, 0.98]
+    steps = [
+        0,
+        0.002,
+        0.005,
+        0.01,
+        0.02,
+        0.03,
+        0.04,
+        *np.arange(1, 20) / 20,
+        0.24,
+        0.32,
+        0.48,
+        0.49,
+        0.98,
+    ]
     fine, square = _grid(np.arange(1, 1000) / 1000), _grid(steps, steps)
     yield Enumerated("share", "wins and losses", stats.share, (1, 0), fine)
     yield Enumerated("share", "wins, ties and losses", stats.share, (1, 0, 0.5), square)
@@ -106,8 +124,16 @@ def _counts() -> Iterator[Enumerated]:
 
 def _shares_and_differences() -> Iterator[Drawn]:
     for a, b in [(2, 2), (0.5, 10), (0.1, 2), (20, 0.2)]:
-        yield Drawn("share", f"beta({a}, {b})", stats.share, lambda r, n, a=a, b=b: r.beta(a, b, n), a / (a + b))
-    yield Drawn("share", "tenths near 1", stats.share, lambda r, n: r.binomial(10, 0.97, n) / 10, 0.97)
+        yield Drawn(
+            "share",
+            f"beta({a}, {b})",
+            stats.share,
+            lambda r, n, a=a, b=b: r.beta(a, b, n),
+            a / (a + b),
+        )
+    yield Drawn(
+        "share", "tenths near 1", stats.share, lambda r, n: r.binomial(10, 0.97, n) / 10, 0.97
+    )
 
     def counted(trials: int, before: float, after: float) -> Callable[[Generator, int], Array]:
         return lambda r, n: (r.binomial(trials, after, n) - r.binomial(trials, before, n)) / trials
@@ -120,11 +146,21 @@ def _shares_and_differences() -> Iterator[Drawn]:
     def moved(before: Sequence[float], after: Sequence[float]) -> Callable[[Generator, int], Array]:
         return lambda r, n: r.beta(*after, n) - r.beta(*before, n)
 
-    yield Drawn("difference", "small, normal", stats.difference, lambda r, n: r.normal(0.001, 0.02, n), 0.001)
+    yield Drawn(
+        "difference",
+        "small, normal",
+        stats.difference,
+        lambda r, n: r.normal(0.001, 0.02, n),
+        0.001,
+    )
     for shape in [(5, 5), (10, 0.5), (0.1, 0.1), (2, 0.05)]:
-        yield Drawn("difference", f"beta{shape}, no effect", stats.difference, moved(shape, shape), 0)
+        yield Drawn(
+            "difference", f"beta{shape}, no effect", stats.difference, moved(shape, shape), 0
+        )
     yield Drawn("difference", "beta(5, 5) to (7, 3)", stats.difference, moved((5, 5), (7, 3)), 0.2)
-    yield Drawn("difference", "beta(9, 1) to (49, 1)", stats.difference, moved((9, 1), (49, 1)), 0.08)
+    yield Drawn(
+        "difference", "beta(9, 1) to (49, 1)", stats.difference, moved((9, 1), (49, 1)), 0.08
+    )
 
     def rare_flips(r: Generator, n: int) -> Array:
         return r.normal(0, 0.01, n) + 0.9 * (r.random(n) < 0.05)
@@ -139,45 +175,75 @@ def _means() -> Iterator[Drawn]:
     yield Drawn("mean", "normal", stats.mean, lambda r, n: r.normal(size=n), 0)
     yield Drawn("mean", "uniform", stats.mean, lambda r, n: r.uniform(-1, 1, n), 0)
     yield Drawn("mean", "heavy tails, t(3)", stats.mean, lambda r, n: r.standard_t(3, n), 0)
-    yield Drawn("mean", "skewed, with no bound", stats.mean, lambda r, n: r.exponential(size=n) - 1, 0)
+    yield Drawn(
+        "mean", "skewed, with no bound", stats.mean, lambda r, n: r.exponential(size=n) - 1, 0
+    )
     for a, b in [(13, 7), (9, 1)]:
         draw = partial(lambda r, n, a, b: 2 * r.beta(a, b, n) - 1, a=a, b=b)
         truth = (a - b) / (a + b)
         yield Drawn("mean", f"correlations near {truth}", within(stats.CORRELATION), draw, truth)
     yield Drawn("mean", "words, Poisson", within((0, np.inf)), lambda r, n: r.poisson(3, n), 3)
     yield Drawn("mean", "exponential", within((0, np.inf)), lambda r, n: r.exponential(size=n), 1)
-    yield Drawn("mean", "log-probabilities", within((-np.inf, 0)), lambda r, n: -r.gamma(3, 7, n), -21)
+    yield Drawn(
+        "mean", "log-probabilities", within((-np.inf, 0)), lambda r, n: -r.gamma(3, 7, n), -21
+    )
     for spread in (0.5, 1.5):
         draw = partial(lambda r, n, spread: r.lognormal(5, spread, n), spread=spread)
-        yield Drawn("mean", f"perplexity, log-normal {spread}", within((1, np.inf)), draw, np.exp(5 + spread**2 / 2))
+        yield Drawn(
+            "mean",
+            f"perplexity, log-normal {spread}",
+            within((1, np.inf)),
+            draw,
+            np.exp(5 + spread**2 / 2),
+        )
     yield Drawn(
-        "mean", "perplexity, log-gamma", within((1, np.inf)), lambda r, n: np.exp(r.gamma(9, 0.35, n)), 0.65**-9
+        "mean",
+        "perplexity, log-gamma",
+        within((1, np.inf)),
+        lambda r, n: np.exp(r.gamma(9, 0.35, n)),
+        0.65**-9,
     )
-    yield Drawn("mean", "a ratio like V, F(4, 3)", within((0, np.inf)), lambda r, n: r.f(4, 3, n), 3)
+    yield Drawn(
+        "mean", "a ratio like V, F(4, 3)", within((0, np.inf)), lambda r, n: r.f(4, 3, n), 3
+    )
     yield Drawn("median", "log-normal", stats.median, lambda r, n: r.lognormal(0, 2, n), 1)
     yield Drawn("median", "with ties", stats.median, lambda r, n: r.poisson(2, n), 2)
 
 
 def _crossed() -> Iterator[Drawn]:
     def normal(r: Generator, n: int, wordings: int, spread: float) -> Array:
-        return r.normal(size=(n, 1)) + spread * r.normal(size=wordings) + r.normal(size=(n, wordings))
+        return (
+            r.normal(size=(n, 1)) + spread * r.normal(size=wordings) + r.normal(size=(n, wordings))
+        )
 
     for wordings, spread in [(2, 0.5), (3, 0.5), (3, 0)]:
         draw = partial(normal, wordings=wordings, spread=spread)
-        yield Drawn("crossed_mean", f"{wordings} wordings, spread {spread}", stats.crossed_mean, draw, 0)
+        yield Drawn(
+            "crossed_mean", f"{wordings} wordings, spread {spread}", stats.crossed_mean, draw, 0
+        )
 
     def rates(r: Generator, n: int) -> Array:
         return r.binomial(10, r.beta(4.9, 0.1, (n, 1)) * r.beta(49, 1, 3)) / 10
 
-    yield Drawn("crossed_mean", "shares near 1", partial(stats.crossed_mean, bounds=stats.SHARE), rates, 0.98**2)
+    yield Drawn(
+        "crossed_mean",
+        "shares near 1",
+        partial(stats.crossed_mean, bounds=stats.SHARE),
+        rates,
+        0.98**2,
+    )
     changes = partial(stats.crossed_mean, bounds=stats.DIFFERENCE, over_items=stats.change)
-    yield Drawn("crossed_mean", "sampled, no effect", changes, lambda r, n: rates(r, n) - rates(r, n), 0)
+    yield Drawn(
+        "crossed_mean", "sampled, no effect", changes, lambda r, n: rates(r, n) - rates(r, n), 0
+    )
 
 
 def _jackknifed() -> Iterator[Drawn]:
     """Samples are indexed [unit, row, measure]."""
 
-    def over_units(statistic: Callable[[Array, Array], float], bounds: tuple[float, float]) -> Method:
+    def over_units(
+        statistic: Callable[[Array, Array], float], bounds: tuple[float, float]
+    ) -> Method:
         def method(sample: Array) -> stats.Estimate:
             rows, units = sample.reshape(-1, 2), np.repeat(range(len(sample)), sample.shape[1])
             return stats.jackknife(lambda kept: statistic(*rows[kept].T), units, bounds)
@@ -185,7 +251,9 @@ def _jackknifed() -> Iterator[Drawn]:
         return method
 
     def related(r: Generator, n: int, rows: int, rho: float) -> Array:
-        x, noise = r.normal(size=(2, n, rows)) * np.sqrt(0.7) + r.normal(size=(2, n, 1)) * np.sqrt(0.3)
+        x, noise = r.normal(size=(2, n, rows)) * np.sqrt(0.7) + r.normal(size=(2, n, 1)) * np.sqrt(
+            0.3
+        )
         return np.stack([x, rho * x + np.sqrt(1 - rho**2) * noise], axis=-1)
 
     correlation = over_units(stats.pearson, stats.CORRELATION)
@@ -199,7 +267,9 @@ def _jackknifed() -> Iterator[Drawn]:
         labels = r.random((n, 10)) < 0.3
         return np.stack([labels, labels & (r.random((n, 10)) < recall)], axis=-1).astype(float)
 
-    f1 = over_units(lambda labels, guesses: 2 * labels @ guesses / max((labels + guesses).sum(), 1), stats.SHARE)
+    f1 = over_units(
+        lambda labels, guesses: 2 * labels @ guesses / max((labels + guesses).sum(), 1), stats.SHARE
+    )
     for recall in (0.02, 0.3, 0.98):
         draw = partial(tagged, recall=recall)
         yield Drawn("jackknife", f"F1 at recall {recall}", f1, draw, 2 * recall / (1 + recall))
@@ -208,15 +278,26 @@ def _jackknifed() -> Iterator[Drawn]:
 def _slopes() -> Iterator[Drawn]:
     def played(r: Generator, n: int, groups: bool, chance: float, slope: float) -> Array:
         x = r.binomial(1, 0.4, n) if groups else r.uniform(0, 2, n)
-        return np.array([x, r.random(n) < scipy.special.expit(scipy.special.logit(chance) + slope * x)])
+        return np.array(
+            [x, r.random(n) < scipy.special.expit(scipy.special.logit(chance) + slope * x)]
+        )
 
     for groups, (chance, slope) in product((False, True), [(0.5, 0), (0.1, 0), (0.85, -1.5)]):
         name = f"{'two groups' if groups else 'uniform x'}, from {chance}, slope {slope}"
         draw = partial(played, groups=groups, chance=chance, slope=slope)
-        yield Drawn("logistic_slope", name, lambda sample: stats.logistic_slope(*sample), draw, slope)
+        yield Drawn(
+            "logistic_slope", name, lambda sample: stats.logistic_slope(*sample), draw, slope
+        )
 
 
-POPULATIONS = [*_counts(), *_shares_and_differences(), *_means(), *_crossed(), *_jackknifed(), *_slopes()]
+POPULATIONS = [
+    *_counts(),
+    *_shares_and_differences(),
+    *_means(),
+    *_crossed(),
+    *_jackknifed(),
+    *_slopes(),
+]
 
 
 def main(draws: str = "2000", *kinds: str) -> None:

@@ -19,9 +19,9 @@ import yaml
 from openpyxl import Workbook
 
 from pipeline.io.files import write
-from pipeline.reference.corpus import read_corpus
+from pipeline.reference.corpora.corpus import read_corpus
+from pipeline.reference.corpora.generate import generate_trials
 from pipeline.reference.domain import Domain
-from pipeline.reference.generate import generate_trials
 
 MB = 2**20
 CAP = 2 * 2**30
@@ -47,11 +47,16 @@ def workbook(rows):
 
 def wide(attributes):
     names = [f"a{n}" for n in range(attributes)]
-    return "\n".join(",".join(row) for row in [["scene", *names], *(["1", *(x + n for n in names)] for x in "xy")])
+    return "\n".join(
+        ",".join(row)
+        for row in [["scene", *names], *(["1", *(x + n for n in names)] for x in "xy")]
+    )
 
 
 def aliases():
-    return "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12))
+    return "a0: &a0 [x]\n" + "".join(
+        f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12)
+    )
 
 
 # A file's name, what makes it, and what its refusal says.
@@ -62,7 +67,10 @@ INPUTS = {
     "long.xlsx": (lambda: workbook(b"<row><c><v>1</v></c></row>" * 1_000_000), "100,000 rows"),
     "columns.csv": (lambda: b"scene,type\n1" + b",x" * 15_000_000, "256 columns"),
     "unpacked.xlsx": (lambda: workbook(b" " * 65 * MB), "(64 MB) in a workbook"),
-    "unpacked.zip": (lambda: zipped((f"{n}.xml", b" " * 30 * MB) for n in range(9)), "(256 MB) in a corpus"),
+    "unpacked.zip": (
+        lambda: zipped((f"{n}.xml", b" " * 30 * MB) for n in range(9)),
+        "(256 MB) in a corpus",
+    ),
     "member.zip": (lambda: zipped([("a.xml", b" " * 33 * MB)]), "(32 MB) in a file"),
     "members.zip": (lambda: zipped((f"{n}.xml", b"") for n in range(100_001)), "100,000 files"),
     "tags.xml": (lambda: b"<a>" + b"<b/>" * 8_000_000 + b"</a>", "1,000,000 tags"),
@@ -72,7 +80,10 @@ INPUTS = {
     "attributes.csv": (lambda: wide(33), "32 attributes"),
     "utterances.csv": (lambda: wide(32), "5,000 utterances"),
     "rooms/large.stl": (lambda: b" " * 129 * MB, "(128 MB) in a mesh file"),
-    "rooms/triangles.obj": (lambda: b"v 0 0 0\nv 1 0 0\nv 0 1 0\n" + b"f 1 2 3\n" * 10_000_000, "1,000,000 triangles"),
+    "rooms/triangles.obj": (
+        lambda: b"v 0 0 0\nv 1 0 0\nv 0 1 0\n" + b"f 1 2 3\n" * 10_000_000,
+        "1,000,000 triangles",
+    ),
     "rooms/triangles.stl": (
         lambda: bytes(80) + (2 * MB).to_bytes(4, "little") + bytes(100 * MB),
         "1,000,000 triangles",
@@ -109,19 +120,25 @@ def refusals():
 
 
 def growth():
-    domain = Domain(**yaml.safe_load((Path(__file__).parents[1] / "conf/domain/furniture.yaml").read_text()))
+    domain = Domain(
+        **yaml.safe_load((Path(__file__).parents[1] / "conf/domain/furniture.yaml").read_text())
+    )
     seconds = {}
     for scenes in (100, 1000):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             write(folder / "a.zip", zipped(generate_trials(domain, scenes, 0).items()))
             found = read_corpus(folder / "a.zip", domain).scenes
-            table = pd.DataFrame([{"scene": s.id, **dict(thing.features)} for s in found for thing in s.things])
+            table = pd.DataFrame(
+                [{"scene": s.id, **dict(thing.features)} for s in found for thing in s.things]
+            )
             table.to_csv(folder / "a.csv", index=False)
             table.to_excel(folder / "a.xlsx", index=False)
             table.to_json(folder / "a.jsonl", orient="records", lines=True)
             for path in sorted(folder.iterdir()):
-                times = timeit.repeat(lambda path=path: read_corpus(path, domain), number=1, repeat=3)
+                times = timeit.repeat(
+                    lambda path=path: read_corpus(path, domain), number=1, repeat=3
+                )
                 seconds.setdefault(path.suffix, []).append(statistics.median(times))
     for kind, (few, many) in seconds.items():
         print(f"{kind:<7} 100 scenes {few:.2f} s, 1,000 scenes {many:.2f} s: {many / few:.1f}-fold")

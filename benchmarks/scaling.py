@@ -12,15 +12,17 @@ from pathlib import Path
 
 from benchmarks.common import gigabytes, option
 from pipeline.io.files import write
+from pipeline.reference.corpora.generate import generate_trials
 from pipeline.reference.domain import Domain
-from pipeline.reference.generate import generate_trials
 
 STAGES = "stages=[parse,utterances,score_llm,score_rsa,correlate]"
 
 
 def run(scenes, overrides):
     with tempfile.TemporaryDirectory() as folder:
-        for name, xml in generate_trials(option(Domain, "domain/furniture.yaml"), scenes, seed=0).items():
+        for name, xml in generate_trials(
+            option(Domain, "domain/furniture.yaml"), scenes, seed=0
+        ).items():
             write(Path(folder, "scenes", name), xml)
         paths = [f"corpus.path={folder}/scenes", f"out={folder}/out", f"cache.dir={folder}/cache"]
         started = time.perf_counter()
@@ -34,8 +36,13 @@ def run(scenes, overrides):
 
 
 def main(scenes, *overrides):
-    (seconds, memory), (more_seconds, more_memory) = run(int(scenes), overrides), run(10 * int(scenes), overrides)
-    print(f"Time grows {more_seconds / seconds:.1f}-fold, and memory {more_memory / memory:.2f}-fold")
+    (seconds, memory), (more_seconds, more_memory) = (
+        run(int(scenes), overrides),
+        run(10 * int(scenes), overrides),
+    )
+    print(
+        f"Time grows {more_seconds / seconds:.1f}-fold, and memory {more_memory / memory:.2f}-fold"
+    )
 
 
 if __name__ == "__main__":

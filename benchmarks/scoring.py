@@ -16,7 +16,9 @@ BATCH = 8
 
 def tree(requests, name=MODEL, stop=False):
     lm = load_model(name)
-    return lambda: lm.score(WARM_UP, stop=stop), lambda: [score.logprob for score in lm.score(requests, stop=stop)]
+    return lambda: lm.score(WARM_UP, stop=stop), lambda: [
+        score.logprob for score in lm.score(requests, stop=stop)
+    ]
 
 
 def lm_eval(requests):
@@ -38,8 +40,15 @@ def minicons(requests):
     lm = IncrementalLMScorer(MODEL, "cpu", dtype=torch.float32)
 
     def score(pairs):
-        batches = [list(map(list, zip(*pairs[at : at + BATCH], strict=True))) for at in range(0, len(pairs), BATCH)]
-        return [x for batch in batches for x in lm.conditional_score(*batch, "", reduction=lambda x: x.sum().item())]
+        batches = [
+            list(map(list, zip(*pairs[at : at + BATCH], strict=True)))
+            for at in range(0, len(pairs), BATCH)
+        ]
+        return [
+            x
+            for batch in batches
+            for x in lm.conditional_score(*batch, "", reduction=lambda x: x.sum().item())
+        ]
 
     return lambda: score(WARM_UP), lambda: score(requests)
 
@@ -49,13 +58,24 @@ def llama_cpp_python(requests, path):
     from llama_cpp import Llama
 
     threads = torch.get_num_threads()
-    llm = Llama(str(path), n_ctx=512, logits_all=True, n_threads=threads, n_threads_batch=threads, verbose=False)
+    llm = Llama(
+        str(path),
+        n_ctx=512,
+        logits_all=True,
+        n_threads=threads,
+        n_threads_batch=threads,
+        verbose=False,
+    )
 
     def score(pairs):
         results = []
         for pair in pairs:
-            prompt, tail = (llm.tokenize(text.encode(), add_bos=False, special=True) for text in pair)
-            llm.n_tokens = Llama.longest_token_prefix(llm.input_ids[: llm.n_tokens].tolist(), prompt)
+            prompt, tail = (
+                llm.tokenize(text.encode(), add_bos=False, special=True) for text in pair
+            )
+            llm.n_tokens = Llama.longest_token_prefix(
+                llm.input_ids[: llm.n_tokens].tolist(), prompt
+            )
             llm.eval((prompt + tail[:-1])[llm.n_tokens :])
             logprobs = Llama.logits_to_logprobs(llm.scores[len(prompt) - 1 : llm.n_tokens])
             results.append(float(logprobs[range(len(tail)), tail].sum()))
@@ -77,11 +97,20 @@ def profile(requests):
     splits = [lm.text.split(*pair) for pair in requests]
     prefixes = [[(p + t)[:n] for n in range(1, len(p + t))] for p, t in splits]
     nodes = len({prefix for its in prefixes for prefix in its})
-    read = len({prefix for its, (p, _) in zip(prefixes, splits, strict=True) for prefix in its[len(p) - 1 :]})
+    read = len(
+        {
+            prefix
+            for its, (p, _) in zip(prefixes, splits, strict=True)
+            for prefix in its[len(p) - 1 :]
+        }
+    )
     weights = sum(m.weight.numel() for m in plain.model.modules() if isinstance(m, torch.nn.Linear))
     print(f"{sum(len(p + t) for p, t in splits)} tokens laid flat; {nodes} nodes in the tree")
     lm.score(WARM_UP)
-    with torch.profiler.profile() as profiler, torch.profiler.record_function("Python and the rest"):
+    with (
+        torch.profiler.profile() as profiler,
+        torch.profiler.record_function("Python and the rest"),
+    ):
         lm.score(requests)
     times = {event.key: event.self_cpu_time_total for event in profiler.key_averages()}
     for name in sorted(times, key=times.get, reverse=True)[:5]:
@@ -112,9 +141,14 @@ def main(corpus, *chosen):
             contender, *arguments = contenders[name]
             seconds, memory, scores = measure(contender, requests, *arguments)
             gap = np.abs(np.subtract(scores, expected)).max()
-            print(f"{name:<17} {seconds:7.2f} s  {memory:.2f} GB  {seconds / ours:5.1f}x  {gap:.1e} nats", flush=True)
+            print(
+                f"{name:<17} {seconds:7.2f} s  {memory:.2f} GB  {seconds / ours:5.1f}x  {gap:.1e} nats",
+                flush=True,
+            )
     seconds, _, flops = measure(matrix_multiply)
-    print(f"Linear layers: {profile(requests) / ours / 1e9:.0f} GFLOP/s of {flops / seconds / 1e9:.0f} on this machine")
+    print(
+        f"Linear layers: {profile(requests) / ours / 1e9:.0f} GFLOP/s of {flops / seconds / 1e9:.0f} on this machine"
+    )
 
 
 if __name__ == "__main__":

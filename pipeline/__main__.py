@@ -7,13 +7,15 @@ import os
 import sys
 
 from pipeline.errors import UserError
-from pipeline.stages import project, usage
+from pipeline.harness import usage
 
 
 def main() -> None:
     """Show the help, start a project, or run the stages once for each job."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # users' text, in a terminal that is not UTF-8
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # users' text, in a terminal that is not UTF-8
     # Importing torch and transformers makes millions of lasting objects. Searching them for garbage,
     # as they are made and again at exit, would take half of a short run's time.
     gc.set_threshold(100_000)
@@ -21,15 +23,14 @@ def main() -> None:
     arguments = sys.argv[1:]
     try:
         if {"-h", "--help"} & {*arguments}:
-            print(usage.help_text())
-        elif arguments[:1] == ["init"]:
-            print(project.init(arguments[1:]))
+            print(usage.help_text(arguments))
         else:
-            from pipeline.stages import command  # Hydra, which the two above do not need
-
-            command.run(arguments)
+            _dispatch(arguments)
     except KeyboardInterrupt:
-        print("\nInterrupted. Finished model calls are cached, so the same command resumes.", file=sys.stderr)
+        print(
+            "\nInterrupted. Finished model calls are cached, so the same command resumes.",
+            file=sys.stderr,
+        )
         sys.exit(130)
     except (UserError, OSError) as error:
         if os.environ.get("HYDRA_FULL_ERROR") == "1":
@@ -37,6 +38,17 @@ def main() -> None:
         if isinstance(error, OSError) and error.filename:
             sys.exit(f"Error: {error.strerror}: {error.filename}")
         sys.exit(f"Error: {error}")
+
+
+def _dispatch(arguments: list[str]) -> None:
+    from pipeline.harness import command, project  # slow imports, which the help does not need
+
+    if arguments[:1] == ["init"]:
+        print(project.init(arguments[1:]))
+    elif arguments[:1] == ["dvc"]:
+        print(project.update_dvc(arguments[1:]))
+    else:
+        command.run(arguments)
 
 
 if __name__ == "__main__":

@@ -4,13 +4,17 @@ from string import Formatter
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
-ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)  # for a list of names
+ONE_OR_MORE = BeforeValidator(
+    lambda value: [value] if isinstance(value, str) else value
+)  # for a list of names
 
 
 class Record(BaseModel):
     """Frozen, and intolerant of unknown keys."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False
+    )
 
 
 def template(*names: str) -> AfterValidator:
@@ -18,8 +22,12 @@ def template(*names: str) -> AfterValidator:
 
     def check(text: str) -> str:
         if {name for _, name, _, _ in Formatter().parse(text) if name is not None} != set(names):
-            raise ValueError(f"the template must have just these fields: {', '.join(f'{{{n}}}' for n in names)}")
-        text.format(**dict.fromkeys(names, ""))  # every field gets text, so a number's format raises here
+            raise ValueError(
+                f"the template must have just these fields: {', '.join(f'{{{n}}}' for n in names)}"
+            )
+        text.format(
+            **dict.fromkeys(names, "")
+        )  # every field gets text, so a number's format raises here
         return text
 
     return AfterValidator(check)

@@ -30,7 +30,21 @@ def speaker(
     alpha: float = 1.0,
     depth: int = 1,
 ) -> Array:
-    """P(u | o). Depth 0 is the literal speaker, ∝ truth · exp(−α · cost), who has no listener in mind."""
+    """P(utterance | object), as [utterance, object]. Each column adds up to 1.
+
+    Args:
+        truth: How true each utterance is of each object, from 0 to 1, as [utterance, object].
+        cost: The cost of each utterance. By default, none costs anything.
+        prior: The weight of each object. By default, all weigh the same.
+        alpha: How strongly the speaker prefers the more useful utterance, from 0 up.
+        depth: The levels of reasoning. Depth 0 is the literal speaker, ∝ truth · exp(−α · cost),
+            who has no listener in mind.
+
+    Example:
+        >>> truth = [[1, 1], [0, 1]]  # "glasses" fits both faces, and "hat" only the second
+        >>> pragmeter.rsa.speaker(truth).round(2).tolist()
+        [[1.0, 0.33], [0.0, 0.67]]
+    """
     game = _Game.checked(truth, cost, prior, alpha, depth)
     if depth == 0:
         return np.exp(_normalise(game.log_truth - alpha * game.cost, UTTERANCES))
@@ -44,7 +58,20 @@ def listener(
     alpha: float = 1.0,
     depth: int = 1,
 ) -> Array:
-    """P(o | u). Depth 0 is the literal listener."""
+    """P(object | utterance), as [utterance, object]. Each row adds up to 1.
+
+    Args:
+        truth: How true each utterance is of each object, from 0 to 1, as [utterance, object].
+        cost: The cost of each utterance. By default, none costs anything.
+        prior: The weight of each object. By default, all weigh the same.
+        alpha: How strongly the speaker prefers the more useful utterance, from 0 up.
+        depth: The levels of reasoning. Depth 0 is the literal listener.
+
+    Example:
+        >>> truth = [[1, 1], [0, 1]]  # "glasses" fits both faces, and "hat" only the second
+        >>> pragmeter.rsa.listener(truth).round(2).tolist()
+        [[0.75, 0.25], [0.0, 1.0]]
+    """
     return np.exp(_Game.checked(truth, cost, prior, alpha, depth).listener(depth))
 
 
@@ -85,7 +112,12 @@ class _Game:
 
     @classmethod
     def checked(
-        cls, truth: ArrayLike, cost: ArrayLike | None, prior: ArrayLike | None, alpha: float, depth: int
+        cls,
+        truth: ArrayLike,
+        cost: ArrayLike | None,
+        prior: ArrayLike | None,
+        alpha: float,
+        depth: int,
     ) -> "_Game":
         truth = np.asarray(truth, dtype=float)
         if truth.ndim != 2 or truth.size == 0 or not ((truth >= 0) & (truth <= 1)).all():
@@ -96,7 +128,9 @@ class _Game:
         if cost.shape != (utterances,) or not np.isfinite(cost).all():
             raise UserError(f"cost must be {utterances} finite numbers, one for each row of truth.")
         if prior.shape != (objects,) or (prior < 0).any() or not 0 < prior.sum() < np.inf:
-            raise UserError(f"prior must be {objects} weights, one for each column of truth, not all zero.")
+            raise UserError(
+                f"prior must be {objects} weights, one for each column of truth, not all zero."
+            )
         if not 0 <= alpha < np.inf:
             raise UserError(f"alpha must be finite and at least 0, not {alpha}.")
         if not isinstance(depth, Integral) or depth < 0:

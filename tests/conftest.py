@@ -65,8 +65,18 @@ def gguf_f32(tmp_path_factory):
 def small(tmp_path_factory):
     """Arguments for a run of seconds: two scenes of three objects, and two dialogue cases, in the plain wording."""
     folder = tmp_path_factory.mktemp("small")
-    write_trial(folder / "scenes/a.xml", "large red chair left", "small red chair left", "large blue fan back")
-    write_trial(folder / "scenes/b.xml", "small grey desk front", "small green desk right", "large grey sofa front")
+    write_trial(
+        folder / "scenes/a.xml",
+        "large red chair left",
+        "small red chair left",
+        "large blue fan back",
+    )
+    write_trial(
+        folder / "scenes/b.xml",
+        "small grey desk front",
+        "small green desk right",
+        "large grey sofa front",
+    )
     (folder / "cases.csv").write_text(
         'phenomenon,context,correct,wrong\nrepair,"A: go north\nA: sorry, south\nB:",going south,going north\n'
         'anaphora,"A: I am in the attic\nB: where?\nA:",in the attic,in the cellar\n'
@@ -83,7 +93,9 @@ def mock():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             with lock:
-                httpd.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+                httpd.requests.append(
+                    json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                )
                 status, text = httpd.script.pop(0) if httpd.script else (200, "ok")
                 httpd.active += 1
                 httpd.most_active = max(httpd.most_active, httpd.active)
@@ -94,7 +106,11 @@ def mock():
             self.send_header("Content-Type", "application/json")
             self.send_header("Retry-After-Ms", "10")
             self.end_headers()
-            body = {"choices": [{"message": {"content": text}}]} if status == 200 else {"error": {"message": text}}
+            body = (
+                {"choices": [{"message": {"content": text}}]}
+                if status == 200
+                else {"error": {"message": text}}
+            )
             self.wfile.write(json.dumps(body).encode())
 
         def log_message(self, *_):

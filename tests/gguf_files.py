@@ -28,7 +28,9 @@ def write_gguf(name, path, quantise=False, causal=True):
         writer.add_rope_scaling_type(gguf.RopeScalingType.LONGROPE)
         writer.add_rope_scaling_orig_ctx_len(rope["original_max_position_embeddings"])
         for side in ("long", "short"):
-            writer.add_tensor(f"rope_factors_{side}.weight", torch.tensor(rope[f"{side}_factor"]).numpy())
+            writer.add_tensor(
+                f"rope_factors_{side}.weight", torch.tensor(rope[f"{side}_factor"]).numpy()
+            )
 
     tokens = tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))
     special = tokenizer.added_tokens_decoder
@@ -37,7 +39,10 @@ def write_gguf(name, path, quantise=False, causal=True):
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
     writer.add_token_types(
-        [gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL for i in range(len(tokens))]
+        [
+            gguf.TokenType.CONTROL if i in special else gguf.TokenType.NORMAL
+            for i in range(len(tokens))
+        ]
     )
     writer.add_token_merges([" ".join(pair) for pair in merges])
     writer.add_bos_token_id(tokenizer.bos_token_id)
@@ -53,12 +58,24 @@ def write_gguf(name, path, quantise=False, causal=True):
         weight = parameter.detach().numpy()
         if gemma:
             weight = weight + ("norm" in key)  # transformers adds the 1 as it runs
-        elif "q_proj" in key or "k_proj" in key:  # llama.cpp rotates neighbouring dimensions, not the two halves
+        elif (
+            "q_proj" in key or "k_proj" in key
+        ):  # llama.cpp rotates neighbouring dimensions, not the two halves
             weight = (
-                weight.reshape(-1, 2, config.head_dim // 2, config.hidden_size).swapaxes(1, 2).reshape(weight.shape)
+                weight.reshape(-1, 2, config.head_dim // 2, config.hidden_size)
+                .swapaxes(1, 2)
+                .reshape(weight.shape)
             )
-        kind = gguf.GGMLQuantizationType.Q8_0 if quantise and weight.ndim == 2 else gguf.GGMLQuantizationType.F32
-        writer.add_tensor(names.get_name(key, try_suffixes=(".weight",)), gguf.quantize(weight, kind), raw_dtype=kind)
+        kind = (
+            gguf.GGMLQuantizationType.Q8_0
+            if quantise and weight.ndim == 2
+            else gguf.GGMLQuantizationType.F32
+        )
+        writer.add_tensor(
+            names.get_name(key, try_suffixes=(".weight",)),
+            gguf.quantize(weight, kind),
+            raw_dtype=kind,
+        )
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

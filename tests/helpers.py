@@ -15,10 +15,10 @@ import yaml
 from playwright.sync_api import sync_playwright
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+from pipeline.harness.settings import section_at
 from pipeline.reference.domain import Domain
 from pipeline.reference.scenes import Scene, Thing
 from pipeline.reference.speakers import RsaSettings
-from pipeline.stages.settings import AllPrompts
 
 ROOT = Path(__file__).parents[1]
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -33,7 +33,7 @@ def read_yaml(path):
 
 FURNITURE = Domain(**read_yaml("conf/domain/furniture.yaml"))
 PEOPLE = Domain(**read_yaml("conf/domain/people.yaml"))
-PROMPTS = AllPrompts(**read_yaml("conf/prompt/default.yaml"))
+PROMPTS = section_at(["prompt"])(**read_yaml("conf/prompt/default.yaml"))
 
 
 def rsa_settings(**changes):
@@ -50,19 +50,31 @@ def real(name):
 
 def features(text):
     """From words such as `large red chair left`, in any order and number."""
-    return frozenset((name, w) for w in text.split() for name, a in FURNITURE.attributes.items() if w in a.wording)
+    return frozenset(
+        (name, w)
+        for w in text.split()
+        for name, a in FURNITURE.attributes.items()
+        if w in a.wording
+    )
 
 
 def scene_of(*objects, name="scene"):
     return Scene(
-        name, tuple(Thing(str(n), FURNITURE.describe(features(o)), features(o)) for n, o in enumerate(objects))
+        name,
+        tuple(
+            Thing(str(n), FURNITURE.describe(features(o)), features(o))
+            for n, o in enumerate(objects)
+        ),
     )
 
 
 def trial_xml(*objects, targets=(0,), root='DOMAIN="furniture"', extra=""):
     entities = "".join(
         f'<ENTITY ID="{n + 1}" TYPE="{"target" if n in targets else "distractor"}">\n'
-        + "".join(f'<ATTRIBUTE NAME="{k}" VALUE="{v}"/>\n' for k, v in zip(ATTRIBUTES, text.split(), strict=False))
+        + "".join(
+            f'<ATTRIBUTE NAME="{k}" VALUE="{v}"/>\n'
+            for k, v in zip(ATTRIBUTES, text.split(), strict=False)
+        )
         + "</ENTITY>\n"
         for n, text in enumerate(objects)
     )
@@ -78,7 +90,12 @@ def write_trial(path, *objects, **options):
 def save_tiny(folder, kind="llama", seed=0, tokenizer=None, **options):
     """A random model. Its weights are large enough that a wrong position or mask changes scores clearly."""
     tokenizer = tokenizer or AutoTokenizer.from_pretrained(SMOL)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "initializer_range": 0.2}
+    sizes = {
+        "hidden_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "initializer_range": 0.2,
+    }
     if kind in {"llama", "qwen2", "mistral", "gemma2", "gemma3_text"}:
         sizes |= {"intermediate_size": 64, "num_key_value_heads": 2, "head_dim": 8}
     ids = {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
@@ -91,7 +108,9 @@ def save_tiny(folder, kind="llama", seed=0, tokenizer=None, **options):
 
 @cache
 def plain_model(name):
-    return AutoTokenizer.from_pretrained(name), AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).eval()
+    return AutoTokenizer.from_pretrained(name), AutoModelForCausalLM.from_pretrained(
+        name, dtype=torch.float32
+    ).eval()
 
 
 @torch.no_grad()
@@ -103,7 +122,10 @@ def plain_rows(name, ids):
 def plain_logprobs(name, prompt, continuation):
     """Each side is text, to be tokenised apart, or token ids."""
     encode = plain_model(name)[0].encode
-    head, tail = (encode(x, add_special_tokens=False) if isinstance(x, str) else x for x in (prompt, continuation))
+    head, tail = (
+        encode(x, add_special_tokens=False) if isinstance(x, str) else x
+        for x in (prompt, continuation)
+    )
     rows = plain_rows(name, head + tail)
     return [rows[len(head) - 1 + n, token].item() for n, token in enumerate(tail)]
 
@@ -118,14 +140,21 @@ def dvc_stages(path):
         items, matrix = stage.get("foreach", [None]), stage.get("matrix", {})
         for key, values in product(items, product(*matrix.values())):
             fills = {"key": key, "item": items[key] if isinstance(items, dict) else key}
-            fills |= {f"item.{name}": str(value).lower() for name, value in zip(matrix, values, strict=True)}
+            fills |= {
+                f"item.{name}": str(value).lower()
+                for name, value in zip(matrix, values, strict=True)
+            }
             text = json.dumps(stage.get("do", stage))
-            yield json.loads(re.sub(r"\$\{(key|item[.\w]*)\}", lambda match, fills=fills: fills[match[1]], text))
+            yield json.loads(
+                re.sub(r"\$\{(key|item[.\w]*)\}", lambda match, fills=fills: fills[match[1]], text)
+            )
 
 
 def commands(path):
     """The arguments of each stage of a dvc.yaml."""
-    return [shlex.split(stage["cmd"].replace("${out}", "outputs"))[3:] for stage in dvc_stages(path)]
+    return [
+        shlex.split(stage["cmd"].replace("${out}", "outputs"))[3:] for stage in dvc_stages(path)
+    ]
 
 
 @contextmanager
@@ -134,7 +163,11 @@ def visit(path, loads=0):
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not installed")
     report, problems, requests = Path(path).absolute().as_uri(), [], []
-    quiet = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ]
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
         page.on("console", lambda message: problems.append(message.text))
@@ -142,4 +175,7 @@ def visit(path, loads=0):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report)
         yield page
-    assert (problems, [url for url in requests if not url.startswith("data:")]) == ([], [report] * (1 + loads))
+    assert (problems, [url for url in requests if not url.startswith("data:")]) == (
+        [],
+        [report] * (1 + loads),
+    )

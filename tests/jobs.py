@@ -13,8 +13,8 @@ import pytest
 import yaml
 
 from pipeline.errors import UserError
-from pipeline.stages.job import run_stages
-from pipeline.stages.settings import Settings
+from pipeline.harness.job import run_stages
+from pipeline.harness.settings import schema
 from tests.release.released import run_in, unpack, without_drawing
 
 
@@ -30,9 +30,13 @@ def job(*overrides, fails=False):
     for key, _, value in (override.partition("=") for override in overrides):
         *sections, name = key.split(".")
         reduce(dict.get, sections, config)[name] = yaml.safe_load(value)
-    settings = Settings.model_validate(config)
+    settings = schema().model_validate(config)
     log.setLevel(logging.INFO)
-    with patch.object(log, "handlers", [logging.StreamHandler(printed)]), redirect_stdout(printed), without_drawing():
+    with (
+        patch.object(log, "handlers", [logging.StreamHandler(printed)]),
+        redirect_stdout(printed),
+        without_drawing(),
+    ):
         if fails:
             with pytest.raises(UserError) as stopped:
                 run_stages(settings, Path(settings.out))

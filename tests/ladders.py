@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
-from pipeline.reference.conversations import Conversations
-from pipeline.reference.forms import Summed
 from pipeline.reference.ladder import speakers
 from pipeline.reference.ladder.rungs import RUNGS
 from pipeline.reference.ladder.settings import LadderSettings
 from pipeline.reference.ladder.trials import trials_of
+from pipeline.reference.report.ladder_findings import of_ladder
 from pipeline.reference.scenes import logic_utterances
-from pipeline.report.ladder_findings import of_ladder
+from pipeline.reference.speaking.conversations import Conversations
+from pipeline.reference.speaking.forms import Summed
 from tests.helpers import FURNITURE, read_yaml
 
 CONVERSATIONS = Conversations(**read_yaml("conf/conversations/default.yaml"))
@@ -29,7 +29,10 @@ def literal(text, said, game):
 def word_counting(text, said, game):
     """Likes a word of the target's the more, the rarer it is in the list."""
     listed = " ".join(thing.description for thing in game.listing).replace(",", "").split()
-    rarity = [1.5 - 4 * (listed.count(word) - 1) / len(game.listing) for word in text.replace(",", "").split()[1:]]
+    rarity = [
+        1.5 - 4 * (listed.count(word) - 1) / len(game.listing)
+        for word in text.replace(",", "").split()[1:]
+    ]
     return sum(rarity) - 1.5 * ("thing" in text) if said <= game.target.features else -np.inf
 
 
@@ -43,7 +46,13 @@ def says_everything(text, said, game):
 
 
 def trials(seed=0, domain=FURNITURE, **changes):
-    return trials_of(domain, CONVERSATIONS, list(CONVERSATIONS.wordings), SETTINGS.model_copy(update=changes), seed)
+    return trials_of(
+        domain,
+        CONVERSATIONS,
+        list(CONVERSATIONS.wordings),
+        SETTINGS.model_copy(update=changes),
+        seed,
+    )
 
 
 def climb(speaker, seed=0, noise=0.0, coverage=0.9, asked=None, **changes):
@@ -51,8 +60,20 @@ def climb(speaker, seed=0, noise=0.0, coverage=0.9, asked=None, **changes):
     asked, rng, sums = asked or trials(seed, **changes), np.random.default_rng(seed), []
     for trial in asked:
         logic = logic_utterances(trial.game.scene.things, FURNITURE)
-        weights = [speaker(text, said, trial.game) for text, said in logic.items()] + rng.normal(0, noise, len(logic))
-        sums.append(Summed(dict(zip(logic.values(), log_softmax(weights) + np.log(coverage), strict=True)), "", 0))
-    controls = speakers.controls([trial for trial in asked if trial.question == "default"], FURNITURE)
-    table = pd.DataFrame([*controls, *speakers.of_sums("model", asked, sums)], columns=speakers.COLUMNS)
+        weights = [speaker(text, said, trial.game) for text, said in logic.items()] + rng.normal(
+            0, noise, len(logic)
+        )
+        sums.append(
+            Summed(
+                dict(zip(logic.values(), log_softmax(weights) + np.log(coverage), strict=True)),
+                "",
+                0,
+            )
+        )
+    controls = speakers.controls(
+        [trial for trial in asked if trial.question == "default"], FURNITURE
+    )
+    table = pd.DataFrame(
+        [*controls, *speakers.of_sums("model", asked, sums)], columns=speakers.COLUMNS
+    )
     return of_ladder([table], None, SETTINGS.margin)

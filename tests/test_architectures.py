@@ -39,21 +39,30 @@ def test_causal_models(tmp_path, caplog, monkeypatch, kind, options, notice):
     monkeypatch.setattr(logging.getLogger("pipeline"), "propagate", True)
     lm = load_model(save_tiny(tmp_path, kind, **options))
     for prompt in (SHORT, LONG, SHORT):
-        for answer, score in zip(ANSWERS, lm.score([(prompt, answer) for answer in ANSWERS]), strict=True):
+        for answer, score in zip(
+            ANSWERS, lm.score([(prompt, answer) for answer in ANSWERS]), strict=True
+        ):
             assert score.token_logprobs == close(plain_logprobs(tmp_path, prompt, answer))
     assert notice in caplog.text if notice else "plain batches" not in caplog.text
 
 
 def seq2seq_logprobs(name, prompt, ids):
-    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModelForSeq2SeqLM.from_pretrained(name).eval()
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(name),
+        AutoModelForSeq2SeqLM.from_pretrained(name).eval(),
+    )
     with torch.no_grad():
         out = model(**tokenizer(prompt, return_tensors="pt"), labels=torch.tensor([ids]))
     return out.logits[0].log_softmax(-1)[range(len(ids)), ids].tolist(), out.loss.item()
 
 
 def test_the_decoders_start_token_is_unscored():
-    ended, bare = load_model(T5).score([("Name a thing.", "red chair</s>"), ("Name a thing.", "red chair")])
-    logprobs, loss = seq2seq_logprobs(T5, "Name a thing.", AutoTokenizer.from_pretrained(T5).encode("red chair"))
+    ended, bare = load_model(T5).score(
+        [("Name a thing.", "red chair</s>"), ("Name a thing.", "red chair")]
+    )
+    logprobs, loss = seq2seq_logprobs(
+        T5, "Name a thing.", AutoTokenizer.from_pretrained(T5).encode("red chair")
+    )
     assert ended.logprob == close(-3 * loss)
     assert bare.token_logprobs == close(logprobs[:2])
 
@@ -63,7 +72,9 @@ def test_a_prompt_is_encoded_once_for_all_its_candidates(tmp_path, family):
     name = T5
     if family == "bart":
         name, tokenizer = tmp_path, AutoTokenizer.from_pretrained(GPT2)
-        config = BartConfig(vocab_size=len(tokenizer), d_model=32, encoder_layers=1, decoder_layers=1, init_std=0.2)
+        config = BartConfig(
+            vocab_size=len(tokenizer), d_model=32, encoder_layers=1, decoder_layers=1, init_std=0.2
+        )
         AutoModelForSeq2SeqLM.from_config(config).save_pretrained(name)
         tokenizer.save_pretrained(name)
     lm = open_model(ModelSpec(name=str(name)), Compute(pass_tokens=56), None)
@@ -84,6 +95,8 @@ def test_an_encoders_limit_is_kept():
 
 def test_an_encoder_decoder_encodes_each_prompt_once_while_it_writes(tiny_t5):
     lm, encoded = load_model(tiny_t5), []
-    lm._runner.engine.backend.model.get_encoder().register_forward_hook(lambda *_: encoded.append(1))
+    lm._runner.engine.backend.model.get_encoder().register_forward_hook(
+        lambda *_: encoded.append(1)
+    )
     assert all(lm.generate([Question("one"), Question("two")], max_tokens=4))
     assert len(encoded) == 2

@@ -48,7 +48,13 @@ def watched(folder, arguments, fault):
 
 def test_a_killed_run_resumes_and_repeats_one_batch(tmp_path, tiny, small):
     def run(name, fault):
-        arguments = [*small, "model=hf", f"model.name={tiny}", f"out={name}", f"cache.dir={name}/cache"]
+        arguments = [
+            *small,
+            "model=hf",
+            f"model.name={tiny}",
+            f"out={name}",
+            f"cache.dir={name}/cache",
+        ]
         arguments += ["stages=[parse,utterances,score_llm]", "compute.pass_tokens=150"]
         process = get_context("fork").Process(target=watched, args=(tmp_path, arguments, fault))
         process.start()
@@ -58,12 +64,19 @@ def test_a_killed_run_resumes_and_repeats_one_batch(tmp_path, tiny, small):
         return process.exitcode, [line.split() for line in re.findall("BATCH (.*)", printed)]
 
     status, unbroken = run("unbroken", "none 0 0")
-    faults = [f"search 3 {signal.SIGKILL:d}", f"score 2 {signal.SIGKILL:d}", f"score 2 {signal.SIGINT:d}", "none 0 0"]
+    faults = [
+        f"search 3 {signal.SIGKILL:d}",
+        f"score 2 {signal.SIGKILL:d}",
+        f"score 2 {signal.SIGINT:d}",
+        "none 0 0",
+    ]
     statuses, batches = zip(*(run("broken", fault) for fault in faults), strict=True)
     assert (status, *statuses) == (0, -9, -9, 130, 0)
     all_but_those_in_flight = [batch for its in batches[:-1] for batch in its[:-1]] + batches[-1]
     assert list(chain(*all_but_those_in_flight)) == list(chain(*unbroken))
-    tables = [pd.read_parquet(tmp_path / name / "llm_scores.parquet") for name in ("unbroken", "broken")]
+    tables = [
+        pd.read_parquet(tmp_path / name / "llm_scores.parquet") for name in ("unbroken", "broken")
+    ]
     pd.testing.assert_frame_equal(*tables, atol=1e-4)
 
 
@@ -123,7 +136,9 @@ def test_out_of_memory_halves_the_pass(tiny):
     lm, fits = load_model(tiny), 12
     lm._runner.engine.backend.model.model.layers[1].mlp.register_forward_pre_hook(allocate)
     pairs = [(" a" * 40, " red chair"), (" a" * 40, " blue fan")]
-    assert [s.logprob for s in lm.score(pairs)] == close([sum(plain_logprobs(tiny, *pair)) for pair in pairs])
+    assert [s.logprob for s in lm.score(pairs)] == close(
+        [sum(plain_logprobs(tiny, *pair)) for pair in pairs]
+    )
     assert lm._runner.engine.pass_tokens == 12
     fits = 0
     with pytest.raises(UserError, match="Out of memory"):

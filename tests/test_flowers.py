@@ -34,11 +34,16 @@ def game_of(payoff="shared", language=True, players=3, flowers=6, rounds=1):
 @st.composite
 def games(draw, most_players=5, most_flowers=10):
     count = draw(st.integers(2, most_players))
-    return game_of(draw(st.sampled_from(PAYOFFS)), True, count, draw(st.integers(count, most_flowers)))
+    return game_of(
+        draw(st.sampled_from(PAYOFFS)), True, count, draw(st.integers(count, most_flowers))
+    )
 
 
 def with_other_hidden_values(deals, player):
-    return Deals(torch.where(deals.hidden_from == player, deals.values % 12 + 1, deals.values), deals.hidden_from)
+    return Deals(
+        torch.where(deals.hidden_from == player, deals.values % 12 + 1, deals.values),
+        deals.hidden_from,
+    )
 
 
 @given(games(), seeds)
@@ -46,30 +51,48 @@ def test_a_deal_has_one_high_flower_distinct_low_ones_and_each_hidden_from_one_p
     deals = deal(game, 20, seed)
     for values in deals.values.tolist():
         *low, high = sorted(values)
-        assert 10 <= high <= 12 and len(set(low)) == game.flowers - 1 and set(low) <= set(range(1, 10))
+        assert (
+            10 <= high <= 12 and len(set(low)) == game.flowers - 1 and set(low) <= set(range(1, 10))
+        )
     hidden = torch.stack([deals.seen_by(n) == 0 for n in range(game.players)], 1)
     assert (hidden.sum(1) == 1).all()
-    assert set(hidden.sum(2).flatten().tolist()) <= {game.flowers // game.players, -(-game.flowers // game.players)}
+    assert set(hidden.sum(2).flatten().tolist()) <= {
+        game.flowers // game.players,
+        -(-game.flowers // game.players),
+    }
 
 
 @given(games(3, 5), seeds)
 def test_the_expected_reward_is_that_of_enumeration(game, seed):
     values = deal(game, 1, seed).values
     choices = (
-        torch.rand(1, game.players, game.flowers, generator=torch.Generator().manual_seed(seed)).mul(5).softmax(-1)
+        torch.rand(1, game.players, game.flowers, generator=torch.Generator().manual_seed(seed))
+        .mul(5)
+        .softmax(-1)
     )
     expected = torch.zeros(game.players)
     for picks in product(range(game.flowers), repeat=game.players):
-        own = torch.tensor([values[0, pick].item() if picks.count(pick) == 1 else 2.0 for pick in picks]).float()
-        expected += choices[0, range(game.players), picks].prod() * (own if game.payoff == "individual" else own.mean())
+        own = torch.tensor(
+            [values[0, pick].item() if picks.count(pick) == 1 else 2.0 for pick in picks]
+        ).float()
+        expected += choices[0, range(game.players), picks].prod() * (
+            own if game.payoff == "individual" else own.mean()
+        )
     assert rewards(game, choices, values)[0].tolist() == close(expected.tolist())
 
 
 @pytest.mark.parametrize("game", [game_of(), game_of(players=4, flowers=9)])
 def test_the_landmarks_are_those_of_simulation(game):
-    deals, uniform = deal(game, 40_000, 0), torch.full((1, game.players, game.flowers), 1 / game.flowers)
-    assert rewards(game, uniform, deals.values).sum(-1).mean().item() == close(game.random_points, 0.05)
-    assert deals.values.topk(game.players).values.sum(-1).float().mean().item() == close(game.best_points, 0.05)
+    deals, uniform = (
+        deal(game, 40_000, 0),
+        torch.full((1, game.players, game.flowers), 1 / game.flowers),
+    )
+    assert rewards(game, uniform, deals.values).sum(-1).mean().item() == close(
+        game.random_points, 0.05
+    )
+    assert deals.values.topk(game.players).values.sum(-1).float().mean().item() == close(
+        game.best_points, 0.05
+    )
     assert deals.values.float().mean(0).std() < 0.05  # no place is better than another
     assert (game_of().random_points, game_of().best_points) == close((14.3, 26.0), 0.05)
 
@@ -105,7 +128,12 @@ def test_an_agents_gradient_holds_its_own_reward_and_no_others(rounds):
 
 
 def test_training_learns_and_resumes_after_a_kill(pragmeter):
-    settings = ["stages=flowers_train", "agents.steps=60", "agents.batch=32", "agents.test_deals=300"]
+    settings = [
+        "stages=flowers_train",
+        "agents.steps=60",
+        "agents.batch=32",
+        "agents.test_deals=300",
+    ]
     settings += ["flowers.language=false", f"compute.threads={torch.get_num_threads()}"]
     pragmeter(*settings, "out=unbroken", "cache.dir=other")
     assert json.loads(Path("unbroken/flowers_train.json").read_text())["points"]["low"] > 18
@@ -114,7 +142,9 @@ def test_training_learns_and_resumes_after_a_kill(pragmeter):
     process = subprocess.Popen(
         [sys.executable, "-c", f"import sys; sys.path[:0] = [{str(ROOT)!r}]; {script}", *settings]
     )
-    while process.poll() is None and not list(Path(".cache/pragmeter/checkpoints").glob("*.safetensors")):
+    while process.poll() is None and not list(
+        Path(".cache/pragmeter/checkpoints").glob("*.safetensors")
+    ):
         time.sleep(0.05)
     process.kill()
     assert process.wait() == -signal.SIGKILL
@@ -136,8 +166,12 @@ def test_no_hidden_value_reaches_a_prompt_and_every_list_has_its_own_order(game,
     for player in range(game.players):
         trial.deals = deals
         prompt = table.prompt(player, "Pick.")
-        for flower, value, hidden_from in zip(trial.flowers, deals.values[0], deals.hidden_from[0], strict=True):
-            assert f"{flower}: worth {'hidden' if hidden_from == player else value.item()}\n" in prompt
+        for flower, value, hidden_from in zip(
+            trial.flowers, deals.values[0], deals.hidden_from[0], strict=True
+        ):
+            assert (
+                f"{flower}: worth {'hidden' if hidden_from == player else value.item()}\n" in prompt
+            )
         trial.deals = with_other_hidden_values(deals, player)
         assert table.prompt(player, "Pick.") == prompt
 
@@ -150,7 +184,11 @@ class Scripted:
 
     def answer(self, text):
         view = text[text.rindex("You are Player") :]
-        listed = [line.partition(". ")[2].split(": worth ") for line in view.splitlines() if ": worth " in line]
+        listed = [
+            line.partition(". ")[2].split(": worth ")
+            for line in view.splitlines()
+            if ": worth " in line
+        ]
         best = max(listed, key=lambda x: 0 if x[1] == "hidden" else int(x[1]))
         if text.endswith(PROMPTS.flowers.speak):
             return f"mine is the\n{best[0]}" if "Player 1," in view else "ok"
@@ -160,7 +198,9 @@ class Scripted:
 
 
 def test_moves_are_read_in_each_players_own_order_and_invalid_ones_counted_apart():
-    settings = PlayerSettings(games=2, trials=4, window=2, max_tokens=9, temperature=0.7, moves="auto")
+    settings = PlayerSettings(
+        games=2, trials=4, window=2, max_tokens=9, temperature=0.7, moves="auto"
+    )
     moves, transcript = players.play(Scripted(), game_of(), settings, PROMPTS.flowers, 0)
     assert list(moves["valid"]) == [True, True, False] * 8
     assert list(moves["earned"]) == [2, 2, 0] * 8 and list(moves["paid"]) == close([4 / 3] * 24)
@@ -174,20 +214,38 @@ def test_the_human_games_give_the_papers_counts_and_means(pragmeter):
     pragmeter("stages=flowers_humans", f"flowers.path={real('flowers')}")
     found = json.loads(Path("outputs/flowers_humans.json").read_text())
     assert [found[name]["games"] for name in CONDITIONS] == [18, 21, 20, 18]
-    assert [found[name]["points"] for name in CONDITIONS] == close([22.595, 22.429, 16.431, 16.794], 0.001)
-    assert (found["words"], found["groups_that_said_nothing"], found["left_out"]["incomplete_games"]) == (24845, 4, 13)
+    assert [found[name]["points"] for name in CONDITIONS] == close(
+        [22.595, 22.429, 16.431, 16.794], 0.001
+    )
+    assert (
+        found["words"],
+        found["groups_that_said_nothing"],
+        found["left_out"]["incomplete_games"],
+    ) == (24845, 4, 13)
     assert found["trends"]["r_points_and_trial"]["value"] == close(0.096, 0.001)
     assert found["trends"]["change_in_words_a_trial"]["high"] < 0
     theirs = humans.read_agents(real("flowers"))
-    assert [sum(theirs[name]) / 10 for name in CONDITIONS] == close([24.45, 24.95, 23.15, 22.50], 0.006)
+    assert [sum(theirs[name]) / 10 for name in CONDITIONS] == close(
+        [24.45, 24.95, 23.15, 22.50], 0.006
+    )
 
 
 def write_release(folder):
     """Two games in each condition, in which every pick earns its game's number, and an incomplete one."""
-    kinds = [*product(["competCartel", "coopMulti"], ["TRUE", "FALSE"], range(2)), ("coopMulti", "TRUE", 0)]
+    kinds = [
+        *product(["competCartel", "coopMulti"], ["TRUE", "FALSE"], range(2)),
+        ("coopMulti", "TRUE", 0),
+    ]
     games = [f"g{n},{payoff},{chat},{300 + 60 * n}" for n, (payoff, chat, _) in enumerate(kinds)]
-    picks = [f"g{n},{t},p{p},{n}" for n in range(9) for t in range(24 if n < 8 else 3) for p in range(3)]
-    chat = ["g0,0,message,NA", "g0,1,message,the  tall one", "g0,1,message,the  tall one", "g0,1,selectionAlert,NA"]
+    picks = [
+        f"g{n},{t},p{p},{n}" for n in range(9) for t in range(24 if n < 8 else 3) for p in range(3)
+    ]
+    chat = [
+        "g0,0,message,NA",
+        "g0,1,message,the  tall one",
+        "g0,1,message,the  tall one",
+        "g0,1,selectionAlert,NA",
+    ]
     for name, lines in zip(
         humans.FILES,
         [
@@ -208,7 +266,9 @@ def test_bad_human_data_names_the_place(tmp_path):
     assert (trials["words"].sum(), left_out) == (4, {"duplicate_rows": 1, "incomplete_games": 1})
     rounds = tmp_path / humans.FILES[1]
     rounds.write_text(rounds.read_text().replace("g0,0,p1,0", "g0,0,p1,NA"))
-    with pytest.raises(UserError, match=r"rounds.csv, line 3: 'NA' under 'playerutility' is not a number"):
+    with pytest.raises(
+        UserError, match=r"rounds.csv, line 3: 'NA' under 'playerutility' is not a number"
+    ):
         humans.read_trials(tmp_path)
     shutil.rmtree(tmp_path / humans.TABLES)
     with pytest.raises(UserError, match="not the flowers release"):
@@ -217,18 +277,38 @@ def test_bad_human_data_names_the_place(tmp_path):
 
 def test_every_command_of_the_study_runs_and_a_sweep_gives_the_same(pragmeter, tiny):
     write_release(Path("data/flowers"))
-    settings = ["model=hf", f"model.name={tiny}", "agents.steps=2", "agents.batch=4", "agents.test_deals=20"]
+    settings = [
+        "model=hf",
+        f"model.name={tiny}",
+        "agents.steps=2",
+        "agents.batch=4",
+        "agents.test_deals=20",
+    ]
     settings += ["players.trials=2", "players.max_tokens=3"]
     for command in commands("studies/flowers/dvc.yaml"):
         pragmeter(*settings, *command)
     points = json.loads(Path("outputs/flowers/flowers_metrics.json").read_text())["points"]
     assert [list(points[who]) for who in ("people", "agents", tiny.name)] == [list(CONDITIONS)] * 3
     assert points["people"]["shared_silent"]["value"] == 3 * 6.5
-    assert pd.read_parquet("outputs/flowers/llm-shared-false/flowers_llm.parquet")["words"].sum() == 0
+    assert (
+        pd.read_parquet("outputs/flowers/llm-shared-false/flowers_llm.parquet")["words"].sum() == 0
+    )
     with visit("outputs/flowers/flowers_report/report.html") as page:
-        assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True] * 4
+        assert (
+            page.eval_on_selector_all(
+                "img", "images => images.map(image => image.naturalWidth > 0)"
+            )
+            == [True] * 4
+        )
 
-    pragmeter("-m", *settings, "stages=flowers_train", "flowers.payoff=individual", "seed=0,1,2", "out=sweep")
+    pragmeter(
+        "-m",
+        *settings,
+        "stages=flowers_train",
+        "flowers.payoff=individual",
+        "seed=0,1,2",
+        "out=sweep",
+    )
     pragmeter(*settings, "stages=flowers_report", "out=sweep")
     swept = json.loads(Path("sweep/flowers_metrics.json").read_text())["points"]
     assert swept == {"agents": {"individual_language": points["agents"]["individual_language"]}}

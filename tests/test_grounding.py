@@ -28,15 +28,22 @@ def as_csv(rows, delimiter=","):
 def test_perplexity_is_over_the_responses_tokens(smol):
     case = Case("c", "repair", "A: go north\nA: sorry, south\nB:", " going south", " café")
     [row] = perplexity.score_cases(smol, [case], chat=False, truncate=False).to_dict("records")
-    correct, wrong = (plain_logprobs(SMOL, case.context, response) for response in (case.correct, case.wrong))
+    correct, wrong = (
+        plain_logprobs(SMOL, case.context, response) for response in (case.correct, case.wrong)
+    )
     assert row["ppl_correct"] == pytest.approx(math.exp(-sum(correct) / 2), rel=1e-3)
-    assert (row["logprob_wrong"], row["bits_per_byte_wrong"]) == close((sum(wrong), -sum(wrong) / math.log(2) / 6))
+    assert (row["logprob_wrong"], row["bits_per_byte_wrong"]) == close(
+        (sum(wrong), -sum(wrong) / math.log(2) / 6)
+    )
     [context] = perplexity.score_cases(smol, [case], chat=True, truncate=False)["context"]
     assert context.endswith("sorry, south<|im_end|>\n<|im_start|>assistant\nB:")
 
 
 def test_a_response_with_no_tag_is_scored_whole(tmp_path, smol):
-    write(tmp_path / "cases.csv", "phenomenon,context,correct,wrong\nx,Is it blue?,Yes: it is,No: it is not")
+    write(
+        tmp_path / "cases.csv",
+        "phenomenon,context,correct,wrong\nx,Is it blue?,Yes: it is,No: it is not",
+    )
     cases = read_cases(tmp_path / "cases.csv")
     assert cases == [Case("case-1", "x", "Is it blue?", " Yes: it is", " No: it is not")]
     [row] = perplexity.score_cases(smol, cases, chat=True, truncate=False).to_dict("records")
@@ -46,7 +53,10 @@ def test_a_response_with_no_tag_is_scored_whole(tmp_path, smol):
 def test_a_long_case_is_refused_or_truncated_and_counted():
     lm, cases = (
         load_model(GPT2),
-        [Case("long", "repair", "a " * 1198 + "B:", " no", " yes it is"), Case("b", "x", "B:", " a", " b")],
+        [
+            Case("long", "repair", "a " * 1198 + "B:", " no", " yes it is"),
+            Case("b", "x", "B:", " a", " b"),
+        ],
     )
     with pytest.raises(UserError, match=r"Case long is 120\d tokens long.*1024"):
         perplexity.score_cases(lm, cases, chat=False, truncate=False)
@@ -59,7 +69,10 @@ def summary(cases, surprise):
     sides = list(product(("correct", "wrong"), ("", "_no_context")))
     rows = [
         vars(c)
-        | {f"ppl_{r}{how}": surprise(HEADER + "\n\n" + c.tag if how else c.context, getattr(c, r)) for r, how in sides}
+        | {
+            f"ppl_{r}{how}": surprise(HEADER + "\n\n" + c.tag if how else c.context, getattr(c, r))
+            for r, how in sides
+        }
         for c in cases
     ]
     table = (
@@ -72,27 +85,44 @@ def summary(cases, surprise):
 
 def test_on_the_default_twins_neither_wording_nor_recency_wins():
     def recency(context, response):  # the later a response's words were last said, the better
-        said = [word.removesuffix("s") for word in re.findall(r"\w+", context.split("\n\n")[1])][::-1]
+        said = [word.removesuffix("s") for word in re.findall(r"\w+", context.split("\n\n")[1])][
+            ::-1
+        ]
         key = re.findall(r"\w+", re.sub(r" (one|do you mean\?)$", "", response))[-1]
         return 1 + (said.index(key) if key in said else 99)
 
     cases = read_cases(ROOT / "data/cases.csv")
     for a, b in zip(cases[::2], cases[1::2], strict=True):
-        assert (a.pair, a.correct, a.wrong) == (b.pair, b.wrong, b.correct) and a.context != b.context
+        assert (a.pair, a.correct, a.wrong) == (
+            b.pair,
+            b.wrong,
+            b.correct,
+        ) and a.context != b.context
     by_wording = summary(cases, lambda _, response: 1 + sum(response.encode()))
     assert list(by_wording.index) == [*PHENOMENA, "all"]
-    assert {e.value for e in by_wording["won"]} == {e.value for e in summary(cases, recency)["won"]} == {0.5}
-    assert (by_wording["twins_both_won"]["all"].value, by_wording["won"]["all"].n) == (0, len(cases) / 2)
+    assert (
+        {e.value for e in by_wording["won"]}
+        == {e.value for e in summary(cases, recency)["won"]}
+        == {0.5}
+    )
+    assert (by_wording["twins_both_won"]["all"].value, by_wording["won"]["all"].n) == (
+        0,
+        len(cases) / 2,
+    )
 
 
 def test_a_tie_is_half():
-    cases = [Case(str(n), "repair", "", "a", wrong) for n, wrong in enumerate(["a", "aa", "aa", ""])]
+    cases = [
+        Case(str(n), "repair", "", "a", wrong) for n, wrong in enumerate(["a", "aa", "aa", ""])
+    ]
     assert summary(cases, lambda _, response: 1 + len(response))["won"]["all"].value == 2.5 / 4
 
 
 def test_the_real_release():
     cases = cases_at(real("meetup"), "Rules.")
-    assert pd.Series([case.phenomenon for case in cases]).value_counts()[list(PHENOMENA)].tolist() == [
+    assert pd.Series([case.phenomenon for case in cases]).value_counts()[
+        list(PHENOMENA)
+    ].tolist() == [
         20,
         20,
         20,
@@ -124,9 +154,17 @@ def test_a_context_is_built_as_documented(tmp_path):
     ]
     write(
         tmp_path / DIALOGUES / "dial_4.csv",
-        as_csv([("", "time", "public", "A-private", "B-private"), *((n, at(n), *e) for n, e in enumerate(events))]),
+        as_csv(
+            [
+                ("", "time", "public", "A-private", "B-private"),
+                *((n, at(n), *e) for n, e in enumerate(events)),
+            ]
+        ),
     )
-    write(tmp_path / ROOMS, "image_path,summaries_shortened\none.jpg,One.\ntwo.jpg,Two.\nthree.jpg,Three.\n")
+    write(
+        tmp_path / ROOMS,
+        "image_path,summaries_shortened\none.jpg,One.\ntwo.jpg,Two.\nthree.jpg,Three.\n",
+    )
     excerpt = [[5, at(5), "A: go north", "A"], [7, at(7), "where?", "B"]]
     row = [4, excerpt, [8, at(9), "A: north"], [8, at(10), "B: south"]]
     for prefix in ("repair", "cancel", "req_ack", "req_repair", "uncertainty"):
@@ -148,7 +186,8 @@ def test_a_context_is_built_as_documented(tmp_path):
         assert (case.context, case.correct, case.wrong) == (dialogue + tag, " north", " south")
 
     write(
-        tmp_path / CASES / "repair_x.csv", "File_name,paraphrased,choice_correct,choice_wrong\n4,[print(1)],A: a,A: b"
+        tmp_path / CASES / "repair_x.csv",
+        "File_name,paraphrased,choice_correct,choice_wrong\n4,[print(1)],A: a,A: b",
     )
     with pytest.raises(UserError, match=r"repair_x\.csv, line 2: the cell under 'paraphrased'"):
         cases_at(tmp_path, "Rules.")
@@ -169,7 +208,9 @@ def test_a_context_is_built_as_documented(tmp_path):
 )
 def test_a_table_as_people_save_it(tmp_path, saved):
     write(tmp_path / "cases.csv", saved)
-    assert read_cases(tmp_path / "cases.csv") == [Case("case-1", "repair", "A: the café, no\nB:", " NA", " 007")]
+    assert read_cases(tmp_path / "cases.csv") == [
+        Case("case-1", "repair", "A: the café, no\nB:", " NA", " 007")
+    ]
 
 
 @pytest.mark.parametrize(

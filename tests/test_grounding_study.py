@@ -15,15 +15,18 @@ from hypothesis import strategies as st
 from transformers import AutoModel, AutoTokenizer
 
 from pipeline import load_model
-from pipeline.grounding import acts, choice, embedding, generate, generate_training, meetup, perplexity, quadruples
+from pipeline.grounding import choice, embedding, generate, meetup, perplexity, quadruples
 from pipeline.grounding.cases import Case, read_cases
-from pipeline.grounding.dialogues import split, split_at
-from pipeline.grounding.finetune import examples_of
+from pipeline.grounding.training import acts, generate_training
+from pipeline.grounding.training.dialogues import split, split_at
+from pipeline.grounding.training.finetune import examples_of
 from pipeline.grounding.turns import turns_in
 from pipeline.lm.options import read_number
 from tests.helpers import PROMPTS, ROOT, close, commands, plain_logprobs, real, save_tiny, visit
 
-CASE = Case("c", "repair", "A: go north\nA: sorry, south\n[00:01:02] B:", " going south", " going north")
+CASE = Case(
+    "c", "repair", "A: go north\nA: sorry, south\n[00:01:02] B:", " going south", " going north"
+)
 
 
 def test_the_control_scores_the_same_responses_after_the_tag_alone(tiny):
@@ -44,17 +47,31 @@ def test_v_is_the_value_worked_out_on_paper():
 
 
 def test_one_tiny_denominator_moves_the_mean_of_v_and_not_its_median():
-    table = pd.DataFrame({"phenomenon": "repair", "v": [1, 2, 3, 4, 5, 6, 6979, np.nan], "d13": 1, "d14": [2, 0] * 4})
+    table = pd.DataFrame(
+        {"phenomenon": "repair", "v": [1, 2, 3, 4, 5, 6, 6979, np.nan], "d13": 1, "d14": [2, 0] * 4}
+    )
     total = embedding.summarise(table.assign(d1="a", d2="b", d3="c", d4="d")).loc["all"]
     assert (total["v_mean"].value, total["v_median"].value, total["undefined"]) == (1000, 4, 1)
-    assert (total["v_median"].low, total["v_median"].high, total["nearer_d3"].value) == (1, 6979, 0.5)
+    assert (total["v_median"].low, total["v_median"].high, total["nearer_d3"].value) == (
+        1,
+        6979,
+        0.5,
+    )
 
 
 @pytest.mark.parametrize("kind", ["llama", "bloom", "t5"])
 def test_embeddings_are_mean_final_states(kind, tiny, tiny_t5, tmp_path):
     folder = {"llama": tiny, "t5": tiny_t5}.get(kind) or save_tiny(tmp_path, kind)
-    texts = ["A: go north and then east", "A: go north", "A: go south", "a b " * 200 if kind != "t5" else "ok"]
-    plain, tokenizer = AutoModel.from_pretrained(folder).eval(), AutoTokenizer.from_pretrained(folder)
+    texts = [
+        "A: go north and then east",
+        "A: go north",
+        "A: go south",
+        "a b " * 200 if kind != "t5" else "ok",
+    ]
+    plain, tokenizer = (
+        AutoModel.from_pretrained(folder).eval(),
+        AutoTokenizer.from_pretrained(folder),
+    )
     for text, vector in zip(texts, load_model(folder).embed(texts), strict=True):
         ids = torch.tensor([tokenizer.encode(text.strip())])
         states = (plain.encoder if kind == "t5" else plain)(input_ids=ids).last_hidden_state
@@ -67,7 +84,10 @@ def test_the_prompt_test_asks_in_both_orders(tiny):
     assert "sorry, south\n\nIt is now the turn of B." in row["question_correct_first"]
     for order, number in {"correct_first": "1", "correct_second": "2"}.items():
         assert f"{number}. going south" in row[f"question_{order}"]
-        odds = {n: math.exp(sum(plain_logprobs(tiny, lm.prompt(row[f"question_{order}"]), n))) for n in "12"}
+        odds = {
+            n: math.exp(sum(plain_logprobs(tiny, lm.prompt(row[f"question_{order}"]), n)))
+            for n in "12"
+        }
         assert row[f"prob_{order}"] == close(odds[number] / sum(odds.values()))
     assert row["next_turn"]
 
@@ -79,30 +99,49 @@ def test_position_bias_and_unreadable_answers_are_counted_apart():
         table[f"prob_{order}"] = [read_number(pair[place], 2).probs[place] for pair in answers]
     total = choice.summarise(table).loc["all"]
     assert (total["answers"], total["wrong"], total["unreadable"]) == (10, 2, 3)
-    assert [total[name].value for name in ("chosen", "both_orders", "picks_first")] == close([3 / 4, 1 / 3, 5 / 6])
+    assert [total[name].value for name in ("chosen", "both_orders", "picks_first")] == close(
+        [3 / 4, 1 / 3, 5 / 6]
+    )
 
 
 def test_training_text_shares_no_filler_and_no_turn_with_the_test_cases():
     pairs, cases = read_cases(ROOT / "data/pairs.csv"), read_cases(ROOT / "data/cases.csv")
-    assert (ROOT / "data/pairs.csv").read_text() == generate_training.generate_pairs(0).to_csv(index=False)
+    assert (ROOT / "data/pairs.csv").read_text() == generate_training.generate_pairs(0).to_csv(
+        index=False
+    )
     said = [turn.text for x in pairs for turn in turns_in(x.context + x.correct)]
-    said += [turn.text for turns in generate_training.generate_dialogues(0).values() for turn in turns]
+    said += [
+        turn.text for turns in generate_training.generate_dialogues(0).values() for turn in turns
+    ]
     fillers = {*generate.COLOURS, *generate.ROOMS, *generate.THINGS}
     assert not fillers & set(re.findall(r"\w+", " ".join(said)))
 
     def forms(texts):
-        slots = fillers | {*generate_training.MATERIALS, *generate_training.PLACES, *generate_training.OBJECTS}
+        slots = fillers | {
+            *generate_training.MATERIALS,
+            *generate_training.PLACES,
+            *generate_training.OBJECTS,
+        }
         return {re.sub("|".join(slots), "_", text) for text in texts}
 
-    assert not forms(said) & forms(turn.text for x in cases for turn in turns_in(x.context + x.correct))
+    assert not forms(said) & forms(
+        turn.text for x in cases for turn in turns_in(x.context + x.correct)
+    )
 
 
 @given(st.sets(st.integers(1, 20), max_size=10), st.integers(1, 20), st.integers(0, 99))
 def test_dialogues_that_a_test_names_or_quotes_are_left_out(named, quoted, seed):
-    dialogues = {f"d{n}": turns_in("\n".join(f"A: turn {t} of dialogue {n}" for t in range(5))) for n in range(1, 21)}
+    dialogues = {
+        f"d{n}": turns_in("\n".join(f"A: turn {t} of dialogue {n}" for t in range(5)))
+        for n in range(1, 21)
+    }
     quote = "\n".join(turn.line.upper() for turn in dialogues[f"d{quoted}"][1:4])
     found = split(
-        dialogues, [Case("c", "repair", f"{quote}\nB:", " a", " b")], frozenset(f"d{n}" for n in named), seed, False
+        dialogues,
+        [Case("c", "repair", f"{quote}\nB:", " a", " b")],
+        frozenset(f"d{n}" for n in named),
+        seed,
+        False,
     )
     assert set(found.left_out) == {f"d{n}" for n in named | {quoted}}
     assert sorted([*found.train, *found.validation, *found.left_out]) == sorted(dialogues)
@@ -116,7 +155,9 @@ def test_dialogues_that_a_test_names_or_quotes_are_left_out(named, quoted, seed)
 def test_examples_cover_every_turn_once(tiny, tiny_t5):
     turns = turns_in("\n".join(f"A: this is turn number {n} of many" for n in range(60)))
     runs, each = (examples_of(load_model(model), {"d": turns}) for model in (tiny, tiny_t5))
-    assert len(runs) > 1 and "".join(text for _, text in runs).splitlines() == [turn.line for turn in turns]
+    assert len(runs) > 1 and "".join(text for _, text in runs).splitlines() == [
+        turn.line for turn in turns
+    ]
     assert [text.strip() for _, text in each] == [turn.text for turn in turns]
     assert each[-1][0].endswith("58 of many\nA:") and "number 0 " not in each[-1][0]
 
@@ -133,29 +174,45 @@ def test_the_real_quadruples_dialogues_and_acts():
     assert len(used) + len(found.left_out) == 430
     assert not used & {x.dialogue for x in [*items, *found.cases]}
     labels = [
-        t.acts for part in (found.train, found.validation, found.left_out) for d in part.values() for t in d if t.acts
+        t.acts
+        for part in (found.train, found.validation, found.left_out)
+        for d in part.values()
+        for t in d
+        if t.acts
     ]
     assert len(labels) == 5628 and sum(len(x) > 1 for x in labels) > len(labels) / 2
     assert set().union(*labels) == set().union(*acts.DEGREES.values())
 
 
 def test_macro_f1_and_its_baselines_are_those_worked_out_on_paper():
-    labels, guesses = {"use": [1, 1, 1, 0], "move": [1, 0, 0, 0]}, {"use": [1, 1, 0, 1], "move": [1, 0, 0, 0]}
+    labels, guesses = (
+        {"use": [1, 1, 1, 0], "move": [1, 0, 0, 0]},
+        {"use": [1, 1, 0, 1], "move": [1, 0, 0, 0]},
+    )
     rows = [
         (f"d{n % 2}", n, act, bool(labels[act][n]), bool(guesses[act][n]), frequency)
         for act, frequency in {"use": 0.75, "move": 0.25}.items()
         for n in range(4)
     ]
-    table = acts.f1_by_act(pd.DataFrame(rows, columns=["dialogue", "row", "act", "label", "tagger", "frequency"]))
+    table = acts.f1_by_act(
+        pd.DataFrame(rows, columns=["dialogue", "row", "act", "label", "tagger", "frequency"])
+    )
     expected = [(2 / 3 + 1) / 2, (0.75 + 0.25) / 2, (6 / 7 + 0) / 2]
     assert [table.loc["macro", name].value for name in acts.GUESSERS] == close(expected, 1e-9)
-    shown = acts.annotated("Rules.\nA: north\nB: what?\nA:", {1: ["initiate"], 2: ["use", "req-repair"]})
-    assert shown == "Rules.\nA: north (initiate; unacknowledged)\nB: what? (req-repair, use; misunderstood)\nA:"
+    shown = acts.annotated(
+        "Rules.\nA: north\nB: what?\nA:", {1: ["initiate"], 2: ["use", "req-repair"]}
+    )
+    assert (
+        shown
+        == "Rules.\nA: north (initiate; unacknowledged)\nB: what? (req-repair, use; misunderstood)\nA:"
+    )
 
 
 def test_a_back_end_without_weights_is_refused_before_any_work(pragmeter):
     server = ["model=api", "model.url=http://127.0.0.1:9/v1", "model.name=x"]
-    assert "works inside the model" in pragmeter(*server, "stages=[parse,grounding_embedding]", fails=True)
+    assert "works inside the model" in pragmeter(
+        *server, "stages=[parse,grounding_embedding]", fails=True
+    )
     assert not Path("outputs").exists()
 
 
@@ -163,21 +220,42 @@ def test_every_command_of_the_study_runs_and_its_report_works(pragmeter, tiny, t
     cases = pd.read_csv(ROOT / "data/cases.csv")[:6].assign(phenomenon="<script>x</script>")
     cases.to_csv("cases.csv", index=False)
     settings = ["cases.path=cases.csv", "model=hf", f"model.name={tiny}", f"tagger.name={tiny_t5}"]
-    settings += ["training.max_tokens=1200", "tagger_training.max_tokens=20000", "tagger_training.learning_rate=0.02"]
+    settings += [
+        "training.max_tokens=1200",
+        "tagger_training.max_tokens=20000",
+        "tagger_training.learning_rate=0.02",
+    ]
     for command in commands("studies/grounding/dvc.yaml"):
         pragmeter(*settings, *command)
 
     out = Path("outputs/grounding")
     metrics = json.loads((out / "grounding_metrics.json").read_text())
-    assert list(metrics["perplexity"]) == ["base", "acts", "dialogue", "dialogue_reward", "dpo", "reward"]
+    assert list(metrics["perplexity"]) == [
+        "base",
+        "acts",
+        "dialogue",
+        "dialogue_reward",
+        "dpo",
+        "reward",
+    ]
     assert len({x["ppl_correct"]["value"] for x in metrics["perplexity"].values()}) == 6
-    assert metrics["acts_macro_f1"]["acts"]["tagger"]["low"] > metrics["acts_macro_f1"]["acts"]["frequency"]["high"]
-    assert list(pd.read_parquet(out / "base/grounding_prompt.parquet")["case"]) == list(cases["case"])
+    assert (
+        metrics["acts_macro_f1"]["acts"]["tagger"]["low"]
+        > metrics["acts_macro_f1"]["acts"]["frequency"]["high"]
+    )
+    assert list(pd.read_parquet(out / "base/grounding_prompt.parquet")["case"]) == list(
+        cases["case"]
+    )
     assert len(pd.read_parquet(out / "base/grounding_embedding.parquet")) == 60
-    assert re.search(r"got it \([a-z, -]+; [a-z]+\)\n", pd.read_parquet(out / "acts/grounding.parquet")["context"][0])
+    assert re.search(
+        r"got it \([a-z, -]+; [a-z]+\)\n",
+        pd.read_parquet(out / "acts/grounding.parquet")["context"][0],
+    )
     with visit(out / "grounding_report/report.html") as page:
         assert "<script>x</script>" in page.inner_text("#table-won")
-        assert "model-written templates: perplexity, prompt, embedding" in page.inner_text(".cautions")
+        assert "model-written templates: perplexity, prompt, embedding" in page.inner_text(
+            ".cautions"
+        )
 
     cases[:4].to_csv("cases.csv", index=False)
     assert "is stale" in pragmeter(*settings, "stages=grounding_report", f"out={out}", fails=True)
@@ -198,7 +276,18 @@ def test_the_tag_that_ends_a_context(context, tag):
 
 def test_a_report_refuses_mixed_models_and_names_other_differences(pragmeter, tiny, tiny_t5, small):
     pragmeter(*small, "model=hf", f"model.name={tiny}", "stages=grounding", "out=s/base")
-    pragmeter(*small, "model=hf", f"model.name={tiny}", "stages=grounding", "out=s/s", "grounding.chat=true")
-    assert "s also differs in grounding.chat" in pragmeter(*small, "stages=grounding_report", "out=s")
-    pragmeter(*small, "model=hf", f"model.name={tiny_t5}", "stages=grounding_embedding", "out=s/base")
+    pragmeter(
+        *small,
+        "model=hf",
+        f"model.name={tiny}",
+        "stages=grounding",
+        "out=s/s",
+        "grounding.chat=true",
+    )
+    assert "s also differs in grounding.chat" in pragmeter(
+        *small, "stages=grounding_report", "out=s"
+    )
+    pragmeter(
+        *small, "model=hf", f"model.name={tiny_t5}", "stages=grounding_embedding", "out=s/base"
+    )
     assert "different models" in pragmeter(*small, "stages=grounding_report", "out=s", fails=True)

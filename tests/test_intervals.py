@@ -14,16 +14,22 @@ from pipeline import stats
 from pipeline.report.values import as_json
 
 shares = st.one_of(st.sampled_from([0, 0.5, 1]), st.floats(0, 1))
-worse_and_better = st.lists(st.tuples(shares, shares).map(sorted), min_size=2, max_size=30).map(np.transpose)
+worse_and_better = st.lists(st.tuples(shares, shares).map(sorted), min_size=2, max_size=30).map(
+    np.transpose
+)
 
 
 def exactly(expected):
     return pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize("method", [stats.change, stats.difference, lambda x: stats.mean(x, (-1, 1))])
+@pytest.mark.parametrize(
+    "method", [stats.change, stats.difference, lambda x: stats.mean(x, (-1, 1))]
+)
 @pytest.mark.parametrize("size", [1, -1, 0.5])
-@pytest.mark.parametrize(("flips", "units", "p"), [(4, 20, 0.125), (3, 3, 0.25), (0, 8, 1), (7, 40, 1 / 64)])
+@pytest.mark.parametrize(
+    ("flips", "units", "p"), [(4, 20, 0.125), (3, 3, 0.25), (0, 8, 1), (7, 40, 1 / 64)]
+)
 def test_flips_one_way_have_the_exact_p_and_an_interval_that_agrees(method, size, flips, units, p):
     estimate = method([size] * flips + [0] * (units - flips))
     assert (estimate.value, estimate.p) == exactly((size * flips / units, p))
@@ -49,13 +55,18 @@ def test_ten_wins_then_a_tie_then_all_ties():
 @pytest.mark.parametrize(("wins", "units"), [(0, 5), (1, 5), (7, 20), (49, 50), (50, 50)])
 def test_wins_and_losses_have_clopper_and_pearsons_interval(wins, units):
     estimate = stats.share([1] * wins + [0] * (units - wins))
-    assert (estimate.low, estimate.high) == exactly(tuple(scipy.stats.binomtest(wins, units).proportion_ci()))
+    assert (estimate.low, estimate.high) == exactly(
+        tuple(scipy.stats.binomtest(wins, units).proportion_ci())
+    )
 
 
 def test_the_interval_of_fractions_is_the_sampled_percentile():
     values, rng = [0.1, 0.5, 0.5, 0.93, 1, 0.72], np.random.default_rng(0)
     weights = rng.dirichlet(np.ones(7), 400_000)
-    expected = np.quantile(weights @ [*values, 0], 0.025), np.quantile(weights @ [*values, 1], 0.975)
+    expected = (
+        np.quantile(weights @ [*values, 0], 0.025),
+        np.quantile(weights @ [*values, 1], 0.975),
+    )
     estimate = stats.share(values)
     assert (estimate.low, estimate.high) == pytest.approx(expected, abs=2e-3)
 
@@ -81,7 +92,11 @@ def in_two_wordings(values, bounds):
 @pytest.mark.parametrize("method", [stats.mean, jackknifed_mean, in_two_wordings])
 @pytest.mark.parametrize("bounds", [stats.ANY, stats.SHARE, (-1, 1), (0, np.inf)])
 @settings(max_examples=25)
-@given(st.one_of(st.lists(shares, min_size=2, max_size=12), st.builds(np.full, st.integers(2, 12), shares)))
+@given(
+    st.one_of(
+        st.lists(shares, min_size=2, max_size=12), st.builds(np.full, st.integers(2, 12), shares)
+    )
+)
 def test_an_interval_has_width_and_agrees_with_a_p_above_0(method, bounds, values):
     estimate = method(np.array(values, dtype=float), bounds)
     assert estimate.p is None or 0 < estimate.p <= 1
@@ -112,7 +127,9 @@ def test_small_continuous_differences_keep_the_power_of_the_t_test():
     differences = np.random.default_rng(0).normal(0.001, 0.02, 48)
     test = scipy.stats.ttest_1samp(differences, 0)
     for estimate in (stats.difference(differences), stats.mean(differences, (-1, 1))):
-        assert (estimate.low, estimate.high, estimate.p) == exactly((*test.confidence_interval(), test.pvalue))
+        assert (estimate.low, estimate.high, estimate.p) == exactly(
+            (*test.confidence_interval(), test.pvalue)
+        )
 
 
 def test_probabilities_that_all_but_flip_are_tested_as_flips():
@@ -125,13 +142,18 @@ def test_a_mean_perplexity_reaches_up_as_a_log_normal_mean_does():
     # The quantiles are those of t and χ² with 19 degrees of freedom.
     margin = math.hypot(2.093024 * math.sqrt(variance / 20), variance / 2 * (19 / 8.906516 - 1))
     assert estimate.high == pytest.approx(perplexities.mean() * math.exp(margin), rel=1e-5)
-    assert estimate.low == exactly(scipy.stats.ttest_1samp(perplexities, 0).confidence_interval().low)
+    assert estimate.low == exactly(
+        scipy.stats.ttest_1samp(perplexities, 0).confidence_interval().low
+    )
 
 
 def test_rounding_leaves_an_interval_its_width_and_a_p_above_0():
     narrow = stats.Estimate(0.50002, 0.50001, 0.50003)
     assert f"{narrow:+.2f}" == "+0.500020 [+0.500010, +0.500030]"
-    assert as_json({"x": narrow, "p": 3.14e-9}) == {"x": {"value": 0.5, "low": 0.5, "high": 0.5001}, "p": 3.1e-9}
+    assert as_json({"x": narrow, "p": 3.14e-9}) == {
+        "x": {"value": 0.5, "low": 0.5, "high": 0.5001},
+        "p": 3.1e-9,
+    }
 
 
 HARD_POPULATIONS = {  # with their sizes, and the draws of those that are not enumerated

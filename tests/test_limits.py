@@ -37,8 +37,13 @@ def test_a_models_own_code_runs_only_when_asked_for(pragmeter, tiny, small):
         "class Config(LlamaConfig):\n    model_type = 'own'\n"
         "class Model(LlamaForCausalLM):\n    config_class = Config\n",
     )
-    own = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}}
-    write(folder / "config.json", json.dumps(json.loads((folder / "config.json").read_text()) | own))
+    own = {
+        "model_type": "own",
+        "auto_map": {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"},
+    }
+    write(
+        folder / "config.json", json.dumps(json.loads((folder / "config.json").read_text()) | own)
+    )
     arguments = [*small, "stages=grounding", "model=hf", "model.name=own"]
     assert "set model.remote_code=true" in pragmeter(*arguments, fails=True)
     assert not Path("ran").exists()

@@ -5,9 +5,9 @@ from transformers import AutoTokenizer
 from pipeline import load_model
 from pipeline.errors import UserError
 from pipeline.lm import Compute, ModelSpec, open_model
-from pipeline.reference.corpus import read_corpus
-from pipeline.reference.games import games_of
+from pipeline.reference.corpora.corpus import read_corpus
 from pipeline.reference.scenes import logic_utterances
+from pipeline.reference.speaking.games import games_of
 from tests.gguf_files import write_gguf
 from tests.helpers import FURNITURE, PROMPTS, ROOT, SMOL, close, plain_logprobs, save_tiny
 
@@ -24,17 +24,23 @@ def test_a_scenes_logic_utterances_match_transformers(llama, smol):
     scene = read_corpus(ROOT / "data/scenes", FURNITURE).scenes[0]
     messages = [game.message(PROMPTS) for game in games_of([scene], ["plain"], 1, 0)]
     assert llama.prompt(messages[0]) == smol.prompt(messages[0])
-    pairs = [(smol.prompt(m), text) for m in messages for text in logic_utterances(scene.things, FURNITURE)]
-    assert [s.logprob for s in llama.score(pairs)] == close([s.logprob for s in smol.score(pairs)], DRIFT)
+    pairs = [
+        (smol.prompt(m), text)
+        for m in messages
+        for text in logic_utterances(scene.things, FURNITURE)
+    ]
+    assert [s.logprob for s in llama.score(pairs)] == close(
+        [s.logprob for s in smol.score(pairs)], DRIFT
+    )
 
 
 def test_nothing_is_shifted_by_one_and_no_state_leaks(llama):
     a, b = ("one two three", " four"), ("one two red", " chair, café 🙂")
     for pair in [a, b, a, ("one two", " three four"), ("the red ch", "air")]:
         [score] = llama.score([pair])
-        assert [list(ids) for ids in llama.text.split(*pair)] == AutoTokenizer.from_pretrained(SMOL)(
-            list(pair)
-        ).input_ids
+        assert [list(ids) for ids in llama.text.split(*pair)] == AutoTokenizer.from_pretrained(
+            SMOL
+        )(list(pair)).input_ids
         assert score.token_logprobs == close(plain_logprobs(SMOL, *pair), DRIFT)
         assert "".join(score.tokens) == pair[1]
 
@@ -57,11 +63,19 @@ def test_many_leaves_long_prompts_and_one_start_token(tmp_path):
         f"{special[0][0]} $A", special_tokens=special
     )
     folder = save_tiny(tmp_path / "model", tokenizer=tokenizer)
-    lm = open_model(ModelSpec(backend="llama.cpp", path=str(write_gguf(folder, tmp_path / "m.gguf"))), Compute(), None)
+    lm = open_model(
+        ModelSpec(backend="llama.cpp", path=str(write_gguf(folder, tmp_path / "m.gguf"))),
+        Compute(),
+        None,
+    )
     assert lm.text.vocabulary.adds_start
-    words = [f" {word} one" for word in sorted(tokenizer.vocab) if word.isalpha() and word.isascii()][::60][:300]
+    words = [
+        f" {word} one" for word in sorted(tokenizer.vocab) if word.isalpha() and word.isascii()
+    ][::60][:300]
     for prompt in (lm.prompt("Hello"), lm.prompt("a b " * 700)):
-        for word, score in list(zip(words, lm.score([(prompt, word) for word in words]), strict=True))[::60]:
+        for word, score in list(
+            zip(words, lm.score([(prompt, word) for word in words]), strict=True)
+        )[::60]:
             assert score.token_logprobs == close(plain_logprobs(folder, prompt, word), DRIFT)
     assert lm.score([("one", " two")])[0].token_logprobs == close(
         plain_logprobs(folder, "<|im_start|>one", " two"), DRIFT

@@ -16,15 +16,15 @@ from pipeline.io import notices
 from pipeline.io.files import write
 from pipeline.io.tables import read_table
 from pipeline.io.text import assuming, decode
-from pipeline.perspective.meshes import read_rooms
-from pipeline.perspective.people import read_answers
-from pipeline.reference.corpus import read_corpus
+from pipeline.perspective.building.meshes import read_rooms
+from pipeline.perspective.playing.people import read_answers
+from pipeline.reference.corpora.corpus import read_corpus
+from pipeline.reference.corpora.overview import warn_of_unread_words
+from pipeline.reference.corpora.own_utterances import read_utterances
+from pipeline.reference.corpora.vocabulary import TUNA_PHRASES
 from pipeline.reference.domain import Domain
-from pipeline.reference.overview import warn_of_unread_words
-from pipeline.reference.own_utterances import read_utterances
-from pipeline.reference.pairs import pair_domain
-from pipeline.reference.reading import Reader
-from pipeline.reference.vocabulary import TUNA_PHRASES
+from pipeline.reference.semantics.reading import Reader
+from pipeline.reference.speaking.pairs import pair_domain
 from tests.helpers import FURNITURE, ROOT, read_yaml, trial_xml
 from tests.test_stimuli import described, read
 from tests.test_tables import saved, xlsx
@@ -52,7 +52,9 @@ def warned(said, *parts):
 
 
 def fruit_with(name, cells):
-    return "|".join([f"scene,type,colour,{name}", *map(",".join, zip(FRUIT, cells.split(","), strict=True))])
+    return "|".join(
+        [f"scene,type,colour,{name}", *map(",".join, zip(FRUIT, cells.split(","), strict=True))]
+    )
 
 
 def utterances(folder, text, name="u.csv"):
@@ -134,7 +136,9 @@ def test_the_projects_own_data_gets_no_warning(said):
         corpus = read_corpus(ROOT / path, domain)
     own = read_utterances(ROOT / "data/examples/utterances.csv", corpus.trials)
     warn_of_unread_words(own["dogs-1"], corpus.domain, "wide", "your utterances")
-    assert [len(read_cases(ROOT / f"data/{name}.csv")) for name in ("cases", "pairs", "examples/cases")] == [96, 96, 8]
+    assert [
+        len(read_cases(ROOT / f"data/{name}.csv")) for name in ("cases", "pairs", "examples/cases")
+    ] == [96, 96, 8]
     assert said == []
 
 
@@ -151,7 +155,9 @@ def test_the_projects_own_data_gets_no_warning(said):
 )
 def test_marks_of_targets(tmp_path, name, cells):
     corpus = read(tmp_path, fruit_with(name, cells))
-    targets = [thing.description for scene in corpus.scenes for thing in scene.things if thing.is_target]
+    targets = [
+        thing.description for scene in corpus.scenes for thing in scene.things if thing.is_target
+    ]
     assert targets == ["a red apple", "a red plum"]
 
 
@@ -163,7 +169,9 @@ def test_roles_under_type_are_not_the_noun(tmp_path):
 
 
 def test_a_scene_repeated_for_each_participant_is_refused(tmp_path):
-    with pytest.raises(UserError, match=r"line 2: scene '1' is written out for each participant \('P1', 'P2'\)"):
+    with pytest.raises(
+        UserError, match=r"line 2: scene '1' is written out for each participant \('P1', 'P2'\)"
+    ):
         read(tmp_path, "scene,type,participant|1,cat,P1|1,dog,P1|1,cat,P2|1,dog,P2")
 
 
@@ -185,20 +193,33 @@ def test_the_chosen_attributes_and_no_others_are_spoken(tmp_path, said):
 
 
 def test_check_and_parse_show_each_columns_role_and_an_object(pragmeter, mock):
-    write(Path("s.csv"), "participant,scene,type,colour,size\nP1,1,apple,red,small\nP1,1,apple,red,large\n")
+    write(
+        Path("s.csv"),
+        "participant,scene,type,colour,size\nP1,1,apple,red,small\nP1,1,apple,red,large\n",
+    )
     write(Path("u.csv"), "utterance\nla manzana\n")
     server = ["model=api", "model.name=m", f"model.url={mock.url}"]
     checked = pragmeter("stages=check", "corpus.path=s.csv", "utterances.path=u.csv", *server)
-    assert checked.count("Warning: s.csv: the column 'participant'") == 1 and "'la', 'manzana'" in checked
+    assert (
+        checked.count("Warning: s.csv: the column 'participant'") == 1
+        and "'la', 'manzana'" in checked
+    )
     assert "read the 2 warnings above" in checked
     parsed = pragmeter("stages=parse", "corpus.path=s.csv", "rsa.prior={purple:2}")
     assert "rsa.prior weighs 'purple', which no object" in parsed
     for shown in (checked, parsed):
         lines = [" ".join(line.split()) for line in shown.splitlines()]
-        assert {"participant bookkeeping, not spoken", "type attribute, the noun: apple"} <= set(lines)
+        assert {"participant bookkeeping, not spoken", "type attribute, the noun: apple"} <= set(
+            lines
+        )
         assert "Object 2 of scene '1' is described as: a large, red apple" in lines
-    assert "Warning" not in pragmeter("stages=parse", "corpus.path=s.csv", "corpus.attributes=[size,type]")
-    assert list(pd.read_parquet("outputs/objects.parquet")["object"]) == ["a large apple", "a small apple"]
+    assert "Warning" not in pragmeter(
+        "stages=parse", "corpus.path=s.csv", "corpus.attributes=[size,type]"
+    )
+    assert list(pd.read_parquet("outputs/objects.parquet")["object"]) == [
+        "a large apple",
+        "a small apple",
+    ]
 
 
 # Cells, as pandas, R and spreadsheets write them
@@ -221,7 +242,10 @@ def test_check_and_parse_show_each_columns_role_and_an_object(pragmeter, mock):
     ],
 )
 def test_yes_no_and_absent(tmp_path, cells):
-    rows = [f"1;{noun};{cell}" for noun, cell in zip(["cat", "dog", "hen"], cells.split(";"), strict=True)]
+    rows = [
+        f"1;{noun};{cell}"
+        for noun, cell in zip(["cat", "dog", "hen"], cells.split(";"), strict=True)
+    ]
     assert described(read(tmp_path, "|".join(["scene;type;hat", *rows]))) == [
         "a cat with hat",
         "a dog without hat",
@@ -239,14 +263,23 @@ def test_yes_no_and_absent(tmp_path, cells):
     ],
 )
 def test_what_only_looks_like_a_mark_of_pandas_or_r_stays(tmp_path, cells, expected):
-    assert described(read(tmp_path, "scene,type,tail|1,cat,{}|1,dog,{}".format(*cells.split(",")))) == expected
+    assert (
+        described(read(tmp_path, "scene,type,tail|1,cat,{}|1,dog,{}".format(*cells.split(","))))
+        == expected
+    )
 
 
 def r_csv(frame, sep, row_names_column):
     """As R's write.csv and write.table: text in quotes, a bare NA, and the rows' numbers."""
 
     def cell(value):
-        return "NA" if pd.isna(value) else f'"{value}"' if isinstance(value, str) else str(value).upper()
+        return (
+            "NA"
+            if pd.isna(value)
+            else f'"{value}"'
+            if isinstance(value, str)
+            else str(value).upper()
+        )
 
     header = [""] * row_names_column + list(frame)
     rows = [[str(number), *row] for number, row in enumerate(frame.to_numpy().tolist(), start=1)]
@@ -255,21 +288,33 @@ def r_csv(frame, sep, row_names_column):
 
 WRITERS = {
     "pandas.csv": lambda frame: frame.astype({"legs": float, "hat": float}).to_csv(),
-    "pandas.jsonl": lambda frame: frame.astype({"legs": float}).to_json(orient="records", lines=True),
+    "pandas.jsonl": lambda frame: frame.astype({"legs": float}).to_json(
+        orient="records", lines=True
+    ),
     "r.csv": lambda frame: r_csv(frame, ",", True),
     "r.tsv": lambda frame: r_csv(frame, "\t", False),
 }
-OBJECTS = st.tuples(st.sampled_from(["NA", "red", None]), st.sampled_from([2, 4]), st.sampled_from([True, False, None]))
+OBJECTS = st.tuples(
+    st.sampled_from(["NA", "red", None]),
+    st.sampled_from([2, 4]),
+    st.sampled_from([True, False, None]),
+)
 
 
 @settings(max_examples=30)
 @given(st.lists(OBJECTS, min_size=1, max_size=3), st.sampled_from(list(WRITERS)))
 def test_any_frame_with_gaps_is_described_as_it_was_meant(tmp_path_factory, objects, writer):
     objects = [*objects, ("red", None, True)]
-    frame = pd.DataFrame([(1, "cat", *x) for x in objects], None, ["scene", "type", "colour", "legs", "hat"], object)
+    frame = pd.DataFrame(
+        [(1, "cat", *x) for x in objects], None, ["scene", "type", "colour", "legs", "hat"], object
+    )
     expected = []
     for colour, legs, hat in objects:
-        after = [f"with {legs} legs"] * bool(legs) + {True: ["with hat"], False: ["without hat"], None: []}[hat]
+        after = [f"with {legs} legs"] * bool(legs) + {
+            True: ["with hat"],
+            False: ["without hat"],
+            None: [],
+        }[hat]
         expected.append(" ".join(filter(None, ["a", colour, "cat", ", ".join(after)])))
     path = saved(tmp_path_factory.mktemp("frame"), writer, WRITERS[writer](frame))
     assert described(read_corpus(path, FURNITURE)) == sorted(expected)
@@ -296,11 +341,18 @@ def test_merged_and_hidden_cells(tmp_path, said):
         sheet.column_dimensions.group("D", "E", hidden=True)
         sheet.row_dimensions[3].hidden = True
 
-    with pytest.raises(UserError, match="row 2: the cell under 'eyes' is merged with the one to its left"):
-        read_corpus(saved(tmp_path, "t.xlsx", xlsx(rows, lambda sheet: sheet.merge_cells("C2:D2"))), FURNITURE)
+    with pytest.raises(
+        UserError, match="row 2: the cell under 'eyes' is merged with the one to its left"
+    ):
+        read_corpus(
+            saved(tmp_path, "t.xlsx", xlsx(rows, lambda sheet: sheet.merge_cells("C2:D2"))),
+            FURNITURE,
+        )
     path = saved(tmp_path, "t.xlsx", xlsx(rows, hide))
     assert described(read_corpus(path, FURNITURE)) == ["a brown cat", "a red dog"]
-    assert warned(said, "hidden columns: 'eyes', 'mood'") and warned(said, "hidden or filtered rows", "'3'")
+    assert warned(said, "hidden columns: 'eyes', 'mood'") and warned(
+        said, "hidden or filtered rows", "'3'"
+    )
     assert described(read_corpus(path, FURNITURE, ["type", "mood"])) == ["a calm cat", "a sad dog"]
 
 
@@ -317,7 +369,11 @@ def test_merged_and_hidden_cells(tmp_path, said):
     ],
 )
 def test_each_utterance_is_in_its_scene(tmp_path, text):
-    assert utterances(tmp_path, text) == {"1": ["it", "the cat"], "2": ["it", "the dog"], "dogs-1": ["it"]}
+    assert utterances(tmp_path, text) == {
+        "1": ["it", "the cat"],
+        "2": ["it", "the dog"],
+        "dogs-1": ["it"],
+    }
 
 
 @pytest.mark.parametrize(
@@ -325,9 +381,15 @@ def test_each_utterance_is_in_its_scene(tmp_path, text):
     [
         ("item,utterance\n1,the cat\n", "Every utterance is scored in every scene"),
         (",utterance\ndogs-1,the cat\n", "Every utterance is scored in every scene"),
-        ("scene,utterance,notes\ndogs-1,the small, brown dog\n", "line 2: the cell 'the small' ends at the ','"),
+        (
+            "scene,utterance,notes\ndogs-1,the small, brown dog\n",
+            "line 2: the cell 'the small' ends at the ','",
+        ),
         ("utterance;notes\nthe dog; the brown one\n", "'the brown one' is read under 'notes'"),
-        ('scene\tutterance\n1\t"the cat\n1\tthe dog\n2\tthe hen"\n2\tit\n', "line 2: a double quote opens a cell"),
+        (
+            'scene\tutterance\n1\t"the cat\n1\tthe dog\n2\tthe hen"\n2\tit\n',
+            "line 2: a double quote opens a cell",
+        ),
         ('scene,utterance\n1,"the cat\n1,the dog"\n', "runs over 2 lines"),
         ('utterance\n"the cat\nthe dog\nthe 6"\nit\n', "runs over 3 lines"),
         ("scene,utterance\n1,the cat\n1,the cat.\n", "line 3 repeats"),
@@ -345,7 +407,9 @@ def test_utterances_that_may_be_misread_get_a_warning(tmp_path, said, text, mess
 
 
 def test_text_in_a_column_of_notes_is_shown_beside_its_utterance(tmp_path, said):
-    assert utterances(tmp_path, "scene,utterance,notes\ndogs-1,the small,brown dog\n") == {"dogs-1": ["the small"]}
+    assert utterances(tmp_path, "scene,utterance,notes\ndogs-1,the small,brown dog\n") == {
+        "dogs-1": ["the small"]
+    }
     assert "the utterance is 'the small', and 'brown dog' under 'notes' is passed over" in said[0]
 
 
@@ -369,7 +433,9 @@ def test_equal_objects_get_a_warning(tmp_path, said):
     read(tmp_path, "scene,type,target|1,cat,x|1,cat,|1,dog,|2,owl,x|2,hen,|2,hen,")
     assert warned(said, "scene '1', the target 'a cat' is the same as another object")
     assert warned(said, "scene '2' has the same distractor 2 times: 'a hen'")
-    read_corpus(saved(tmp_path, "t.xml", trial_xml("large red fan left", "large red fan left")), FURNITURE)
+    read_corpus(
+        saved(tmp_path, "t.xml", trial_xml("large red fan left", "large red fan left")), FURNITURE
+    )
     assert warned(said, "t.xml", "the target 'a large, red fan facing to the left' is the same")
 
 
@@ -384,29 +450,49 @@ def test_peoples_answers_after_pandas_and_excel(tmp_path, said):
         write(tmp_path / name, content)
     answers = read_answers(tmp_path, [SimpleNamespace(scene="0007", key="k")])
     assert (answers.descriptions, answers.elsewhere) == ({"0007": ["by the door", "left"]}, 0)
-    assert warned(said, "b.csv, line 2 repeats the answer") and warned(said, "'c.ods' cannot be read")
+    assert warned(said, "b.csv, line 2 repeats the answer") and warned(
+        said, "'c.ods' cannot be read"
+    )
 
 
 def test_rooms_with_gaps_repeats_and_an_unknown_column(tmp_path, said):
     write(tmp_path / "m.obj", "v 0 0 0\nv 1 0 0\nv 0 1 1\nf 1 2 3\n")
-    path = saved(tmp_path, "rooms.csv", "room,mesh,x,rotation\nhall,m.obj,NA,90\nhall,m.obj,NA,90\nhall.,m.obj,2,0\n")
+    path = saved(
+        tmp_path,
+        "rooms.csv",
+        "room,mesh,x,rotation\nhall,m.obj,NA,90\nhall,m.obj,NA,90\nhall.,m.obj,2,0\n",
+    )
     rooms = read_rooms(read_table(path, ["room", "mesh"]), tmp_path)
     assert {name: room.bounds[1][0] for name, room in rooms.items()} == {"hall": 1, "hall.": 3}
-    assert warned(said, "'rotation'") and warned(said, "line 3 repeats") and warned(said, "'hall.' under 'room'")
+    assert (
+        warned(said, "'rotation'")
+        and warned(said, "line 3 repeats")
+        and warned(said, "'hall.' under 'room'")
+    )
 
 
 # Encodings
 
-WORDS = {"windows-1251": "белая", "Windows-1250": "černá", "gbk": "白色", "shift_jis": "しろい", "windows-874": "ขาว"}
+WORDS = {
+    "windows-1251": "белая",
+    "Windows-1250": "černá",
+    "gbk": "白色",
+    "shift_jis": "しろい",
+    "windows-874": "ขาว",
+}
 
 
 @pytest.mark.parametrize("encoding", WORDS)
 def test_a_file_that_is_not_unicode_is_read_as_named_and_else_warned_of(tmp_path, said, encoding):
-    content = f"scene,colour\n1,{WORDS[encoding]}\n1,red\n".encode(encoding.replace("windows-874", "cp874"))
+    content = f"scene,colour\n1,{WORDS[encoding]}\n1,red\n".encode(
+        encoding.replace("windows-874", "cp874")
+    )
     path = saved(tmp_path, "t.csv", content)
     with assuming(encoding):
         assert f"a {WORDS[encoding]} thing" in described(read_corpus(path, FURNITURE))
-    assert said == [f"INFO {path} is not Unicode, and was read as {encoding}, which gives '{WORDS[encoding]}'."]
+    assert said == [
+        f"INFO {path} is not Unicode, and was read as {encoding}, which gives '{WORDS[encoding]}'."
+    ]
     try:
         read_corpus(path, FURNITURE)
     except UserError as error:
@@ -416,7 +502,9 @@ def test_a_file_that_is_not_unicode_is_read_as_named_and_else_warned_of(tmp_path
 
 
 @given(
-    st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\ufeff")).map("scene\n{}\n".format),
+    st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\ufeff")).map(
+        "scene\n{}\n".format
+    ),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]),
     st.sampled_from([None, *WORDS]),
 )
@@ -426,8 +514,12 @@ def test_unicode_is_always_read_as_unicode(text, saved_as, setting):
 
 
 def test_xml_is_read_as_it_declares(tmp_path):
-    xml = trial_xml("large red fan left", "small red fan left", extra="<DESCRIPTION>большой</DESCRIPTION>")
-    path = saved(tmp_path, "t.xml", f'<?xml version="1.0" encoding="koi8-r"?>{xml}'.encode("koi8-r"))
+    xml = trial_xml(
+        "large red fan left", "small red fan left", extra="<DESCRIPTION>большой</DESCRIPTION>"
+    )
+    path = saved(
+        tmp_path, "t.xml", f'<?xml version="1.0" encoding="koi8-r"?>{xml}'.encode("koi8-r")
+    )
     with assuming("windows-1251"):
         assert list(read_corpus(path, FURNITURE).trials["description"]) == ["большой"]
 
@@ -436,25 +528,50 @@ def test_the_encoding_setting_reaches_tables_and_yaml(pragmeter):
     write(Path("s.csv"), "scene,colour\n1,белая\n1,чёрная\n".encode("cp1251"))
     write(Path("conf/domain/mine.yaml"), 'article: ""\ndefault_noun: вещь\n'.encode("cp1251"))
     arguments = ["stages=parse", "corpus.path=s.csv", "domain=mine"]
-    assert "Warning: s.csv is not Unicode, and was read as windows-1252, which gives 'áåëàÿ'" in pragmeter(*arguments)
+    assert (
+        "Warning: s.csv is not Unicode, and was read as windows-1252, which gives 'áåëàÿ'"
+        in pragmeter(*arguments)
+    )
     assert "Setting encoding: there is no encoding named 'rusian'" in pragmeter(
         *arguments, "encoding=rusian", fails=True
     )
     pragmeter(*arguments, "encoding=cp1251", "out=given")
-    write(Path("params.yaml"), "encoding: windows-1251\nout: declared\nrsa:\n  prior: {белая: 2}\n".encode("cp1251"))
+    write(
+        Path("params.yaml"),
+        "encoding: windows-1251\nout: declared\nrsa:\n  prior: {белая: 2}\n".encode("cp1251"),
+    )
     pragmeter(*arguments)
     for out in ("given", "declared"):
-        assert list(pd.read_parquet(f"{out}/objects.parquet")["object"]) == ["белая вещь", "чёрная вещь"]
+        assert list(pd.read_parquet(f"{out}/objects.parquet")["object"]) == [
+            "белая вещь",
+            "чёрная вещь",
+        ]
 
 
 def test_names_in_any_script_on_the_command_line(pragmeter):
-    write(Path(normalize("NFD", "conf/domain/vögel.yaml")), normalize("NFD", "attributes:\n  größe: {place: after}\n"))
+    write(
+        Path(normalize("NFD", "conf/domain/vögel.yaml")),
+        normalize("NFD", "attributes:\n  größe: {place: after}\n"),
+    )
     write(Path("s.csv"), "scene,type,größe,颜色\n1,Möwe,groß,红\n1,Möwe,klein,白\n")
     arguments = ["stages=parse", "corpus.path=s.csv", "domain=vögel"]
-    pragmeter(*arguments, "rsa.prior={groß:2,红:3}", "+domain.attributes.größe.wording.klein=winzig")
-    assert list(pd.read_parquet("outputs/objects.parquet")["object"]) == ["a 白 Möwe winzig", "a 红 Möwe groß"]
-    pragmeter("-m", *arguments, "corpus.attributes=[颜色]", "+domain.default_noun=鸟,Käuzchen", "out=swept")
-    assert pd.read_parquet("swept/+domain.default_noun=鸟/objects.parquet")["object"][0] == "a 白 鸟"
+    pragmeter(
+        *arguments, "rsa.prior={groß:2,红:3}", "+domain.attributes.größe.wording.klein=winzig"
+    )
+    assert list(pd.read_parquet("outputs/objects.parquet")["object"]) == [
+        "a 白 Möwe winzig",
+        "a 红 Möwe groß",
+    ]
+    pragmeter(
+        "-m",
+        *arguments,
+        "corpus.attributes=[颜色]",
+        "+domain.default_noun=鸟,Käuzchen",
+        "out=swept",
+    )
+    assert (
+        pd.read_parquet("swept/+domain.default_noun=鸟/objects.parquet")["object"][0] == "a 白 鸟"
+    )
 
 
 # Words
@@ -487,7 +604,9 @@ def test_a_table_does_not_get_furnitures_synonyms(tmp_path, table, utterance, id
 
 
 def test_a_domains_own_synonyms_hold(tmp_path):
-    tuna = read(tmp_path, "scene,type,size,colour,orientation|1,sofa,large,blue,left|1,fan,large,red,left")
+    tuna = read(
+        tmp_path, "scene,type,size,colour,orientation|1,sofa,large,blue,left|1,fan,large,red,left"
+    )
     assert true_of(tuna, "the purple couch") == ["1"]
     edited = read_yaml("conf/domain/furniture.yaml")
     edited["attributes"]["colour"]["synonyms"]["blue"] = ["purple"]
@@ -498,9 +617,17 @@ def test_a_domains_own_synonyms_hold(tmp_path):
 
 def test_the_list_of_tunas_phrases_is_that_of_the_domain_file():
     def phrases(key):
-        return {x for attribute in FURNITURE.attributes.values() for xs in getattr(attribute, key).values() for x in xs}
+        return {
+            x
+            for attribute in FURNITURE.attributes.values()
+            for xs in getattr(attribute, key).values()
+            for x in xs
+        }
 
-    assert {"ignore": set(FURNITURE.ignore), **{key: phrases(key) for key in ("synonyms", "everyday")}} == TUNA_PHRASES
+    assert {
+        "ignore": set(FURNITURE.ignore),
+        **{key: phrases(key) for key in ("synonyms", "everyday")},
+    } == TUNA_PHRASES
 
 
 @pytest.mark.parametrize(
@@ -515,7 +642,9 @@ def test_the_list_of_tunas_phrases_is_that_of_the_domain_file():
 )
 def test_unread_words_are_listed(tmp_path, said, utterance, rule, words, claims_nothing):
     domain = read(tmp_path, "scene,type,colour|1,chair,red|1,chair,blue").domain
-    warn_of_unread_words([utterance, "that one", "the one with a red colour"], domain, rule, "your utterances")
+    warn_of_unread_words(
+        [utterance, "that one", "the one with a red colour"], domain, rule, "your utterances"
+    )
     [warning] = said
     assert f"passes over them: {words}." in warning
     assert (f"true of every object: '{utterance}'." in warning) == claims_nothing
@@ -534,12 +663,17 @@ def test_a_run_warns_of_unread_words_once(pragmeter):
 @pytest.mark.parametrize(
     ("name", "table"),
     [
-        ("status", "scene,type,target,status|1,dog,yes,goal|1,cat,,other|2,dog,,other|2,pig,yes,goal"),
+        (
+            "status",
+            "scene,type,target,status|1,dog,yes,goal|1,cat,,other|2,dog,,other|2,pig,yes,goal",
+        ),
         ("kind", fruit_with("kind", "T,D,F,D")),
         ("aoi", fruit_with("aoi", "top,left,left,top")),
     ],
 )
-def test_a_column_that_copies_the_target_or_holds_initials_gets_a_warning(tmp_path, said, name, table):
+def test_a_column_that_copies_the_target_or_holds_initials_gets_a_warning(
+    tmp_path, said, name, table
+):
     read(tmp_path, table)
     assert warned(said, f"'{name}'", "bookkeeping")
 
@@ -547,8 +681,14 @@ def test_a_column_that_copies_the_target_or_holds_initials_gets_a_warning(tmp_pa
 @pytest.mark.parametrize(
     ("table", "description"),
     [
-        ("scene,type,object_colour|1,apple,red|1,pear,red|2,plum,green|2,pear,green", "a red apple"),
-        ("scene,type,picture frame|1,radio,yes|1,clock,no|2,radio,no|2,phone,yes", "a radio with picture frame"),
+        (
+            "scene,type,object_colour|1,apple,red|1,pear,red|2,plum,green|2,pear,green",
+            "a red apple",
+        ),
+        (
+            "scene,type,picture frame|1,radio,yes|1,clock,no|2,radio,no|2,phone,yes",
+            "a radio with picture frame",
+        ),
         ("scene,type,colour|1,target,red|1,foil,blue|1,sword,green", "a blue foil"),
     ],
 )
@@ -566,10 +706,16 @@ def test_a_named_encoding_that_is_not_used_gets_a_notice(said):
 
 @pytest.mark.parametrize(
     ("utterance", "expected"),
-    [("a red, near dog", [True, False]), ("the tiny dog", [True, False]), ("the navy one", [False, True])],
+    [
+        ("a red, near dog", [True, False]),
+        ("the tiny dog", [True, False]),
+        ("the navy one", [False, True]),
+    ],
 )
 def test_a_tables_own_values_and_plain_english_are_read(tmp_path, utterance, expected):
-    corpus = read(tmp_path, "scene,type,size,colour,distance|1,dog,small,red,near|1,dog,large,blue,far")
+    corpus = read(
+        tmp_path, "scene,type,size,colour,distance|1,dog,small,red,near|1,dog,large,blue,far"
+    )
     things = sorted(corpus.scenes[0].things, key=lambda thing: "far" in thing.description)
     reading = Reader(corpus.domain, "wide").read(utterance)
     assert [reading.true_of(thing.features) for thing in things] == expected
@@ -578,6 +724,8 @@ def test_a_tables_own_values_and_plain_english_are_read(tmp_path, utterance, exp
 
 @pytest.mark.parametrize("cell", ["#NAME?", "NA"])
 def test_an_error_or_a_gap_in_a_response_gets_a_warning(tmp_path, said, cell):
-    read_cases(saved(tmp_path, "c.csv", f"phenomenon,context,correct,wrong\nrepair,A: hi,{cell},no\n"))
+    read_cases(
+        saved(tmp_path, "c.csv", f"phenomenon,context,correct,wrong\nrepair,A: hi,{cell},no\n")
+    )
     utterances(tmp_path, f"utterance\n{cell}\n")
     assert warned(said, cell, "correct") and warned(said, cell, "utterance")

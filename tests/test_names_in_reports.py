@@ -15,7 +15,9 @@ from pipeline.stats import Estimate
 
 
 def figure_of(names, kind, columns=("model", "rsa")):
-    table = pd.DataFrame(dict.fromkeys(columns, Estimate(0.5, 0.4, 0.6)), pd.Index(names, name=kind))
+    table = pd.DataFrame(
+        dict.fromkeys(columns, Estimate(0.5, 0.4, 0.6)), pd.Index(names, name=kind)
+    )
     return figures.intervals({"share": table})
 
 
@@ -59,7 +61,10 @@ def test_an_installed_font_draws_what_the_default_lacks(tmp_path, monkeypatch):
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: installed)
     picture = figures.Picture("p", "P", figure_of(["颜色"], "attribute"))
     with warnings.catch_warnings(action="error"):  # matplotlib warns of each box that it draws
-        assert picture.url.startswith("data:image/png") and b"Triangles" in picture.files()["figures/p.pdf"]
+        assert (
+            picture.url.startswith("data:image/png")
+            and b"Triangles" in picture.files()["figures/p.pdf"]
+        )
 
 
 def test_without_a_font_the_browser_draws_the_text_and_a_warning_says_so(monkeypatch):

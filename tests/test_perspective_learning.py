@@ -12,10 +12,10 @@ from pipeline import load_model
 from pipeline.errors import UserError
 from pipeline.lm import Compute, Question
 from pipeline.lm.vision import Viewer
-from pipeline.perspective import objectives
-from pipeline.perspective.learning import Example, train
-from pipeline.perspective.players import Players
+from pipeline.perspective.playing.players import Players
 from pipeline.perspective.settings import LearningSettings, PlaySettings
+from pipeline.perspective.training import objectives
+from pipeline.perspective.training.learning import Example, train
 from pipeline.train.plan import Job
 from tests.helpers import PROMPTS, close, read_yaml
 from tests.scenes_3d import SMOLVLM, facing_scene, save_tiny_vlm
@@ -37,7 +37,9 @@ def views(tmp_path):
 
 @cache
 def plain(name):
-    return AutoProcessor.from_pretrained(name), AutoModelForImageTextToText.from_pretrained(name, dtype=torch.float32)
+    return AutoProcessor.from_pretrained(name), AutoModelForImageTextToText.from_pretrained(
+        name, dtype=torch.float32
+    )
 
 
 def plain_inputs(name, question, answer=""):
@@ -50,19 +52,28 @@ def test_scores_and_greedy_answers_are_those_of_plain_transformers(models, views
     name, viewer = models[kind], Viewer(load_model(models[kind], cache=tmp_path))
     texts, (processor, model) = ["Where?", "Where is the blue ball now?", "Where?"], plain(name)
     questions = [Question(text, 0, (view,)) for text, view in zip(texts, views, strict=True)]
-    scores, answers = viewer.score(questions, ["1", "2", "on the left"]), viewer.generate(questions, 5)
+    scores, answers = (
+        viewer.score(questions, ["1", "2", "on the left"]),
+        viewer.generate(questions, 5),
+    )
     for question, its, written in zip(questions, scores, answers, strict=True):
         start = plain_inputs(name, question)["input_ids"].shape[1]
         for answer, score in zip([" 1", " 2", " on the left"], its, strict=True):
             inputs = plain_inputs(name, question, answer)
-            rows, ids = model(**inputs).logits[0, start - 1 : -1].log_softmax(-1), inputs["input_ids"][0, start:]
+            rows, ids = (
+                model(**inputs).logits[0, start - 1 : -1].log_softmax(-1),
+                inputs["input_ids"][0, start:],
+            )
             assert score == close(rows[range(len(ids)), ids].sum().item())
         alone = model.generate(**plain_inputs(name, question), max_new_tokens=5, do_sample=False)
         assert written == processor.decode(alone[0, start:]).strip()
     assert scores[0] != close(scores[2])
 
     sampled = viewer.generate(questions, 5, temperature=1)
-    assert sampled != answers and Viewer(load_model(name)).generate(questions[:1], 5, temperature=1) == sampled[:1]
+    assert (
+        sampled != answers
+        and Viewer(load_model(name)).generate(questions[:1], 5, temperature=1) == sampled[:1]
+    )
     later = load_model(name, cache=tmp_path)
     assert Viewer(later).generate(questions, 5) == answers and "sight" not in vars(later._runner)
     assert viewer.score([Question("Is <image> a mark?", 0, views[:1])], ["1"])[0][0] < 0
@@ -70,9 +81,15 @@ def test_scores_and_greedy_answers_are_those_of_plain_transformers(models, views
 
 @pytest.mark.full
 def test_smolvlm_sees(views):
-    questions = [Question("What colour is this image? Answer in one word.", 0, (view,)) for view in views[::2]]
+    questions = [
+        Question("What colour is this image? Answer in one word.", 0, (view,))
+        for view in views[::2]
+    ]
     viewer = Viewer(load_model(SMOLVLM))
-    assert [answer.lower().strip(".") for answer in viewer.generate(questions, 4)] == ["red", "blue"]
+    assert [answer.lower().strip(".") for answer in viewer.generate(questions, 4)] == [
+        "red",
+        "blue",
+    ]
     assert viewer.lm.text.decode(viewer.tokens("Red.", 4)) == " Red.<end_of_utterance>"
     assert viewer.lm.text.decode(viewer.tokens("Red.", 2)) == " Red."
 
@@ -84,7 +101,11 @@ def test_a_text_model_is_refused(tiny):
 
 # Per token, with the choice blue and with the target: a success of two tokens, and a failure of four.
 THEN = [[0.5, 0.5], [0.2, 0.4]]
-INSIDE, OUTSIDE, BACKWARDS = [[0.55, 0.55], [0.22, 0.36]], [[0.8, 0.8], [0.3, 0.1]], [[0.25, 0.25], [0.1, 0.8]]
+INSIDE, OUTSIDE, BACKWARDS = (
+    [[0.55, 0.55], [0.22, 0.36]],
+    [[0.8, 0.8], [0.3, 0.1]],
+    [[0.25, 0.25], [0.1, 0.8]],
+)
 
 
 @pytest.mark.parametrize(
@@ -106,24 +127,37 @@ INSIDE, OUTSIDE, BACKWARDS = [[0.55, 0.55], [0.22, 0.36]], [[0.8, 0.8], [0.3, 0.
 def test_each_loss_on_paper(objective, now, total):
     tokens = torch.tensor([2.0, 4.0])
     logprobs, before = (torch.tensor(x).log() * tokens[:, None] for x in (now, THEN))
-    found = objectives.loss(objective, logprobs, before, tokens, torch.tensor([True, False]), clip=0.2)
+    found = objectives.loss(
+        objective, logprobs, before, tokens, torch.tensor([True, False]), clip=0.2
+    )
     assert found.item() == close(total / 2, 1e-6)
 
 
 @pytest.mark.parametrize(
     ("kind", "objective", "choice"),
     [
-        *(("idefics3", objective, 1) for objective in ("contrastive", "positives", "preference", "imitation")),
+        *(
+            ("idefics3", objective, 1)
+            for objective in ("contrastive", "positives", "preference", "imitation")
+        ),
         *(("idefics3", objective, 0) for objective in ("successes", "preference")),
         ("llava", "preference", 1),
     ],
 )
-def test_each_objective_moves_the_probabilities_its_way(models, views, tmp_path, kind, objective, choice):
+def test_each_objective_moves_the_probabilities_its_way(
+    models, views, tmp_path, kind, objective, choice
+):
     scene, text = facing_scene(0, speaker_images=[view.name for view in views]), "by the lamp"
-    players = Players(PlaySettings(**PARAMS["play"] | {"max_tokens": 3}), PROMPTS.perspective, None, tmp_path, 0)
-    settings = LearningSettings(**PARAMS["learning"] | {"objective": objective, "epochs": 5, "learning_rate": 1e-3})
+    players = Players(
+        PlaySettings(**PARAMS["play"] | {"max_tokens": 3}), PROMPTS.perspective, None, tmp_path, 0
+    )
+    settings = LearningSettings(
+        **PARAMS["learning"] | {"objective": objective, "epochs": 5, "learning_rate": 1e-3}
+    )
     lm, job = load_model(models[kind]), Job(0, Compute(), tmp_path)
-    losses = train(lm, players, [Example(scene, text, choice)], settings, job, tmp_path / "adapter")["losses"]
+    losses = train(
+        lm, players, [Example(scene, text, choice)], settings, job, tmp_path / "adapter"
+    )["losses"]
 
     questions = [players.question(scene, ball) for ball in (choice, 0)]
     trained = load_model(models[kind], adapter=tmp_path / "adapter")

@@ -10,24 +10,37 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.lm import Compute
-from pipeline.perspective.adversary import Policy
-from pipeline.perspective.geometric import listen, speak
 from pipeline.perspective.geometry import well_apart
-from pipeline.perspective.labels import ERRORS, error_of, strategy_of
-from pipeline.perspective.language import LISTENER, SPEAKER, STRATEGIES, SYNONYMS, UNKNOWN, Phrase, phrases, read
-from pipeline.perspective.placing import Opponents, train_adversary
-from pipeline.perspective.players import Players
+from pipeline.perspective.playing.geometric import listen, speak
+from pipeline.perspective.playing.labels import ERRORS, error_of, strategy_of
+from pipeline.perspective.playing.language import (
+    LISTENER,
+    SPEAKER,
+    STRATEGIES,
+    SYNONYMS,
+    UNKNOWN,
+    Phrase,
+    phrases,
+    read,
+)
+from pipeline.perspective.playing.players import Players
 from pipeline.perspective.settings import AdversarySettings, PlaySettings
+from pipeline.perspective.training.adversary import Policy
+from pipeline.perspective.training.placing import Opponents, train_adversary
 from pipeline.train.plan import Job
 from tests.helpers import PROMPTS, close, read_yaml
 from tests.scenes_3d import facing_scene, studio
 
 WEST, CENTRE, EAST = range(3)
-PLAYERS = Players(PlaySettings(**read_yaml("params.yaml")["play"]), PROMPTS.perspective, None, Path(), 0)
+PLAYERS = Players(
+    PlaySettings(**read_yaml("params.yaml")["play"]), PROMPTS.perspective, None, Path(), 0
+)
 
 
 def sketch(layout, spots, target):
-    return layout.sketch(layout.spots.landings[list(spots)], layout.spots.supports[list(spots)], target)
+    return layout.sketch(
+        layout.spots.landings[list(spots)], layout.spots.supports[list(spots)], target
+    )
 
 
 @pytest.fixture(scope="module")
@@ -41,17 +54,28 @@ def sketches(layouts):
     rng = np.random.default_rng(0)
     triples = [[rng.choice(48, 3, replace=False) for _ in range(200)] for _ in layouts]
     return [
-        [sketch(layout, x, int(rng.integers(3))) for x in its if well_apart(layout.spots.landings[x])][:10]
+        [
+            sketch(layout, x, int(rng.integers(3)))
+            for x in its
+            if well_apart(layout.spots.landings[x])
+        ][:10]
         for layout, its in zip(layouts, triples, strict=True)
     ]
 
 
 def rates(sketches, speaker, listener):
-    return np.array([Opponents(PLAYERS, speaker, listener).successes(its).mean() for its in sketches])
+    return np.array(
+        [Opponents(PLAYERS, speaker, listener).successes(its).mean() for its in sketches]
+    )
 
 
 def test_every_phrase_is_read_back():
-    names = ("small table", "étagère (2)", "left shelf", *(name for name in SYNONYMS if name != "floor"))
+    names = (
+        "small table",
+        "étagère (2)",
+        "left shelf",
+        *(name for name in SYNONYMS if name != "floor"),
+    )
     assert {x.strategy for x in phrases(names)} == set(STRATEGIES)
     assert [x for x in phrases(names) if read(x.text, names) != (x,)] == []
 
@@ -80,11 +104,16 @@ def test_free_text(text, expected):
 
 
 @given(
-    st.lists(st.sampled_from("the left far on my you table lamp sofa other not . , between high".split()) | st.text())
+    st.lists(
+        st.sampled_from("the left far on my you table lamp sofa other not . , between high".split())
+        | st.text()
+    )
 )
 def test_any_text_gets_a_choice_or_none_and_labels(words):
     said = facing_scene(WEST), " ".join(words)
-    assert listen("perspective", *said) in ([None] if strategy_of(said) == "none" else [None, 0, 1, 2])
+    assert listen("perspective", *said) in (
+        [None] if strategy_of(said) == "none" else [None, 0, 1, 2]
+    )
     assert error_of(said) in ERRORS
 
 
@@ -103,7 +132,10 @@ def test_any_text_gets_a_choice_or_none_and_labels(words):
     ],
 )
 def test_listeners_who_face_the_speaker(text, taking, egocentric):
-    assert [listen(kind, facing_scene(0), text) for kind in ("perspective", "egocentric")] == [taking, egocentric]
+    assert [listen(kind, facing_scene(0), text) for kind in ("perspective", "egocentric")] == [
+        taking,
+        egocentric,
+    ]
     assert listen("perspective", facing_scene(0, speaker_visible=False), text) == egocentric
 
 
@@ -122,14 +154,23 @@ def test_listeners_who_face_the_speaker(text, taking, egocentric):
     ],
 )
 def test_labels(target, text, strategy, error):
-    assert (strategy_of((facing_scene(target), text)), error_of((facing_scene(target), text))) == (strategy, error)
+    assert (strategy_of((facing_scene(target), text)), error_of((facing_scene(target), text))) == (
+        strategy,
+        error,
+    )
 
 
 def test_taking_the_others_view_pays_and_egocentric_speech_fails_with_yaw(sketches):
     assert rates(sketches, "perspective", "perspective").mean() >= 0.9
-    assert rates(sketches, "rsa", "egocentric").mean() >= 0.9 <= rates(sketches, "rsa", "perspective").mean()
+    assert (
+        rates(sketches, "rsa", "egocentric").mean()
+        >= 0.9
+        <= rates(sketches, "rsa", "perspective").mean()
+    )
     assert rates(sketches, "perspective", "random").mean() == close(1 / 3, 0.07)
-    trend = scipy.stats.linregress([x[0].relative_yaw for x in sketches], rates(sketches, "egocentric", "egocentric"))
+    trend = scipy.stats.linregress(
+        [x[0].relative_yaw for x in sketches], rates(sketches, "egocentric", "egocentric")
+    )
     assert trend.slope < 0 and trend.pvalue < 0.05
 
 
@@ -137,7 +178,9 @@ def test_speakers_use_all_four_strategies_and_only_what_can_be_seen(sketches):
     said = [(scene, *read(speak("perspective", scene))) for its in sketches for scene in its]
     assert {phrase.strategy for _, phrase in said} == set(STRATEGIES)
     for scene, phrase in said:
-        assert all(x.speaker_sees and x.listener_sees for x in scene.landmarks if x.name == phrase.anchor)
+        assert all(
+            x.speaker_sees and x.listener_sees for x in scene.landmarks if x.name == phrase.anchor
+        )
         assert scene.speaker_visible or phrase.anchor != SPEAKER
 
 
@@ -150,14 +193,20 @@ def test_the_policy_draws_by_its_probabilities(layouts):
         drawn, logprob = policy(layouts[:1], 4000, np.random.default_rng(0))
     triples, first, counts = np.unique(drawn[0], axis=0, return_index=True, return_counts=True)
     assert all(well_apart(layouts[0].spots.landings[x]) for x in triples)
-    assert counts.max() > 40 and (counts / 4000).tolist() == close(logprob[0, first].exp().tolist(), 0.02)
+    assert counts.max() > 40 and (counts / 4000).tolist() == close(
+        logprob[0, first].exp().tolist(), 0.02
+    )
 
 
 @pytest.mark.full
 def test_the_adversary_lowers_its_pairs_success_on_other_layouts(layouts, sketches, tmp_path):
     pair = Opponents(PLAYERS, "egocentric", "egocentric")
-    settings = AdversarySettings(**read_yaml("params.yaml")["adversary"] | {"layouts": 100, "steps": 300})
+    settings = AdversarySettings(
+        **read_yaml("params.yaml")["adversary"] | {"layouts": 100, "steps": 300}
+    )
     policy, _ = train_adversary(studio(1), pair, settings, Job(0, Compute(), tmp_path))
     placed = [[sketch(layout, *x) for x in policy.propose(layout, 0)[:10]] for layout in layouts]
-    test = scipy.stats.ttest_rel(*(rates(x, "egocentric", "egocentric") for x in (placed, sketches)))
+    test = scipy.stats.ttest_rel(
+        *(rates(x, "egocentric", "egocentric") for x in (placed, sketches))
+    )
     assert test.statistic < 0 and test.pvalue < 0.05

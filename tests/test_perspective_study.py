@@ -14,20 +14,29 @@ from hypothesis import strategies as st
 
 from pipeline.errors import UserError
 from pipeline.io import artifacts
-from pipeline.perspective.people import read_answers
+from pipeline.perspective.playing.people import read_answers
+from pipeline.perspective.report.findings import Study
 from pipeline.perspective.scenes import from_table
-from pipeline.report.perspective_study import Study
 from tests.helpers import close, commands, visit
 from tests.scenes_3d import facing_scene
 
-SMALL = ["perspective.scenes=6", "perspective.pixels=192", "perspective.test=0.55", "perspective.validation=0"]
+SMALL = [
+    "perspective.scenes=6",
+    "perspective.pixels=192",
+    "perspective.test=0.55",
+    "perspective.validation=0",
+]
 SMALL += ["adversary.layouts=2", "adversary.steps=2", "play.max_tokens=4", "learning.epochs=1"]
 RANDOM = [*SMALL, "play.placements=random"]
 MARKUP = '</script><img src=x onerror="document.title=1"> "é" =1+1'
 
 
 def roles(vlm):
-    return [x for role in ("speaker_model", "listener_model") for x in (f"{role}=hf", f"{role}.name={vlm}")]
+    return [
+        x
+        for role in ("speaker_model", "listener_model")
+        for x in (f"{role}=hf", f"{role}.name={vlm}")
+    ]
 
 
 def games(out="outputs"):
@@ -36,7 +45,11 @@ def games(out="outputs"):
 
 @pytest.fixture
 def scenes(pragmeter, tmp_path_factory):
-    pragmeter("stages=perspective_scenes", *SMALL, f"cache.dir={tmp_path_factory.getbasetemp() / 'scenes'}")
+    pragmeter(
+        "stages=perspective_scenes",
+        *SMALL,
+        f"cache.dir={tmp_path_factory.getbasetemp() / 'scenes'}",
+    )
     return {x.scene: x for x in from_table(pd.read_parquet("outputs/perspective_scenes.parquet"))}
 
 
@@ -47,64 +60,121 @@ def test_every_command_of_the_study_runs_and_its_report_works(pragmeter, tiny_vl
     assert "not photorealistic" in printed and "labelled by rules" in printed
     played, name = games("outputs/perspective"), tiny_vlm.name
     counts = played.groupby(["speaker", "listener"]).size()
-    assert len(counts) == 16 and counts[name, "random"] == counts["rsa", name] == 4 and counts["rsa", "random"] == 6
+    assert (
+        len(counts) == 16
+        and counts[name, "random"] == counts["rsa", name] == 4
+        and counts["rsa", "random"] == 6
+    )
     assert played["success"].tolist() == (played["choice"].fillna(-1) == played["target"]).tolist()
 
     metrics = json.loads(Path("outputs/perspective/perspective_metrics.json").read_text())
     for (speaker, listener, placement), its in played.groupby(["speaker", "listener", "placement"]):
-        assert metrics["success"][speaker][listener][placement]["value"] == close(its["success"].mean())
-    assert metrics["learning"]["perspective"][name]["before"] == metrics["success"][name][name]["random"]
+        assert metrics["success"][speaker][listener][placement]["value"] == close(
+            its["success"].mean()
+        )
+    assert (
+        metrics["learning"]["perspective"][name]["before"]
+        == metrics["success"][name][name]["random"]
+    )
     twins = pd.read_parquet("outputs/perspective/perspective_adversary.parquet").set_index("layout")
     originals = (
-        pd.read_parquet("outputs/perspective/perspective_scenes.parquet").set_index("layout").query("split == 'test'")
+        pd.read_parquet("outputs/perspective/perspective_scenes.parquet")
+        .set_index("layout")
+        .query("split == 'test'")
     )
-    assert twins["listener_pose"].equals(originals["listener_pose"]) and not twins["overlap"].equals(
-        originals["overlap"]
-    )
+    assert twins["listener_pose"].equals(originals["listener_pose"]) and not twins[
+        "overlap"
+    ].equals(originals["overlap"])
     with visit("outputs/perspective/perspective_report/report.html") as page:
-        assert page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)") == [True] * 7
+        assert (
+            page.eval_on_selector_all(
+                "img", "images => images.map(image => image.naturalWidth > 0)"
+            )
+            == [True] * 7
+        )
         assert page.locator("#table-random tr").count() == 5
 
     again = [*settings, "out=outputs/perspective"]
-    pragmeter("stages=perspective_play", *again, "play.max_tokens=2", "play.listeners=random")  # on the same adversary
+    pragmeter(
+        "stages=perspective_play", *again, "play.max_tokens=2", "play.listeners=random"
+    )  # on the same adversary
     assert "different adversary" in pragmeter(
         "stages=[perspective_adversary,perspective_report]", *again, "adversary.steps=1", fails=True
     )
-    stale = pragmeter("stages=perspective_play", "out=outputs/perspective", *settings, "perspective.yaw=90", fails=True)
+    stale = pragmeter(
+        "stages=perspective_play",
+        "out=outputs/perspective",
+        *settings,
+        "perspective.yaw=90",
+        fails=True,
+    )
     assert "stale" in stale
 
 
 @pytest.mark.full
 def test_models_as_opponents_and_labellers_and_in_a_sweep(pragmeter, scenes, tiny, tiny_vlm):
-    pair = ["adversary.speaker=rsa", "adversary.listener=model", "adversary.batch=1", "adversary.samples=2"]
-    assert f"rsa → {tiny_vlm.name}" in pragmeter("stages=perspective_adversary", *SMALL, *roles(tiny_vlm), *pair)
-    labels = ["play.labels=model", "labeller=hf", f"labeller.name={tiny}", "play.speakers=egocentric"]
+    pair = [
+        "adversary.speaker=rsa",
+        "adversary.listener=model",
+        "adversary.batch=1",
+        "adversary.samples=2",
+    ]
+    assert f"rsa → {tiny_vlm.name}" in pragmeter(
+        "stages=perspective_adversary", *SMALL, *roles(tiny_vlm), *pair
+    )
+    labels = [
+        "play.labels=model",
+        "labeller=hf",
+        f"labeller.name={tiny}",
+        "play.speakers=egocentric",
+    ]
     stages = "stages=[perspective_scenes,perspective_play]"
     pragmeter(
-        "-m", stages, *RANDOM, *labels, "play.listeners=[egocentric,random]", "perspective.yaw=0,180", "out=sweep"
+        "-m",
+        stages,
+        *RANDOM,
+        *labels,
+        "play.listeners=[egocentric,random]",
+        "perspective.yaw=0,180",
+        "out=sweep",
     )
-    assert f"labelled by the model {tiny.name}" in " ".join(pragmeter("stages=perspective_report", "out=sweep").split())
-    assert set(json.loads(Path("sweep/perspective_metrics.json").read_text())["success"]["egocentric"]) == {
+    assert f"labelled by the model {tiny.name}" in " ".join(
+        pragmeter("stages=perspective_report", "out=sweep").split()
+    )
+    assert set(
+        json.loads(Path("sweep/perspective_metrics.json").read_text())["success"]["egocentric"]
+    ) == {
         "egocentric",
         "random",
     }
     assert pd.read_csv("sweep/perspective_report/tables/pairs.csv")["layouts"].tolist() == [6, 6]
-    assert "Cannot show images" in pragmeter("stages=perspective_play", *RANDOM, *roles(tiny), fails=True)
+    assert "Cannot show images" in pragmeter(
+        "stages=perspective_play", *RANDOM, *roles(tiny), fails=True
+    )
 
 
-def test_a_chat_server_speaks_and_listens_and_unreadable_answers_count_apart(pragmeter, scenes, mock):
+def test_a_chat_server_speaks_and_listens_and_unreadable_answers_count_apart(
+    pragmeter, scenes, mock
+):
     server = [
         x
         for role in ("speaker_model", "listener_model")
         for x in (f"{role}=api", f"{role}.url={mock.url}", f"{role}.name=m")
     ]
-    mock.script = [(200, text) for text in ["on my left", "by the\nsofa", "", "Ball 2.", "1 or 3", "3"]]
+    mock.script = [
+        (200, text) for text in ["on my left", "by the\nsofa", "", "Ball 2.", "1 or 3", "3"]
+    ]
     players = ["play.speakers=model", "play.listeners=model", "compute.concurrency=1"]
     printed = pragmeter("stages=[perspective_play,perspective_report]", *RANDOM, *server, *players)
     assert games()["description"].tolist() == ["on my left", "by the sofa", ""]
-    assert games()["readable"].tolist() == [True, False, True] and "1 of 3 answers are unreadable" in printed
+    assert (
+        games()["readable"].tolist() == [True, False, True]
+        and "1 of 3 answers are unreadable" in printed
+    )
     orders = []
-    for request, game, number in zip(mock.requests[3:], games().itertuples(), [2, None, 3], strict=True):
+    for request, game, number in zip(
+        mock.requests[3:], games().itertuples(), [2, None, 3], strict=True
+    ):
         image, text = request["messages"][0]["content"]
         boxes = [tuple(json.loads(box)) for box in re.findall(r"(?m)^\d\. (.*)", text["text"])]
         orders.append([scenes[game.scene].listener_boxes.index(box) for box in boxes])
@@ -130,14 +200,24 @@ def take_part(page, participant, respond, stop=None):
 
 
 def test_people_describe_and_click_and_the_speaker_learns_from_them(pragmeter, scenes, tiny_vlm):
-    shown, settings = [x for x in scenes.values() if x.split == "train"], [*RANDOM, "play.split=train"]
+    shown, settings = (
+        [x for x in scenes.values() if x.split == "train"],
+        [*RANDOM, "play.split=train"],
+    )
     pragmeter("stages=perspective_people", *settings, "play.speakers=people")
     with visit("outputs/perspective_people/describe.html", loads=2) as page:
         take_part(page, 1, lambda n: page.fill("#text", f"{MARKUP}\n{n}"), stop="Room 2 of 3")
-        take_part(page, 1, lambda n: page.fill("#text", f"{MARKUP}\n{n}" if n else "never asked again"))
+        take_part(
+            page, 1, lambda n: page.fill("#text", f"{MARKUP}\n{n}" if n else "never asked again")
+        )
     settings += ["people.path=answers", "play.speakers=people"]
     pragmeter("stages=perspective_people", *settings)
-    assert "target" not in re.search("const task.*", Path("outputs/perspective_people/click.html").read_text())[0]
+    assert (
+        "target"
+        not in re.search("const task.*", Path("outputs/perspective_people/click.html").read_text())[
+            0
+        ]
+    )
 
     # How far from the target each of three listeners clicks: all right, outvoted, and tied.
     with visit("outputs/perspective_people/click.html", loads=3) as page:
@@ -146,15 +226,24 @@ def test_people_describe_and_click_and_the_speaker_learns_from_them(pragmeter, s
 
             def click(n, offsets=offsets):
                 assert page.inner_text("#description") == f"{MARKUP} {n}"
-                left, top, right, bottom = shown[n].listener_boxes[(shown[n].target + offsets[n]) % 3]
+                left, top, right, bottom = shown[n].listener_boxes[
+                    (shown[n].target + offsets[n]) % 3
+                ]
                 zoom = page.locator("#view").bounding_box()["width"] / 192
-                page.click("#view", position={"x": zoom * (left + right) / 2, "y": zoom * (top + bottom) / 2})
+                page.click(
+                    "#view",
+                    position={"x": zoom * (left + right) / 2, "y": zoom * (top + bottom) / 2},
+                )
 
             take_part(page, participant, click)
     pragmeter("stages=[perspective_play,perspective_report]", *settings, "play.listeners=people")
-    assert games()["success"].tolist()[:2] == [True, False] and sorted(games()["answer"][2].split()) == ["0", "1", "2"]
+    assert games()["success"].tolist()[:2] == [True, False] and sorted(
+        games()["answer"][2].split()
+    ) == ["0", "1", "2"]
     counts = artifacts.load(Path("outputs/perspective_games.parquet"))[1].notes["people"]
-    assert (counts["describe_answers"], counts["click_answers"]) == (3, 9) and counts["click_median_seconds"] > 0
+    assert (counts["describe_answers"], counts["click_answers"]) == (3, 9) and counts[
+        "click_median_seconds"
+    ] > 0
 
     learn = [
         "stages=perspective_learn",
@@ -167,11 +256,17 @@ def test_people_describe_and_click_and_the_speaker_learns_from_them(pragmeter, s
     assert "Of 9 answers, 5 are right" in pragmeter(*learn, "learning.objective=imitation")
     assert "nothing to learn from" in pragmeter(*learn, fails=True)  # no one has heard the model
     for file in Path("answers").glob("*click*"):
-        file.write_text(file.read_text().replace('"speaker":"people"', f'"speaker":"{tiny_vlm.name}"'))
+        file.write_text(
+            file.read_text().replace('"speaker":"people"', f'"speaker":"{tiny_vlm.name}"')
+        )
     assert "4 of 4 examples" in pragmeter(*learn, "learning.objective=contrastive")
     shutil.rmtree("outputs")
     assert "about another scene" in pragmeter(
-        *settings, "stages=[perspective_scenes,perspective_play]", "play.listeners=random", "seed=1", fails=True
+        *settings,
+        "stages=[perspective_scenes,perspective_play]",
+        "play.listeners=random",
+        "seed=1",
+        fails=True,
     )
 
 
@@ -188,8 +283,13 @@ def test_a_click_from_a_spreadsheet_picks_the_nearest_ball(tmp_path_factory, x, 
         [1, "click", 7, scene.key, "NA", x, y, '"1,5"'],
     ]
     file.write_text("".join(mark.join(map(str, row)) + "\r\n" for row in rows), encoding)
-    answers, gaps = read_answers(file, [scene]), [np.hypot(x - a, y - b) for a, b in [(125, 125), (95, 145), (55, 115)]]
-    assert gaps[answers.verdict(scene, "NA")[0]] == close(min(gaps)) and answers.seconds == {"click": [1.5]}
+    answers, gaps = (
+        read_answers(file, [scene]),
+        [np.hypot(x - a, y - b) for a, b in [(125, 125), (95, 145), (55, 115)]],
+    )
+    assert gaps[answers.verdict(scene, "NA")[0]] == close(min(gaps)) and answers.seconds == {
+        "click": [1.5]
+    }
 
 
 def test_every_fault_of_peoples_files_is_listed(tmp_path):
@@ -201,20 +301,34 @@ def test_every_fault_of_peoples_files_is_listed(tmp_path):
         "3,guess,1,K,a,5,5,1",
         "4,describe,1,K,,,,1",
     ]
-    text = "\n".join(["participant,task,scene,key,description,x,y,seconds", *rows]).replace("K", scene.key)
+    text = "\n".join(["participant,task,scene,key,description,x,y,seconds", *rows]).replace(
+        "K", scene.key
+    )
     (tmp_path / "a.csv").write_text(text)
-    with pytest.raises(UserError, match=r"(?s)4 problems.*line 3.*another answer.*`x` is 500.*'guess'.*is empty"):
+    with pytest.raises(
+        UserError, match=r"(?s)4 problems.*line 3.*another answer.*`x` is 500.*'guess'.*is empty"
+    ):
         read_answers(tmp_path, [scene])
 
 
 def test_folders_are_pooled_and_a_player_who_acts_otherwise_gets_its_folders_name():
     def folder(scenes, description, choice):
-        row = {"layout": "1", "scene": "1", "speaker": "s", "listener": "l", "description": description}
-        return pd.DataFrame([row | {"choice": choice}]).astype({"choice": "Int64"}), SimpleNamespace(
-            notes={"scenes": scenes}
-        )
+        row = {
+            "layout": "1",
+            "scene": "1",
+            "speaker": "s",
+            "listener": "l",
+            "description": description,
+        }
+        return pd.DataFrame([row | {"choice": choice}]).astype(
+            {"choice": "Int64"}
+        ), SimpleNamespace(notes={"scenes": scenes})
 
-    found = {"first": folder("a", "left", None), "repeat": folder("a", "left", None), "more": folder("b", "near", 1)}
+    found = {
+        "first": folder("a", "left", None),
+        "repeat": folder("a", "left", None),
+        "more": folder("b", "near", 1),
+    }
     found |= {"says": folder("a", "right", 0), "picks": folder("a", "left", 2)}
     merged = Study(found, {}, {}, [], Path()).games
     assert merged[["layout", "speaker", "listener"]].to_numpy().tolist() == [

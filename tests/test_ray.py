@@ -43,9 +43,15 @@ finally:
 def test_two_nodes_give_the_single_process_scores_even_if_one_is_killed(tmp_path, tiny):
     # These keep Ray from asking cloud metadata addresses, and from reporting that statistics are off.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-    offline = {"HOME": str(tmp_path), "RAY_USAGE_STATS_REPORT_URL": "none", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    offline = {
+        "HOME": str(tmp_path),
+        "RAY_USAGE_STATS_REPORT_URL": "none",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    }
     command = [sys.executable, "-c", CLUSTER, tiny]
-    done = subprocess.run(command, env=os.environ | offline, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        command, env=os.environ | offline, capture_output=True, text=True, timeout=300
+    )
     assert done.returncode == 0, done.stderr[-3000:]
     results = [line.split()[1:] for line in done.stdout.splitlines() if line.startswith("RESULT")]
     assert [nodes for _, nodes in results] == ["2", "1"]
@@ -53,10 +59,18 @@ def test_two_nodes_give_the_single_process_scores_even_if_one_is_killed(tmp_path
 
 
 def test_one_setting_starts_workers_on_this_machine(pragmeter, tiny, small):
-    arguments = [*small, "model=hf", f"model.name={tiny}", "stages=[parse,utterances,score_llm]", "cache.dir=null"]
+    arguments = [
+        *small,
+        "model=hf",
+        f"model.name={tiny}",
+        "stages=[parse,utterances,score_llm]",
+        "cache.dir=null",
+    ]
     pragmeter(*arguments, "out=alone")
     subprocess.run(
-        [sys.executable, "-m", "pipeline", *arguments, "out=spread", "compute.workers=2"], check=True, timeout=300
+        [sys.executable, "-m", "pipeline", *arguments, "out=spread", "compute.workers=2"],
+        check=True,
+        timeout=300,
     )
     pd.testing.assert_frame_equal(
         *(pd.read_parquet(f"{out}/llm_scores.parquet") for out in ("alone", "spread")), atol=1e-3

@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from pipeline.grounding.report.chapter import listing_of_failures
+from pipeline.reference.report.page import listing_of_games
 from pipeline.report import figures, glossary
 from pipeline.report.figures import Picture
 from pipeline.report.layout import Section, build
@@ -23,17 +25,32 @@ FINDING = (
 )
 WIDE = pd.DataFrame(
     {"phenomenon": ["request_repair_yes_no", "lapse"], "cases": 16}
-    | dict.fromkeys(["won", "twins_both_won", "won_by_logprob", "ppl_correct", "bits_per_byte_correct"], ESTIMATE)
+    | dict.fromkeys(
+        ["won", "twins_both_won", "won_by_logprob", "ppl_correct", "bits_per_byte_correct"],
+        ESTIMATE,
+    )
 )
 
 
 def game(target, *others):
     things = [SimpleNamespace(description=text) for text in (target, *others)]
-    return {"scene": "s", "variant": "plain/0", "things": things, "target": things[0], "top": {"Model": [("a", 0.5)]}}
+    return {
+        "scene": "s",
+        "variant": "plain/0",
+        "things": things,
+        "target": things[0],
+        "top": {"Model": [("a", 0.5)]},
+    }
 
 
 def failure(name, tied):
-    texts = {"case": name, "phenomenon": "repair", "context": "A: no, south", "correct": "south", "wrong": "north"}
+    texts = {
+        "case": name,
+        "phenomenon": "repair",
+        "context": "A: no, south",
+        "correct": "south",
+        "wrong": "north",
+    }
     return texts | {"ppl_correct": 9.0, "ppl_wrong": 9.0 if tied else 2.0, "tied": tied}
 
 
@@ -47,13 +64,20 @@ def lead():
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    by_attribute = pd.DataFrame({"model": ESTIMATE, "rsa": ESTIMATE}, pd.Index(["size", "epoch"], name="attribute"))
+    by_attribute = pd.DataFrame(
+        {"model": ESTIMATE, "rsa": ESTIMATE}, pd.Index(["size", "epoch"], name="attribute")
+    )
     speakers = pd.DataFrame({"speaker": ["ibr"], "run": ["seed"], "pcc": [0.5]})
     picture = Picture("by attribute", "By attribute", figures.intervals({"share": by_attribute}))
     wide, folded = Table("wide", "Wide", "", WIDE), Table("folded", "Folded", "", WIDE, folded=True)
     files = build(
         [
-            Section("One", "After Jian (2024).", [picture], [Table("narrow", "Narrow", "", speakers, ("run",))]),
+            Section(
+                "One",
+                "After Jian (2024).",
+                [picture],
+                [Table("narrow", "Narrow", "", speakers, ("run",))],
+            ),
             Section("Two", "IBR again.", tables=[wide, folded]),
         ],
         title="How pragmatic is HuggingFaceTB/SmolLM2-360M-Instruct?",
@@ -61,13 +85,18 @@ def report(tmp_path_factory):
         statements={f"The model adapts to its listener ({n})": FINDING for n in range(3)},
         lead=lead(),
         cautions=["This is a very small model."],
-        games=[
-            game("a small, grey sofa", "a large, red fan"),
-            game("a coloured desk", "a large, grey sofa"),
-            game("a large, grey sofa", "a blue desk"),
-            game("大、红色椅子", "die GROSSE Tür", "Большой, серый диван", "बड़ी, लाल कुर्सी"),
+        topics=["reference", "grounding"],
+        listings=[
+            listing_of_games(
+                [
+                    game("a small, grey sofa", "a large, red fan"),
+                    game("a coloured desk", "a large, grey sofa"),
+                    game("a large, grey sofa", "a blue desk"),
+                    game("大、红色椅子", "die GROSSE Tür", "Большой, серый диван", "बड़ी, लाल कुर्सी"),
+                ]
+            ),
+            listing_of_failures([failure("lost", False), failure("even", True)]),
         ],
-        failures=[failure("lost", False), failure("even", True)],
     )
     for name, content in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
@@ -100,8 +129,18 @@ def test_the_first_screen_holds_the_findings_and_the_lead(page):
 
 
 def test_each_term_is_defined_once_where_it_is_first_used(page):
-    top, first, second, *_ = (set(x.locator("dt:visible").all_inner_texts()) for x in page.locator(".terms").all())
-    assert top >= {"coverage", "rung", "word-matched", "word-counting speaker", "reranked", "adapter", "sensitivity"}
+    top, first, second, *_ = (
+        set(x.locator("dt:visible").all_inner_texts()) for x in page.locator(".terms").all()
+    )
+    assert top >= {
+        "coverage",
+        "rung",
+        "word-matched",
+        "word-counting speaker",
+        "reranked",
+        "adapter",
+        "sensitivity",
+    }
     assert first == {"IBR", "PCC", "RSA"}
     assert second >= {"twins", "perplexity", "request repair"} and "IBR" not in second
     link = page.locator(".terms").nth(2).get_by_role("link", name="IBR").get_attribute("href")
@@ -109,7 +148,9 @@ def test_each_term_is_defined_once_where_it_is_first_used(page):
 
 
 def test_users_names_bring_no_definitions(page):
-    assert not {"lapse", "epoch", "seed", "alpha", "logic utterances"} & set(page.locator("dt").all_inner_texts())
+    assert not {"lapse", "epoch", "seed", "alpha", "logic utterances"} & set(
+        page.locator("dt").all_inner_texts()
+    )
 
 
 def test_papers_that_the_text_or_a_definition_names_are_cited_in_full(page):
@@ -119,13 +160,17 @@ def test_papers_that_the_text_or_a_definition_names_are_cited_in_full(page):
 
 
 def test_a_word_is_defined_as_its_own_study_means_it():
-    [dialogue], [room] = (glossary.Reader([topic]).terms_in(["a twin"]).new for topic in ("grounding", "perspective"))
+    [dialogue], [room] = (
+        glossary.Reader([topic]).terms_in(["a twin"]).new for topic in ("grounding", "perspective")
+    )
     assert "responses" in dialogue.means and "balls" in room.means
 
 
 def test_the_manuals_glossary_is_current():
     written = (ROOT / "docs/glossary.md").read_text(encoding="utf-8")
-    assert written == glossary.as_markdown() + "\n", "Run: python -m pipeline.report.glossary > docs/glossary.md"
+    assert written == glossary.as_markdown() + "\n", (
+        "Run: python -m pipeline.report.glossary > docs/glossary.md"
+    )
 
 
 @pytest.mark.parametrize(
@@ -138,7 +183,10 @@ def test_the_manuals_glossary_is_current():
         (["red"], ["a small, grey sofa"]),
         (["大红", "椅子、红色", "große tür", "СЕРЫЙ большой", "लाल बड़ी"], ["大、红色椅子"]),
         (["green sofa"], []),
-        (["", "?"], ["a small, grey sofa", "a coloured desk", "a large, grey sofa", "大、红色椅子"]),
+        (
+            ["", "?"],
+            ["a small, grey sofa", "a coloured desk", "a large, grey sofa", "大、红色椅子"],
+        ),
     ],
 )
 def test_search_matches_each_word_and_puts_targets_first(page, queries, targets):
@@ -165,35 +213,63 @@ def test_a_failed_dialogue_marks_the_models_choice(page):
 
 
 def test_every_exported_file_is_linked(page, report):
-    links = page.eval_on_selector_all(":is(figcaption, h3, summary) a", "links => links.map(link => link.href)")
+    links = page.eval_on_selector_all(
+        ":is(figcaption, h3, summary) a", "links => links.map(link => link.href)"
+    )
     assert sorted(links) == sorted(path.as_uri() for path in report.parent.glob("*/*"))
     assert (report.parent / "figures/overview.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_on_a_phone_labels_stay_legible_and_what_scrolls_says_so(page):
     def has_cue(selector):
-        page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        page.evaluate(
+            "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+        )
         return page.locator(f".cue:has(+ .scroll {selector})").first.is_visible()
 
     assert not has_cue("img") and not has_cue("#table-wide")
     page.set_viewport_size({"width": 375, "height": 667})
     page.eval_on_selector_all("details", "all => all.forEach(details => details.open = true)")
-    assert has_cue("img") and has_cue("#table-wide") and has_cue("#table-folded") and not has_cue("#table-narrow")
+    assert (
+        has_cue("img")
+        and has_cue("#table-wide")
+        and has_cue("#table-folded")
+        and not has_cue("#table-narrow")
+    )
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     widths = [image.bounding_box()["width"] for image in page.locator("img").all()]
-    assert [round(points * width / (7.5 * 72)) for points, width in zip((8, 9), widths, strict=True)] == [11, 11]
+    assert [
+        round(points * width / (7.5 * 72)) for points, width in zip((8, 9), widths, strict=True)
+    ] == [11, 11]
 
 
 def awkward_tables():
-    players = dict.fromkeys(["speaker", "listener", "run", "partner", "pair"], "HuggingFaceTB/SmolVLM-256M-Instruct")
-    measures = dict.fromkeys(["0-60°", "→ egocentric", "pcc_sd", "misunderstanding", "a − b"], ESTIMATE)
-    said = ["W" * 70, "[the] ball on the left of the table, " * 12, "\\input{x} 50% & $_^~#\n\nétagère", ""]
+    players = dict.fromkeys(
+        ["speaker", "listener", "run", "partner", "pair"], "HuggingFaceTB/SmolVLM-256M-Instruct"
+    )
+    measures = dict.fromkeys(
+        ["0-60°", "→ egocentric", "pcc_sd", "misunderstanding", "a − b"], ESTIMATE
+    )
+    said = [
+        "W" * 70,
+        "[the] ball on the left of the table, " * 12,
+        "\\input{x} 50% & $_^~#\n\nétagère",
+        "",
+    ]
     return [
         Table("wide", "Wide", "A tie is 50% of a win.", WIDE.assign(huge=HUGE, tiny=TINY)),
         Table("names", "Long names", "", pd.DataFrame([players | measures] * 3), tuple(players)),
-        Table("text", "Users'\ntext & more", "", pd.DataFrame({"speaker": "a", "a": said, "b": said}), ("a", "b")),
+        Table(
+            "text",
+            "Users'\ntext & more",
+            "",
+            pd.DataFrame({"speaker": "a", "a": said, "b": said}),
+            ("a", "b"),
+        ),
         Table("empty", "No rows", "", WIDE[:0]),
-        Table("long", "Long", "The last note.", pd.DataFrame({"case": range(150), "won": ESTIMATE})),
+        Table(
+            "long", "Long", "The last note.", pd.DataFrame({"case": range(150), "won": ESTIMATE})
+        ),
     ]
 
 
@@ -203,10 +279,20 @@ def test_latex_tables_fit_an_a4_page_alone_and_in_a_users_own_table(tmp_path, si
         pytest.skip("pdflatex is not installed")
     tables = awkward_tables()
     for table in tables:
-        (tmp_path / f"{table.name}.tex").write_text(table.files()[table.paths["LaTeX"]], encoding="utf-8")
+        (tmp_path / f"{table.name}.tex").write_text(
+            table.files()[table.paths["LaTeX"]], encoding="utf-8"
+        )
     body = [rf"\input{{{table.name}}}" for table in tables]
-    body += [r"\begin{table}\centering\caption{Mine}\input{wide}\end{table}", r"\noindent\mbox{\input{wide}\unskip}"]
-    document = [rf"\documentclass[a4paper,{size}]{{article}}", r"\begin{document}", *body, r"\end{document}"]
+    body += [
+        r"\begin{table}\centering\caption{Mine}\input{wide}\end{table}",
+        r"\noindent\mbox{\input{wide}\unskip}",
+    ]
+    document = [
+        rf"\documentclass[a4paper,{size}]{{article}}",
+        r"\begin{document}",
+        *body,
+        r"\end{document}",
+    ]
     (tmp_path / "paper.tex").write_text("\n".join(document))
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
@@ -216,6 +302,12 @@ def test_latex_tables_fit_an_a4_page_alone_and_in_a_users_own_table(tmp_path, si
 
 def test_a_split_latex_table_keeps_its_title_note_names_and_every_cell():
     wide, *_, long = (table.files()[table.paths["LaTeX"]] for table in awkward_tables())
-    assert r"\textbf{Wide}" in wide and r"A tie is 50\% of a win. Brackets hold 95\% intervals." in wide
+    assert (
+        r"\textbf{Wide}" in wide
+        and r"A tie is 50\% of a win. Brackets hold 95\% intervals." in wide
+    )
     assert wide.count("{lapse}") == wide.count(r"\begin{tabular}") > 1
-    assert (wide.count("-0.512 [-0.634,~-0.401]"), long.count("-0.512 [-0.634,~-0.401]")) == (10, 150)
+    assert (wide.count("-0.512 [-0.634,~-0.401]"), long.count("-0.512 [-0.634,~-0.401]")) == (
+        10,
+        150,
+    )

@@ -10,7 +10,9 @@ from pipeline.errors import UserError
 
 # Utterances blue, green, square, circle; objects blue square, blue circle, green square.
 GAME = np.array([[1, 1, 0], [0, 0, 1], [1, 0, 1], [0, 1, 0]])
-truths = arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=5), elements=st.sampled_from([0, 0.3, 1]))
+truths = arrays(
+    float, array_shapes(min_dims=2, max_dims=2, max_side=5), elements=st.sampled_from([0, 0.3, 1])
+)
 
 
 def test_closed_forms():
@@ -22,7 +24,9 @@ def test_closed_forms():
     assert_allclose(rsa.speaker(GAME, cost=np.log([4, 5, 6, 6]))[:, 1], [3 / 7, 0, 0, 4 / 7])
     assert_allclose(rsa.listener(GAME, prior=[3, 1, 1], depth=0)[0], [3 / 4, 1 / 4, 0])
     assert_allclose(rsa.speaker(GAME, alpha=0)[:, 1], [1 / 2, 0, 0, 1 / 2])
-    assert_allclose(rsa.speaker(GAME, cost=np.log([4, 5, 6, 6]), depth=0)[:, 1], [3 / 5, 0, 0, 2 / 5])
+    assert_allclose(
+        rsa.speaker(GAME, cost=np.log([4, 5, 6, 6]), depth=0)[:, 1], [3 / 5, 0, 0, 2 / 5]
+    )
 
 
 @given(truths, st.floats(0.1, 5), st.integers(1, 3), st.integers(0, 99))
@@ -61,7 +65,15 @@ def test_ibr_says_only_true_things(truth, depth):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"truth": [1, 0]}, {"truth": [[2]]}, {"cost": [1]}, {"prior": [0, 0, 0]}, {"alpha": -1}, {"depth": 1.5}]
+    "bad",
+    [
+        {"truth": [1, 0]},
+        {"truth": [[2]]},
+        {"cost": [1]},
+        {"prior": [0, 0, 0]},
+        {"alpha": -1},
+        {"depth": 1.5},
+    ],
 )
 def test_bad_arguments_are_named(bad):
     with pytest.raises(UserError, match=next(iter(bad))):

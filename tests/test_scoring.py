@@ -59,10 +59,16 @@ def test_a_model_with_no_template_answers_after_a_space(gpt2):
 @pytest.fixture(scope="module")
 def sentencepiece(tmp_path_factory):
     """A model whose tokenizer, like Llama 2's, adds a start token and a space, and whose template adds one too."""
-    vocabulary = {token: n for n, token in enumerate(["<s>", "</s>", "▁", "\n", ".", *"0abcdefghijklmnopqr"])}
+    vocabulary = {
+        token: n for n, token in enumerate(["<s>", "</s>", "▁", "\n", ".", *"0abcdefghijklmnopqr"])
+    }
     core = Tokenizer(models.BPE(vocabulary, []))
-    core.pre_tokenizer, core.decoder = (kind.Metaspace(prepend_scheme="first") for kind in (pre_tokenizers, decoders))
-    core.post_processor = processors.TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 0)])
+    core.pre_tokenizer, core.decoder = (
+        kind.Metaspace(prepend_scheme="first") for kind in (pre_tokenizers, decoders)
+    )
+    core.post_processor = processors.TemplateProcessing(
+        single="<s> $A", special_tokens=[("<s>", 0)]
+    )
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=core, bos_token="<s>", eos_token="</s>")
     tokenizer.chat_template = "{{ bos_token }}{{ messages[0].content }}."
     return save_tiny(tmp_path_factory.mktemp("sentencepiece"), tokenizer=tokenizer), vocabulary
@@ -72,15 +78,21 @@ def test_there_is_exactly_one_start_token_and_no_added_space(sentencepiece):
     folder, ids = sentencepiece
     lm = load_model(folder)
     templated, bare = lm.score([(lm.prompt("a"), "bc"), ("a", " b")])
-    assert templated.token_logprobs == close(plain_logprobs(folder, [0, ids["a"], ids["."]], [ids["b"], ids["c"]]))
-    assert bare.token_logprobs == close(plain_logprobs(folder, [0, ids["▁"], ids["a"]], [ids["▁"], ids["b"]]))
+    assert templated.token_logprobs == close(
+        plain_logprobs(folder, [0, ids["a"], ids["."]], [ids["b"], ids["c"]])
+    )
+    assert bare.token_logprobs == close(
+        plain_logprobs(folder, [0, ids["▁"], ids["a"]], [ids["▁"], ids["b"]])
+    )
     assert bare.tokens == [" ", "b"]
 
 
 def test_an_empty_prompt_is_the_start_token(named):
     name, lm = named
     score, nothing = lm.score([("", "red chair"), ("a", "")])
-    assert score.token_logprobs == close(plain_logprobs(name, [plain_model(name)[0].bos_token_id], "red chair"))
+    assert score.token_logprobs == close(
+        plain_logprobs(name, [plain_model(name)[0].bos_token_id], "red chair")
+    )
     assert (len(score.tokens), nothing.tokens, nothing.logprob) == (2, [], 0)
 
 
@@ -92,7 +104,11 @@ def test_a_one_token_prompt_with_nothing_to_score(smol):
 def test_neighbours_do_not_change_a_score(named):
     name, lm = named
     prompt = f"Pick{plain_model(name)[0].eos_token} the"  # which is also the pad token
-    pairs = [(prompt, " fan"), (prompt, " fan that stands beside the large, grey desk" * 3), ("Pick", " fan")]
+    pairs = [
+        (prompt, " fan"),
+        (prompt, " fan that stands beside the large, grey desk" * 3),
+        ("Pick", " fan"),
+    ]
     expected = close([sum(plain_logprobs(name, *pair)) for pair in pairs])
     assert [lm.score([pair])[0].logprob for pair in pairs] == expected
     assert [score.logprob for score in lm.score(pairs)] == expected
@@ -102,7 +118,10 @@ def test_neighbours_do_not_change_a_score(named):
 @torch.no_grad()
 def test_no_state_leaks_between_calls(smol):
     # After "one two", a plain pass in float32 is itself 8e-4 nats off.
-    tokenizer, exact = plain_model(SMOL)[0], AutoModelForCausalLM.from_pretrained(SMOL, dtype=torch.float64)
+    tokenizer, exact = (
+        plain_model(SMOL)[0],
+        AutoModelForCausalLM.from_pretrained(SMOL, dtype=torch.float64),
+    )
     a, b = ("one two three", " four five"), ("one two red", " chair")
     for pair in [a, b, a, ("one two", " three"), ("one", " two")]:
         head, tail = map(tokenizer.encode, pair)
@@ -112,26 +131,35 @@ def test_no_state_leaks_between_calls(smol):
 
 def test_half_precision_is_upcast_before_the_softmax():
     lm = load_model(SMOL, dtype="bfloat16")
-    pairs = [("Pick the", f" {word} walrus sofa") for word in "red blue green grey pink brown black white".split()]
+    pairs = [
+        ("Pick the", f" {word} walrus sofa")
+        for word in "red blue green grey pink brown black white".split()
+    ]
     scores = lm.score(pairs)
     values = torch.tensor([x for score in scores for x in score.token_logprobs])
     assert (values.bfloat16().float() != values).float().mean() > 0.9
     assert len({score.logprob for score in scores}) == len(pairs)
-    assert [score.logprob for score in scores] == close([sum(plain_logprobs(SMOL, *pair)) for pair in pairs], 0.6)
+    assert [score.logprob for score in scores] == close(
+        [sum(plain_logprobs(SMOL, *pair)) for pair in pairs], 0.6
+    )
 
 
 def test_too_long_names_the_item_and_both_lengths(gpt2):
     with pytest.raises(UserError, match=r"Case 7 is 1200 tokens long.*at most 1024"):
         gpt2.score([("a", " b"), (" a" * 1199, " b")], names=["Case 6", "Case 7"])
     at_the_limit = (" a" * 1023, " b")
-    assert gpt2.score([at_the_limit])[0].token_logprobs == close(plain_logprobs(GPT2, *at_the_limit))
+    assert gpt2.score([at_the_limit])[0].token_logprobs == close(
+        plain_logprobs(GPT2, *at_the_limit)
+    )
 
 
 def test_logits_are_computed_only_where_they_are_read(tmp_path):
     lm = load_model(save_tiny(tmp_path, "qwen2", max_position_embeddings=32768, vocab_size=152_064))
     lm.score([("warm", " up")])
     shapes = []
-    lm._runner.engine.backend.model.register_forward_hook(lambda _, __, out: shapes.append(out.logits.shape[1]))
+    lm._runner.engine.backend.model.register_forward_hook(
+        lambda _, __, out: shapes.append(out.logits.shape[1])
+    )
     lm.score([(" a" * 1000, " red chair"), (" a" * 1000, " red fan")])
     assert shapes == [0, 0, 2]  # and in three passes, none of them over `pass_tokens`
 
@@ -139,10 +167,18 @@ def test_logits_are_computed_only_where_they_are_read(tmp_path):
 def test_the_stop_probability_sums_over_stop_marks(smol):
     tokenizer = plain_model(SMOL)[0]
     texts = [tokenizer.decode([token]) for token in range(len(tokenizer))]
-    stops = [n for n, text in enumerate(texts) if set(re.split(r"\w", text)[0]) & set(".\n") or text == "<|im_end|>"]
+    stops = [
+        n
+        for n, text in enumerate(texts)
+        if set(re.split(r"\w", text)[0]) & set(".\n") or text == "<|im_end|>"
+    ]
     [score] = smol.score([("Pick the", " red chair")], stop=True)
-    expected = plain_rows(SMOL, tokenizer.encode("Pick the red chair"))[-1, stops].logsumexp(0).item()
-    assert score.logprob_ended == close(sum(plain_logprobs(SMOL, "Pick the", " red chair")) + expected)
+    expected = (
+        plain_rows(SMOL, tokenizer.encode("Pick the red chair"))[-1, stops].logsumexp(0).item()
+    )
+    assert score.logprob_ended == close(
+        sum(plain_logprobs(SMOL, "Pick the", " red chair")) + expected
+    )
 
 
 def test_the_cache_never_serves_another_model(tmp_path, tiny):
@@ -183,20 +219,37 @@ def test_beam_search_is_algorithm_1_done_plainly(smol):
             row = plain_rows(SMOL, tokenizer.encode(prompt) + tokens)[-1]
             options.append((logprob + row[stops].logsumexp(0).item(), tokens, True))
             row[stops] = -torch.inf
-            options += [(logprob + row[t].item(), [*tokens, t], False) for t in row.topk(width).indices.tolist()]
+            options += [
+                (logprob + row[t].item(), [*tokens, t], False)
+                for t in row.topk(width).indices.tolist()
+            ]
         beams = sorted(options, reverse=True)[:width]
     [found] = smol.search([prompt], {"a": width}, steps)
-    assert found.texts == [tokenizer.decode(tokens) for _, tokens, finished in beams if finished] != []
+    assert (
+        found.texts == [tokenizer.decode(tokens) for _, tokens, finished in beams if finished] != []
+    )
     assert found.unfinished == width - len(found.texts)
 
 
 def test_strings_reached_by_two_tokenisations_are_merged(tmp_path):
-    core = Tokenizer(models.BPE({token: n for n, token in enumerate(["</s>", ".", "a", "b", "ab"])}, [("a", "b")]))
+    core = Tokenizer(
+        models.BPE(
+            {token: n for n, token in enumerate(["</s>", ".", "a", "b", "ab"])}, [("a", "b")]
+        )
+    )
     core.decoder = decoders.Fuse()
-    lm = load_model(save_tiny(tmp_path, tokenizer=PreTrainedTokenizerFast(tokenizer_object=core, eos_token="</s>")))
-    [found] = lm.search(["b"], {"b": 100}, 3)  # wide enough for every path, `ab` and `a` + `b` among them
+    lm = load_model(
+        save_tiny(
+            tmp_path, tokenizer=PreTrainedTokenizerFast(tokenizer_object=core, eos_token="</s>")
+        )
+    )
+    [found] = lm.search(
+        ["b"], {"b": 100}, 3
+    )  # wide enough for every path, `ab` and `a` + `b` among them
     pieces = ["", "a", "b", "ab"]
-    assert sorted(found.texts) == sorted({f"b{first}{second}" for first in pieces for second in pieces})
+    assert sorted(found.texts) == sorted(
+        {f"b{first}{second}" for first in pieces for second in pieces}
+    )
     assert found.unfinished == 3**3
 
 

@@ -14,15 +14,26 @@ from scipy.special import log_softmax
 
 from pipeline import stats
 from pipeline.lm import Score
-from pipeline.reference import fitting, listening, people, profile, sensitivity
-from pipeline.reference.choices import Choice
 from pipeline.reference.domain import Domain
-from pipeline.reference.pairs import generate_pairs
+from pipeline.reference.measures import fitting, listening, people, profile, sensitivity
+from pipeline.reference.measures.choices import Choice
 from pipeline.reference.scenes import logic_utterances
-from tests.helpers import FURNITURE, PEOPLE, PROMPTS, close, features, read_yaml, rsa_settings, scene_of
+from pipeline.reference.speaking.pairs import generate_pairs
+from tests.helpers import (
+    FURNITURE,
+    PEOPLE,
+    PROMPTS,
+    close,
+    features,
+    read_yaml,
+    rsa_settings,
+    scene_of,
+)
 
 SETTINGS = sensitivity.SensitivitySettings(**read_yaml("params.yaml")["sensitivity"])
-SCENES = [scene for pair in generate_pairs(FURNITURE, 4, seed=1) for scene in [pair.scenes["needed"]]]
+SCENES = [
+    scene for pair in generate_pairs(FURNITURE, 4, seed=1) for scene in [pair.scenes["needed"]]
+]
 
 
 # A speaker maps an utterance, its features and how many objects it is true of to a log-weight.
@@ -31,7 +42,9 @@ def length_only(text, said, matches):
 
 
 def likes_attributes(text, said, matches):
-    return sum({"type": 3, "colour": 2, "size": -1, "orientation": 0}[name] for name, _ in said) - np.log(len(text))
+    return sum(
+        {"type": 3, "colour": 2, "size": -1, "orientation": 0}[name] for name, _ in said
+    ) - np.log(len(text))
 
 
 def likes_rare_words(text, said, matches):
@@ -47,10 +60,17 @@ def choices_of(speaker, scenes, truthful=True):
     for scene in scenes:
         logic = logic_utterances(scene.things, FURNITURE)
         truth = scene.truth(logic.values())
-        weights = np.array([speaker(*item, matches) for item, matches in zip(logic.items(), truth.sum(1), strict=True)])
+        weights = np.array(
+            [
+                speaker(*item, matches)
+                for item, matches in zip(logic.items(), truth.sum(1), strict=True)
+            ]
+        )
         for target in range(len(scene.things)):
             logprob = log_softmax(np.where(truth[:, target] | (not truthful), weights, -np.inf))
-            choices.append(Choice(scene, target, list(logic), list(logic.values()), truth, logprob, logprob))
+            choices.append(
+                Choice(scene, target, list(logic), list(logic.values()), truth, logprob, logprob)
+            )
     return choices
 
 
@@ -68,7 +88,9 @@ class Simulated:
 
     def weight(self, prompt, text):
         def read(words):
-            return features(words.replace(",", "").replace("forwards", "front").replace("backwards", "back"))
+            return features(
+                words.replace(",", "").replace("forwards", "front").replace("backwards", "back")
+            )
 
         if self.speaker == "counts words":
             return sum(np.log1p(prompt.count(word)) for word in text.split())
@@ -82,7 +104,9 @@ def measure_sensitivity(speaker, repeats=1, **changes):
     return pairs, sensitivity.score(Simulated(speaker), trials, FURNITURE, PROMPTS)
 
 
-@pytest.mark.parametrize("speaker", [length_only, likes_attributes, likes_rare_words, "counts words"])
+@pytest.mark.parametrize(
+    "speaker", [length_only, likes_attributes, likes_rare_words, "counts words"]
+)
 def test_a_speaker_who_ignores_the_distractors_has_no_sensitivity(speaker):
     _, table = measure_sensitivity(speaker, wordings=["plain", "game"], orders=2)
     assert not sensitivity.effects(table)[["probability", "log_odds"]].to_numpy().any()
@@ -93,7 +117,8 @@ def test_an_rsa_speaker_has_rsas_own_sensitivity():
     scenes = {scene.id: scene for pair in pairs for scene in pair.scenes.values()}
     effects = sensitivity.effects(table)
     pd.testing.assert_frame_equal(
-        effects, sensitivity.effects(sensitivity.as_rsa(table, scenes, FURNITURE, rsa_settings(alpha=2)))
+        effects,
+        sensitivity.effects(sensitivity.as_rsa(table, scenes, FURNITURE, rsa_settings(alpha=2))),
     )
     assert (effects["probability"] > 0).all()
 
@@ -104,21 +129,35 @@ def test_an_rsa_speaker_has_rsas_own_sensitivity():
 def test_pairs_hold_the_same_words_and_differ_in_need(domain, seed):
     pairs, places = generate_pairs(domain, 2, seed), Counter()
     for pair in pairs:
-        needed, redundant = (pair.games(condition, ["plain"], 1, seed)[0] for condition in ("needed", "redundant"))
+        needed, redundant = (
+            pair.games(condition, ["plain"], 1, seed)[0] for condition in ("needed", "redundant")
+        )
         assert needed.target == redundant.target
         assert sorted(needed.message(PROMPTS).split()) == sorted(redundant.message(PROMPTS).split())
         rest = frozenset(f for f in needed.target.features if f[0] != pair.attribute)
-        assert [game.scene.truth([rest, needed.target.features]).sum(1).tolist() for game in (needed, redundant)] == [
+        assert [
+            game.scene.truth([rest, needed.target.features]).sum(1).tolist()
+            for game in (needed, redundant)
+        ] == [
             [2, 1],
             [1, 1],
         ]
-        places[pair.attribute, needed.listing.index(needed.target), redundant.listing.index(needed.target)] += 1
+        places[
+            pair.attribute,
+            needed.listing.index(needed.target),
+            redundant.listing.index(needed.target),
+        ] += 1
     assert (len(pairs), len(places), set(places.values())) == (48, 24, {2})
 
 
 def test_a_domain_with_two_attributes_has_no_pairs():
     assert (
-        generate_pairs(Domain(name="x", attributes={k: FURNITURE.attributes[k] for k in ("size", "type")}), 1, 0) == []
+        generate_pairs(
+            Domain(name="x", attributes={k: FURNITURE.attributes[k] for k in ("size", "type")}),
+            1,
+            0,
+        )
+        == []
     )
 
 
@@ -144,14 +183,21 @@ def test_sampled_answers_are_read_and_the_unreadable_counted_apart():
             ]
 
     five = SETTINGS.model_copy(update={"samples": 5})
-    table = sensitivity.sample(Server(), sensitivity.trials_of([pair], five, 0), FURNITURE, PROMPTS, five, 0)
+    table = sensitivity.sample(
+        Server(), sensitivity.trials_of([pair], five, 0), FURNITURE, PROMPTS, five, 0
+    )
     assert Counter(table["status"]) == {"true": 7, "unreadable": 2, "false": 1}
     assert sensitivity.effects(table)["probability"].item() == close(3 / 4 - 1 / 3)
 
 
-@pytest.mark.parametrize("speaker", [length_only, likes_attributes, lambda text, *_: -len(text.split())])
+@pytest.mark.parametrize(
+    "speaker", [length_only, likes_attributes, lambda text, *_: -len(text.split())]
+)
 def test_a_speaker_with_no_listener_in_mind_has_no_alpha(speaker):
-    assert abs(fitting.estimate_alpha(choices_of(speaker, SCENES[:70:10], truthful=False)).value) < 0.05
+    assert (
+        abs(fitting.estimate_alpha(choices_of(speaker, SCENES[:70:10], truthful=False)).value)
+        < 0.05
+    )
 
 
 @pytest.mark.parametrize("alpha", [0.5, 1, 4])
@@ -165,7 +211,9 @@ def test_an_rsa_speaker_gets_its_alpha_back(alpha):
 
 def test_a_literal_speaker_with_lapses_is_found():
     choices = choices_of(lambda text, *_: -np.log(len(text)), SCENES[:70:10])
-    lapsing = [replace(c, logprob=np.log(0.8 * np.exp(c.logprob) + 0.2 / len(c.texts))) for c in choices]
+    lapsing = [
+        replace(c, logprob=np.log(0.8 * np.exp(c.logprob) + 0.2 / len(c.texts))) for c in choices
+    ]
     fits = fitting.compare_speakers(lapsing, "characters").set_index("speaker")
     assert (fits["alpha"]["literal"], fits["lapse"]["literal"]) == close((1, 0.2))
     assert all(gain.value < 0 for gain in fits["gain_over_literal"].drop("literal"))
@@ -182,7 +230,11 @@ def test_intervals_on_30_scenes_cover_the_truth():
         return choices_of(lambda *x: rsa_speaker(alpha)(*x) + rng.normal(0, 0.5), [SCENES[n]])[:2]
 
     def draw(numbers):
-        return [replace(c, scene=replace(c.scene, id=str(k))) for k, n in enumerate(numbers) for c in noisy(n)]
+        return [
+            replace(c, scene=replace(c.scene, id=str(k)))
+            for k, n in enumerate(numbers)
+            for c in noisy(n)
+        ]
 
     population = draw(range(len(SCENES)))
     success = (
@@ -200,7 +252,9 @@ def test_intervals_on_30_scenes_cover_the_truth():
             stats.mean(success[numbers]),
             stats.crossed_mean(effects[numbers, None]),
         ]
-        covered.append([e.low <= truth <= e.high for e, truth in zip(estimates, truths, strict=True)])
+        covered.append(
+            [e.low <= truth <= e.high for e, truth in zip(estimates, truths, strict=True)]
+        )
     assert np.mean(covered, axis=0).min() >= 0.9
 
 
@@ -213,8 +267,19 @@ def test_the_profile_on_paper():
         [choice, *_] = choices_of(length_only, [SMALL])
         logprob = np.log([says.get(text, 0) for text in choice.texts])
     row = profile.per_scene([replace(choice, logprob=logprob)], FURNITURE, rsa_settings()).iloc[0]
-    expected = {"coverage": 0.4, "true": 3 / 4, "identifying": 1 / 2, "listener_success": 1 / 2 + 1 / 8}
-    expected |= {"overspecified": 2 / 3, "over_colour": 2 / 3, "over_size": 0, "under_size": 1 / 3, "under_colour": 0}
+    expected = {
+        "coverage": 0.4,
+        "true": 3 / 4,
+        "identifying": 1 / 2,
+        "listener_success": 1 / 2 + 1 / 8,
+    }
+    expected |= {
+        "overspecified": 2 / 3,
+        "over_colour": 2 / 3,
+        "over_size": 0,
+        "under_size": 1 / 3,
+        "under_colour": 0,
+    }
     assert row[list(expected)].to_dict() == close(expected)
 
 
@@ -222,13 +287,20 @@ def test_people_and_the_classic_algorithms_on_paper():
     assert people.incremental(SMALL, 0, FURNITURE) == features("red large chair")
     assert set(people.full_brevity(SMALL, 0)) == {features("large red"), features("large chair")}
     assert people.masi(features("red chair"), features("red fan")) == close(1 / 9)
-    said = [people.Description("t", "scene", "0", "", features(text)) for text in ("large red chair", "large chair")]
-    table = people.per_scene(said, choices_of(length_only, [SMALL]), FURNITURE, rsa_settings()).set_index("speaker")
+    said = [
+        people.Description("t", "scene", "0", "", features(text))
+        for text in ("large red chair", "large chair")
+    ]
+    table = people.per_scene(
+        said, choices_of(length_only, [SMALL]), FURNITURE, rsa_settings()
+    ).set_index("speaker")
     assert table["dice"][["people", "incremental", "full_brevity"]].tolist() == close(
         [0.8, 0.9, (0.8 + 0.5 + 0.8 + 1) / 4]
     )
     assert table["masi"]["people"] == close(4 / 9)
-    assert table["overspecified"][["people", "incremental", "full_brevity"]].tolist() == close([0.5, 1, 0])
+    assert table["overspecified"][["people", "incremental", "full_brevity"]].tolist() == close(
+        [0.5, 1, 0]
+    )
 
 
 def test_listeners_come_out_as_what_they_are():
@@ -237,8 +309,13 @@ def test_listeners_come_out_as_what_they_are():
             return ["Number 1." for _ in questions]
 
     table = listening.listen(AlwaysTheFirst(), SCENES[:3], FURNITURE, PROMPTS, rsa_settings(), 0)
-    biased, pragmatic = listening.summarise(table), listening.summarise(table.assign(prob=table["l1"]))
-    assert (biased["shift"].value, biased["distance_to_l0"].value, biased["unreadable"]) == close((0, 0, 0))
+    biased, pragmatic = (
+        listening.summarise(table),
+        listening.summarise(table.assign(prob=table["l1"])),
+    )
+    assert (biased["shift"].value, biased["distance_to_l0"].value, biased["unreadable"]) == close(
+        (0, 0, 0)
+    )
     assert pragmatic["shift"].value == close(pragmatic["shift_of_l1"].value)
     assert (pragmatic["distance_to_l1"].value, pragmatic["true"].value) == close((0, 1))
     assert pragmatic["shift"].value > 0.01

@@ -44,8 +44,14 @@ def test_a_share_of_none_has_wilsons_interval():
 @pytest.mark.parametrize("conditions", [2, 3])
 def test_crossed_intervals_cover_where_intervals_over_items_do_not(conditions):
     normal = np.random.default_rng(0).normal
-    tables = [normal(size=(48, 1)) + normal(size=conditions) * 0.5 + normal(size=(48, conditions)) for _ in range(300)]
-    crossed, naive = [stats.crossed_mean(t) for t in tables], [stats.mean(t.mean(1)) for t in tables]
+    tables = [
+        normal(size=(48, 1)) + normal(size=conditions) * 0.5 + normal(size=(48, conditions))
+        for _ in range(300)
+    ]
+    crossed, naive = (
+        [stats.crossed_mean(t) for t in tables],
+        [stats.mean(t.mean(1)) for t in tables],
+    )
     assert np.mean([e.low < 0 < e.high for e in crossed]) >= 0.93
     assert np.mean([e.low < 0 < e.high for e in naive]) < 0.75
     assert all((e.p > 0.05) == (e.low < 0 < e.high) for e in crossed)
@@ -57,7 +63,10 @@ def test_a_paired_change_has_mcnemars_p_and_covers_the_truth():
     assert stats.change([0] * 30).low < 0 < stats.change([0] * 30).high
     rng = np.random.default_rng(0)
     for up, down in [(0.05, 0), (0.3, 0.1)]:
-        found = [stats.change(rng.choice([1, -1, 0], 30, p=[up, down, 1 - up - down])) for _ in range(300)]
+        found = [
+            stats.change(rng.choice([1, -1, 0], 30, p=[up, down, 1 - up - down]))
+            for _ in range(300)
+        ]
         assert np.mean([x.low <= up - down <= x.high for x in found]) > 0.93
 
 
@@ -65,8 +74,14 @@ def test_a_logistic_slope_on_two_groups_is_their_log_odds_ratio_with_walds_test(
     found = stats.logistic_slope([0] * 20 + [1] * 20, [1] * 5 + [0] * 15 + [1] * 12 + [0] * 8)
     assert found.value == close(np.log(12 / 8 * 15 / 5))
     assert found.high - found.value == close(1.96 * np.sqrt(1 / 5 + 1 / 15 + 1 / 12 + 1 / 8))
-    assert found.p == close(2 * scipy.stats.norm.sf(np.log(4.5) / np.sqrt(1 / 5 + 1 / 15 + 1 / 12 + 1 / 8)))
+    assert found.p == close(
+        2 * scipy.stats.norm.sf(np.log(4.5) / np.sqrt(1 / 5 + 1 / 15 + 1 / 12 + 1 / 8))
+    )
     parted = stats.logistic_slope([0] * 6 + [1] * 6, [0, 0, 0] + [1] * 9)
-    assert parted.value is None and parted.p == close(scipy.stats.fisher_exact([[3, 3], [0, 6]]).pvalue)
-    assert stats.logistic_slope(range(5), [0, 0, 1, 1, 1]).p == close(2 / 10)  # of the 10 places for two failures
+    assert parted.value is None and parted.p == close(
+        scipy.stats.fisher_exact([[3, 3], [0, 6]]).pvalue
+    )
+    assert stats.logistic_slope(range(5), [0, 0, 1, 1, 1]).p == close(
+        2 / 10
+    )  # of the 10 places for two failures
     assert stats.logistic_slope([1, 2, 3], [1, 1, 1]) == stats.Estimate()

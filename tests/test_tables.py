@@ -17,11 +17,11 @@ from openpyxl import Workbook
 
 from pipeline.errors import UserError
 from pipeline.grounding.cases import read_cases
+from pipeline.harness import yaml_files
 from pipeline.io.files import write
 from pipeline.io.tables import read_table
-from pipeline.reference.corpus import read_corpus
-from pipeline.reference.own_utterances import read_utterances
-from pipeline.stages import configs
+from pipeline.reference.corpora.corpus import read_corpus
+from pipeline.reference.corpora.own_utterances import read_utterances
 from tests.helpers import FURNITURE
 
 
@@ -67,8 +67,12 @@ FORMS = {
     "pandas.csv": lambda rows: pd.DataFrame(rows[1:], columns=rows[0]).to_csv(),
     "données [1] (copy).xlsx": xlsx,
     "untidy.xlsx": lambda rows: xlsx(untidy(rows)),
-    "readme first.xlsx": lambda rows: xlsx(rows, lambda sheet: sheet.parent.create_sheet("About", 0).append(["hi"])),
-    "formatted.xlsx": lambda rows: xlsx(rows, lambda sheet: setattr(sheet["AMJ1"], "number_format", "@")),
+    "readme first.xlsx": lambda rows: xlsx(
+        rows, lambda sheet: sheet.parent.create_sheet("About", 0).append(["hi"])
+    ),
+    "formatted.xlsx": lambda rows: xlsx(
+        rows, lambda sheet: setattr(sheet["AMJ1"], "number_format", "@")
+    ),
     "plain.jsonl": json_lines,
     "windows.jsonl": lambda rows: ("\n" + json_lines(rows)).replace("\n", "\r\n").encode("utf-16"),
 }
@@ -79,7 +83,10 @@ SCENES = [
     ["7", "café", "red", "x", ""],
     ["7", "null", "", "no", ""],
 ]
-CASES = [["phenomenon", "context", "correct", "wrong", "pair"], ["None", 'A: "café"; no,\nB:', "NA", "007", "007"]]
+CASES = [
+    ["phenomenon", "context", "correct", "wrong", "pair"],
+    ["None", 'A: "café"; no,\nB:', "NA", "007", "007"],
+]
 UTTERANCES = [["scene", "utterance"], ["007", "the café; NA, 007"], ["", "None"]]
 
 
@@ -103,7 +110,9 @@ def saved(folder, name, content):
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(("rows", "read"), READERS)
 def test_every_form_gives_the_clean_files_result(tmp_path, rows, read, form):
-    assert read(saved(tmp_path, form, FORMS[form](rows))) == read(saved(tmp_path, "clean.csv", delimited(rows)))
+    assert read(saved(tmp_path, form, FORMS[form](rows))) == read(
+        saved(tmp_path, "clean.csv", delimited(rows))
+    )
 
 
 def test_what_looks_like_a_number_or_a_gap_stays_text(tmp_path):
@@ -112,12 +121,18 @@ def test_what_looks_like_a_number_or_a_gap_stays_text(tmp_path):
         "007": ["a NA café", "a red None"],
         "7": ["a null", "a red café"],
     }
-    assert utterances_at(saved(tmp_path, "u.csv", "utterance\na large, red one.\n"))["7"] == ["a large, red one"]
+    assert utterances_at(saved(tmp_path, "u.csv", "utterance\na large, red one.\n"))["7"] == [
+        "a large, red one"
+    ]
 
 
 def test_a_workbooks_cells_read_as_they_are_shown(tmp_path):
     def edit(sheet):
-        sheet["B2"].number_format, sheet["C2"].number_format, sheet["D2"].number_format = "000", "0.00", "0%"
+        sheet["B2"].number_format, sheet["C2"].number_format, sheet["D2"].number_format = (
+            "000",
+            "0.00",
+            "0%",
+        )
         sheet.merge_cells("A2:A3")
 
     rows = [list("abcdef"), [1, 7, 0.5, 0.25, True, 0.1 + 0.2], [None, "x"]]
@@ -127,17 +142,32 @@ def test_a_workbooks_cells_read_as_they_are_shown(tmp_path):
 
 
 def test_json_numbers_stay_as_written_and_unused_keys_may_nest(tmp_path):
-    [row] = read_table(saved(tmp_path, "t.jsonl", '{"a": 1.50, "b": null, "c": true, "d": NaN, "e": {"f": 1}}'), ["a"])
+    [row] = read_table(
+        saved(tmp_path, "t.jsonl", '{"a": 1.50, "b": null, "c": true, "d": NaN, "e": {"f": 1}}'),
+        ["a"],
+    )
     assert [row.get(name) for name in "abcd"] == ["1.50", "", "true", ""]
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("t.xlsx", xlsx([["a", "b"], [datetime.date(2026, 1, 2), 1]]), "row 2: the spreadsheet has made .* a date"),
-        ("t.xlsx", xlsx([["a", "b"], ["=1+1", 1]]), "row 2: the cell under 'a' is a formula with no saved result"),
+        (
+            "t.xlsx",
+            xlsx([["a", "b"], [datetime.date(2026, 1, 2), 1]]),
+            "row 2: the spreadsheet has made .* a date",
+        ),
+        (
+            "t.xlsx",
+            xlsx([["a", "b"], ["=1+1", 1]]),
+            "row 2: the cell under 'a' is a formula with no saved result",
+        ),
         ("t.xlsx", xlsx([["a", "b"], ["#N/A", 1]]), "holds the error #N/A"),
-        ("t.xlsx", xlsx([["a", "b"], [1, 1]], lambda sheet: sheet.parent.copy_worksheet(sheet)), "Hide all but one"),
+        (
+            "t.xlsx",
+            xlsx([["a", "b"], [1, 1]], lambda sheet: sheet.parent.copy_worksheet(sheet)),
+            "Hide all but one",
+        ),
         ("t.xlsx", xlsx([["a", "b"], [1, 1]])[:2000], "as a workbook"),
         ("t.xls", b"\xd0\xcf\x11\xe0\0\0", "Save it as xlsx, CSV"),
         ("t.pkl", b"\x80\4\x95\0\0\0\0", "not text"),
@@ -155,7 +185,12 @@ def test_what_is_ambiguous_or_broken_is_named(tmp_path, name, content, message):
         [row["a"] for row in read_table(saved(tmp_path, name, content), ["a"])]
 
 
-@given(st.lists(st.lists(st.text('xé,;|"\n\t ').map("1{}2".format), min_size=2, max_size=2), min_size=1), st.data())
+@given(
+    st.lists(
+        st.lists(st.text('xé,;|"\n\t ').map("1{}2".format), min_size=2, max_size=2), min_size=1
+    ),
+    st.data(),
+)
 def test_any_cells_survive_any_form(tmp_path_factory, rows, data):
     form = data.draw(st.sampled_from(list(FORMS)))
     path = saved(tmp_path_factory.mktemp("table"), form, FORMS[form]([["a", "b"], *rows]))
@@ -164,7 +199,11 @@ def test_any_cells_survive_any_form(tmp_path_factory, rows, data):
 
 def damaged(data, content):
     at, cut = data.draw(st.integers(0, len(content))), data.draw(st.integers(0, 8))
-    return content[:at] + data.draw(st.text('",;:\n\t{}[]<>&*!$-0a\0', max_size=3)).encode() + content[at + cut :]
+    return (
+        content[:at]
+        + data.draw(st.text('",;:\n\t{}[]<>&*!$-0a\0', max_size=3)).encode()
+        + content[at + cut :]
+    )
 
 
 @pytest.mark.parametrize("form", ["bom.csv", "unicode.txt", "plain.jsonl", "untidy.xlsx"])
@@ -173,9 +212,14 @@ def damaged(data, content):
 def test_no_damage_gives_a_traceback(tmp_path_factory, rows, read, form, data):
     path = saved(tmp_path_factory.mktemp("damage"), form, FORMS[form](rows))
     if form.endswith(".xlsx"):
-        with zipfile.ZipFile(io.BytesIO(path.read_bytes())) as old, zipfile.ZipFile(path, "w") as new:
+        with (
+            zipfile.ZipFile(io.BytesIO(path.read_bytes())) as old,
+            zipfile.ZipFile(path, "w") as new,
+        ):
             for name in old.namelist():
-                new.writestr(name, damaged(data, old.read(name)) if "sheet1" in name else old.read(name))
+                new.writestr(
+                    name, damaged(data, old.read(name)) if "sheet1" in name else old.read(name)
+                )
     else:
         path.write_bytes(damaged(data, path.read_bytes()))
     try:
@@ -202,10 +246,18 @@ def test_yaml_as_people_save_it(pragmeter, content):
     write(Path("conf/domain/._mine.yaml"), b"\0\5\x16\7")
     write(Path("t.csv"), "scene,hat\n1,TRUE\n1,false\n")
     pragmeter("stages=parse", "domain=mine", "corpus.path=t.csv")
-    assert list(pd.read_parquet("outputs/objects.parquet")["object"]) == ["a bête sans chapeau", "a bête à chapeau"]
+    assert list(pd.read_parquet("outputs/objects.parquet")["object"]) == [
+        "a bête sans chapeau",
+        "a bête à chapeau",
+    ]
 
 
 @given(st.data())
 def test_no_damage_to_yaml_gives_a_traceback(data):
     with suppress(UserError):
-        assert isinstance(configs._parse(Path("a.yaml"), damaged(data, DOMAIN.encode()).decode(errors="ignore")), dict)
+        assert isinstance(
+            yaml_files.parse(
+                Path("a.yaml"), damaged(data, DOMAIN.encode()).decode(errors="ignore")
+            ),
+            dict,
+        )

@@ -14,8 +14,8 @@ from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokeni
 
 from pipeline import load_model
 from pipeline.errors import UserError
-from pipeline.grounding.reward import dpo_loss, reward_loss
 from pipeline.grounding.settings import RewardSettings
+from pipeline.grounding.training.reward import dpo_loss, reward_loss
 from pipeline.lm import Compute
 from pipeline.train import loop
 from pipeline.train.lora import Learner
@@ -26,11 +26,21 @@ from tests.release.released import without_drawing
 
 REWARD = RewardSettings(**read_yaml("params.yaml")["reward"])
 TRAINING = TrainingSettings(**read_yaml("params.yaml")["training"])
-PAIRS = [("A: go north\nA: sorry, south\nB:", " going south now"), ("B:", " no"), ("A: is it red?\nB:", " yes it is")]
+PAIRS = [
+    ("A: go north\nA: sorry, south\nB:", " going south now"),
+    ("B:", " no"),
+    ("A: is it red?\nB:", " yes it is"),
+]
 
 
 def arguments(model, *more):
-    return ["stages=grounding_reward", "model=hf", f"model.name={model}", "training.max_tokens=2500", *more]
+    return [
+        "stages=grounding_reward",
+        "model=hf",
+        f"model.name={model}",
+        "training.max_tokens=2500",
+        *more,
+    ]
 
 
 def test_the_losses_are_those_worked_out_on_paper():
@@ -39,7 +49,9 @@ def test_the_losses_are_those_worked_out_on_paper():
     assert reward_loss(logprobs, tokens, REWARD).item() == close(6.5, 1e-6)
     # The correct response has gained 10 ln 3 on the wrong one in the first pair, and 0 in the second.
     reference = logprobs - torch.tensor([[10 * math.log(3) + 1, 1], [5, 5]])
-    assert dpo_loss(logprobs, reference, REWARD).item() == close(-(math.log(3 / 4) + math.log(1 / 2)) / 2, 1e-6)
+    assert dpo_loss(logprobs, reference, REWARD).item() == close(
+        -(math.log(3 / 4) + math.log(1 / 2)) / 2, 1e-6
+    )
 
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2", "t5"])
@@ -49,7 +61,11 @@ def test_only_response_tokens_carry_loss(kind, tiny, tiny_t5, tmp_path):
     examples = [lm.text.split(*pair) for pair in PAIRS]
     ours = Learner(lm, TRAINING, Job(0, Compute(), tmp_path)).logprobs(examples)
 
-    plain = (AutoModelForSeq2SeqLM if kind == "t5" else AutoModelForCausalLM).from_pretrained(folder).eval()
+    plain = (
+        (AutoModelForSeq2SeqLM if kind == "t5" else AutoModelForCausalLM)
+        .from_pretrained(folder)
+        .eval()
+    )
     for logprob, (text, _), (prompt, response) in zip(ours, PAIRS, examples, strict=True):
         ids, labels = [*prompt, *response], [-100] * len(prompt) + [*response]
         if kind == "t5":
@@ -59,21 +75,32 @@ def test_only_response_tokens_carry_loss(kind, tiny, tiny_t5, tmp_path):
     assert ours.tolist() == close([score.logprob for score in lm.score(PAIRS)])
 
 
-@given(st.lists(st.integers(1, 30), min_size=1, max_size=40), st.integers(120, 2000), st.integers(0, 9))
+@given(
+    st.lists(st.integers(1, 30), min_size=1, max_size=40), st.integers(120, 2000), st.integers(0, 9)
+)
 def test_a_plan_spends_its_budget_and_repeats_nothing_within_an_epoch(lengths, budget, seed):
     whole = plan(lengths, TRAINING.model_copy(update={"max_tokens": None}), seed)
     capped = plan(lengths, TRAINING.model_copy(update={"max_tokens": budget}), seed)
     seen = [i for batch in whole.batches for i in batch]
-    assert sorted(seen[: len(lengths)]) == list(range(len(lengths))) and len(seen) == 3 * len(lengths)
+    assert sorted(seen[: len(lengths)]) == list(range(len(lengths))) and len(seen) == 3 * len(
+        lengths
+    )
     assert capped.batches == whole.batches[: len(capped.batches)]
-    assert capped.counts["tokens"] == sum(lengths[i] for batch in capped.batches for i in batch) <= budget
+    assert (
+        capped.counts["tokens"]
+        == sum(lengths[i] for batch in capped.batches for i in batch)
+        <= budget
+    )
     assert (
         capped == whole
-        or capped.counts["tokens"] + sum(lengths[i] for i in whole.batches[len(capped.batches)]) > budget
+        or capped.counts["tokens"] + sum(lengths[i] for i in whole.batches[len(capped.batches)])
+        > budget
     )
 
 
-@pytest.mark.parametrize(("kind", "objective"), [("llama", "reward"), ("llama", "dpo"), ("t5", "reward")])
+@pytest.mark.parametrize(
+    ("kind", "objective"), [("llama", "reward"), ("llama", "dpo"), ("t5", "reward")]
+)
 def test_training_widens_the_margin_on_its_own_pairs(pragmeter, tiny, tiny_t5, kind, objective):
     Path("pairs.csv").write_text(
         "phenomenon,context,correct,wrong\nrepair,A: no the left B:,left then,right then\n"
@@ -82,7 +109,9 @@ def test_training_widens_the_margin_on_its_own_pairs(pragmeter, tiny, tiny_t5, k
     settings = [f"reward.objective={objective}", "training.epochs=8", "training.learning_rate=0.01"]
     pragmeter(*arguments({"llama": tiny, "t5": tiny_t5}[kind], "pairs.path=pairs.csv", *settings))
     table = pd.read_parquet("outputs/grounding_reward.parquet")
-    before, after = (table[f"ppl_wrong{when}"] / table[f"ppl_correct{when}"] for when in ("", "_after"))
+    before, after = (
+        table[f"ppl_wrong{when}"] / table[f"ppl_correct{when}"] for when in ("", "_after")
+    )
     assert (after > 1.2 * before).all()
 
 
@@ -120,16 +149,22 @@ def test_an_adapter_is_a_model_like_any_other(pragmeter, tiny, small, tmp_path):
     lm = load_model(tiny, adapter=adapter, cache="cache")
     prompt, response = lm.text.split(*PAIRS[0])
     labels = torch.tensor([[-100] * len(prompt) + [*response]])
-    expected = -plain(input_ids=torch.tensor([prompt + response]), labels=labels).loss.item() * len(response)
+    expected = -plain(input_ids=torch.tensor([prompt + response]), labels=labels).loss.item() * len(
+        response
+    )
     [untrained], [trained] = load_model(tiny, cache="cache").score(PAIRS[:1]), lm.score(PAIRS[:1])
     assert trained.logprob == close(expected) and untrained.logprob != close(expected)
 
     half = load_model(tiny, adapter=adapter, dtype="bfloat16").source.backend(Compute()).model
-    assert half.model.layers[0].mlp.up_proj.lora_B["default"].weight.dtype == torch.float32  # so, not rounded away
+    assert (
+        half.model.layers[0].mlp.up_proj.lora_B["default"].weight.dtype == torch.float32
+    )  # so, not rounded away
 
     adapted = ["model=hf", f"model.name={tiny}", f"model.adapter={adapter}"]
     stages = "stages=[parse,utterances,score_llm]"
-    swept = pragmeter("-m", *adapted[:2], f"model.adapter=null,{adapter}", *small, "stages=grounding", "out=sweep")
+    swept = pragmeter(
+        "-m", *adapted[:2], f"model.adapter=null,{adapter}", *small, "stages=grounding", "out=sweep"
+    )
     assert swept.count("grounding: done") == 2
     with without_drawing():
         pragmeter(*adapted, *small, "stages=[grounding,grounding_report]")
@@ -139,7 +174,10 @@ def test_an_adapter_is_a_model_like_any_other(pragmeter, tiny, small, tmp_path):
     assert "different model weights" in pragmeter(*adapted, *small, "stages=score_llm", fails=True)
     assert "another adapter" in pragmeter(*small, "stages=grounding_report", fails=True)
 
-    for other in (save_tiny(tmp_path / "wide", hidden_size=64), save_tiny(tmp_path / "thin", num_hidden_layers=1)):
+    for other in (
+        save_tiny(tmp_path / "wide", hidden_size=64),
+        save_tiny(tmp_path / "thin", num_hidden_layers=1),
+    ):
         with pytest.raises(UserError, match="does not fit"):
             load_model(other, adapter=adapter).score(PAIRS)
     with pytest.raises(UserError, match="no adapter at"):
@@ -147,9 +185,16 @@ def test_an_adapter_is_a_model_like_any_other(pragmeter, tiny, small, tmp_path):
 
 
 def test_a_diverging_loss_stops_with_a_message(pragmeter, tmp_path):
-    Path("pairs.csv").write_text("phenomenon,context,correct,wrong\nrepair,A: no the left B:,left,right\n")
+    Path("pairs.csv").write_text(
+        "phenomenon,context,correct,wrong\nrepair,A: no the left B:,left,right\n"
+    )
     model = save_tiny(tmp_path / "sharp", initializer_range=1.0)
-    settings = ["pairs.path=pairs.csv", "training.epochs=60", "training.learning_rate=0.3", "reward.wrong_weight=40"]
+    settings = [
+        "pairs.path=pairs.csv",
+        "training.epochs=60",
+        "training.learning_rate=0.3",
+        "reward.wrong_weight=40",
+    ]
     message = pragmeter(*arguments(model, *settings), fails=True)
     assert "diverged" in message and "reward.objective=dpo" in message
     assert not Path("outputs/reward_adapter").exists()
@@ -158,7 +203,10 @@ def test_a_diverging_loss_stops_with_a_message(pragmeter, tmp_path):
 def test_muon_moves_as_torchs_does():
     torch.manual_seed(0)
     ours, theirs = ([torch.zeros(shape) for shape in [(8, 24), (24, 8), (24, 8)]] for _ in range(2))
-    optimisers = Muon(ours, 0.1), torch.optim.Muon(theirs, 0.1, weight_decay=0, adjust_lr_fn="match_rms_adamw")
+    optimisers = (
+        Muon(ours, 0.1),
+        torch.optim.Muon(theirs, 0.1, weight_decay=0, adjust_lr_fn="match_rms_adamw"),
+    )
     for _ in range(3):
         for a, b in zip(ours, theirs, strict=True):
             a.grad = b.grad = torch.randn_like(a)
@@ -170,5 +218,9 @@ def test_muon_moves_as_torchs_does():
 
 def test_training_on_a_test_case_is_refused(pragmeter, tiny):
     cases = pd.read_csv(ROOT / "data/cases.csv")[5:]
-    cases.assign(context=cases["context"].str.partition("\n\n")[2].str.upper()).to_csv("pairs.csv", index=False)
-    assert "repeats the test case repair-3b" in pragmeter(*arguments(tiny, "pairs.path=pairs.csv"), fails=True)
+    cases.assign(context=cases["context"].str.partition("\n\n")[2].str.upper()).to_csv(
+        "pairs.csv", index=False
+    )
+    assert "repeats the test case repair-3b" in pragmeter(
+        *arguments(tiny, "pairs.path=pairs.csv"), fails=True
+    )

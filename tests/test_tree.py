@@ -4,7 +4,9 @@ from hypothesis import strategies as st
 
 from pipeline.lm.tree import TokenTree
 
-forests = st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=6).map(tuple), min_size=1, max_size=12)
+forests = st.lists(
+    st.lists(st.integers(0, 2), min_size=1, max_size=6).map(tuple), min_size=1, max_size=12
+)
 
 
 @given(forests)
@@ -13,7 +15,9 @@ def test_each_prefix_is_one_node_that_sees_just_its_own_prefixes(sequences):
     prefixes = sorted({s[:n] for s in sequences for n in range(1, len(s) + 1)})
     assert [tree.sequence(node) for node in tree.nodes] == prefixes
     assert [prefixes[tip] for tip in tree.tips] == sequences
-    assert tree.sees(tree.nodes, tree.nodes).tolist() == [[a[: len(b)] == b for b in prefixes] for a in prefixes]
+    assert tree.sees(tree.nodes, tree.nodes).tolist() == [
+        [a[: len(b)] == b for b in prefixes] for a in prefixes
+    ]
 
 
 @given(forests, forests)
@@ -30,5 +34,7 @@ def test_all_that_is_held_and_not_wanted_is_reused(before, after):
 def test_splitting_keeps_the_wanted_nodes_in_order(sequences, leaves):
     tree = TokenTree(sequences)
     parts = list(tree.split(np.unique(tree.tips), leaves))
-    assert [part.sequence(node) for part, nodes in parts for node in nodes] == sorted(set(sequences))
+    assert [part.sequence(node) for part, nodes in parts for node in nodes] == sorted(
+        set(sequences)
+    )
     assert all(len(part.leaves) <= leaves for part, _ in parts)

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.errors import UserError
-from pipeline.reference.corpus import read_corpus
-from pipeline.reference.generate import generate_trials
+from pipeline.reference.corpora.corpus import read_corpus
+from pipeline.reference.corpora.generate import generate_trials
 from pipeline.reference.scenes import logic_utterances
 from tests.helpers import FURNITURE, PEOPLE, real, trial_xml, write_trial
 
@@ -44,7 +44,8 @@ def test_the_official_zip_with_reordered_plural_and_other_trials(tmp_path):
     with zipfile.ZipFile(tmp_path / "corpus.zip", "w") as archive:
         archive.writestr("dist/corpus/singular/furniture/a.xml", CLEAN)
         archive.writestr(
-            "dist/corpus/singular/furniture/b.xml", trial_xml(*OBJECTS[::-1], root='CONDITION="+LOC"', extra=nested)
+            "dist/corpus/singular/furniture/b.xml",
+            trial_xml(*OBJECTS[::-1], root='CONDITION="+LOC"', extra=nested),
         )
         archive.writestr("dist/corpus/plural/furniture/c.xml", trial_xml(*OBJECTS, targets=(0, 1)))
         archive.writestr("dist/corpus/singular/people/d.xml", trial_xml("old", "young", root=""))
@@ -53,7 +54,9 @@ def test_the_official_zip_with_reordered_plural_and_other_trials(tmp_path):
     corpus = read_corpus(tmp_path / "corpus.zip", FURNITURE)
     assert corpus.counts["left_out"] == {"plural": 1, "other_domain": 1, "not_a_trial": 0}
     [scene] = corpus.scenes
-    targets = [scene.things[scene.index(target)].description for target in corpus.trials["target_id"]]
+    targets = [
+        scene.things[scene.index(target)].description for target in corpus.trials["target_id"]
+    ]
     assert targets == ["a large, grey desk facing forwards", "a large, blue chair facing backwards"]
     assert list(corpus.trials["description"]) == ["the grey café desk", "the x"]
     assert json.loads(corpus.trials["annotation"][1]) == [["type", "other"]]
@@ -65,7 +68,9 @@ def test_the_official_zip_with_reordered_plural_and_other_trials(tmp_path):
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n").encode("cp1252"),
-        f'<?xml version="1.0" encoding="ISO-8859-1"?>\n<!DOCTYPE TRIAL SYSTEM "absent.dtd">{CLEAN}'.encode("latin-1"),
+        f'<?xml version="1.0" encoding="ISO-8859-1"?>\n<!DOCTYPE TRIAL SYSTEM "absent.dtd">{CLEAN}'.encode(
+            "latin-1"
+        ),
         f'\n<?xml version="1.0" encoding="UTF-8"?>{CLEAN}'.encode("utf-16"),
         CLEAN.replace('"grey"', '"Grey "').replace("<DOMAIN>", "<DOMAIN><!-- note -->"),
     ],
@@ -83,10 +88,16 @@ def test_a_file_as_people_save_it(tmp_path, saved):
         ("", "broken XML"),
         (CLEAN.replace('"red"', '"mauve"'), r"t\.xml, line 11: unknown colour 'mauve'"),
         (CLEAN.replace('"colour"', '"color"'), "Did you mean colour"),
-        (trial_xml("large red chair", "small red fan left"), "line 3: the entity has no orientation"),
+        (
+            trial_xml("large red chair", "small red fan left"),
+            "line 3: the entity has no orientation",
+        ),
         (trial_xml(*OBJECTS, targets=()), "lacks a target"),
         (CLEAN.replace('ID="2"', 'ID="1"'), "ID is missing or repeated"),
-        (f'<!DOCTYPE TRIAL [<!ENTITY e SYSTEM "secret.txt">]>{CLEAN.replace("café", "&e;")}', "not expanded"),
+        (
+            f'<!DOCTYPE TRIAL [<!ENTITY e SYSTEM "secret.txt">]>{CLEAN.replace("café", "&e;")}',
+            "not expanded",
+        ),
         (trial_xml(*OBJECTS, targets=(0, 1)), "left out: 1 plural"),
     ],
 )
@@ -116,7 +127,11 @@ def test_no_edit_gives_a_traceback(tmp_path_factory, at, cut, inserted):
         corpus = read(tmp_path_factory.mktemp("edit"), CLEAN[:at] + inserted + CLEAN[at + cut :])
     except UserError:
         return
-    assert {dict(thing.features)["type"] for thing in corpus.scenes[0].things} == {"desk", "fan", "chair"}
+    assert {dict(thing.features)["type"] for thing in corpus.scenes[0].things} == {
+        "desk",
+        "fan",
+        "chair",
+    }
 
 
 def test_the_people_domain_with_its_cap(tmp_path):

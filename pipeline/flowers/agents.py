@@ -20,7 +20,9 @@ class Agent(nn.Module):
         self.see = nn.Linear(2 + HIGH.stop, WIDTH)
         self.hear = nn.Linear(game.players * MESSAGE, self.identity.numel(), bias=False)
         self.layers = nn.ModuleList(
-            nn.TransformerEncoderLayer(WIDTH, HEADS, FEEDFORWARD, dropout=0, batch_first=True, norm_first=True)
+            nn.TransformerEncoderLayer(
+                WIDTH, HEADS, FEEDFORWARD, dropout=0, batch_first=True, norm_first=True
+            )
             for _ in range(LAYERS)
         )
         self.norm = nn.LayerNorm(WIDTH)
@@ -30,7 +32,9 @@ class Agent(nn.Module):
     def forward(self, seen: Tensor, messages: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """A message and each flower's logit, from the values seen and a message of each player's, or none."""
         amount = torch.stack([(seen - 6) / 2 * (seen > 0), seen > 0], -1)
-        features = torch.cat([amount, nn.functional.one_hot(seen, HIGH.stop) * 2], -1).to(self.identity.dtype)
+        features = torch.cat([amount, nn.functional.one_hot(seen, HIGH.stop) * 2], -1).to(
+            self.identity.dtype
+        )
         tokens = self.identity + nn.functional.pad(self.see(features), (0, 0, 1, 0))
         if messages:
             tokens = tokens + self.hear(torch.cat(list(messages), -1)).view_as(tokens)
@@ -51,8 +55,11 @@ class Team(nn.ModuleList):
         """Logits [deal, player, flower]. With `shuffle`, each agent hears what the others said in another deal."""
         heard: list[list[Tensor]] = [[] for _ in self]
         for _ in range(self.rounds + 1):
-            said, logits = zip(*(agent(deals.seen_by(n), heard[n]) for n, agent in enumerate(self)), strict=True)
+            said, logits = zip(
+                *(agent(deals.seen_by(n), heard[n]) for n, agent in enumerate(self)), strict=True
+            )
             heard = [
-                [x.roll(1, 0) if shuffle and by != n else x for by, x in enumerate(said)] for n in range(len(self))
+                [x.roll(1, 0) if shuffle and by != n else x for by, x in enumerate(said)]
+                for n in range(len(self))
             ]
         return torch.stack(logits, 1)

@@ -43,20 +43,35 @@ def read_trials(folder: Path) -> tuple[pd.DataFrame, dict[str, int]]:
     games: dict[str, Row] = {}
     for row in distinct("games.csv", ["gameid", "condition", "chatenabled", "gamelength"]):
         if games.setdefault(row["gameid"], row) is not row:
-            raise UserError(f"{row.place}: an earlier row also describes this game.", "Delete one of them.")
+            raise UserError(
+                f"{row.place}: an earlier row also describes this game.", "Delete one of them."
+            )
     picks = distinct("rounds.csv", ["gameid", "trialnum", "playerutility"])
     chat = distinct("raw_chat.csv", ["gameid", "trialnum", "type", "text"])
     chat = [row for row in chat if _known(row, "type", _IS_SPEECH)]
     if stray := next((row for row in picks + chat if row["gameid"] not in games), None):
-        raise UserError(f"{stray.place}: games.csv has no game {stray['gameid']}.", "Add it there, or delete the row.")
+        raise UserError(
+            f"{stray.place}: games.csv has no game {stray['gameid']}.",
+            "Add it there, or delete the row.",
+        )
 
     points = _by_trial(picks, [_number(row, "playerutility") for row in picks])
-    words = _by_trial(chat, [len(row.get("text").split()) for row in chat]).groupby(["game", "trial"]).sum()
-    complete = points[points.groupby("game")["value"].transform("size") == THEIR_GAME.players * TRIALS]
+    words = (
+        _by_trial(chat, [len(row.get("text").split()) for row in chat])
+        .groupby(["game", "trial"])
+        .sum()
+    )
+    complete = points[
+        points.groupby("game")["value"].transform("size") == THEIR_GAME.players * TRIALS
+    ]
     if complete.empty:
-        raise UserError(f"{folder} holds no complete game.", "Such a game has 72 rows in rounds.csv.")
+        raise UserError(
+            f"{folder} holds no complete game.", "Such a game has 72 rows in rounds.csv."
+        )
     table = complete.groupby(["game", "trial"]).sum().rename(columns={"value": "points"})
-    table = table.assign(words=words["value"].reindex(table.index, fill_value=0).astype(int)).reset_index()
+    table = table.assign(
+        words=words["value"].reindex(table.index, fill_value=0).astype(int)
+    ).reset_index()
     about = {name: _about(games[name]) for name in table["game"].unique()}
     table = table.join(pd.DataFrame.from_dict(about, orient="index"), on="game")
     return table, counts | {"incomplete_games": len(games) - len(about)}
@@ -64,10 +79,17 @@ def read_trials(folder: Path) -> tuple[pd.DataFrame, dict[str, int]]:
 
 def read_agents(folder: Path) -> dict[str, list[float]]:
     """The points of each run of the paper's own agents, by condition."""
-    payoffs, languages = {"ind": "individual", "joint": "shared"}, {"contcomm": True, "nocomm": False}
+    payoffs, languages = (
+        {"ind": "individual", "joint": "shared"},
+        {"contcomm": True, "nocomm": False},
+    )
     runs: dict[str, dict[str, float]] = {}
-    for row in read_table(folder / AGENTS, ["condition_raw", "languageconditionraw", "trial", "reward"]):
-        name = condition(_known(row, "condition_raw", payoffs), _known(row, "languageconditionraw", languages))
+    for row in read_table(
+        folder / AGENTS, ["condition_raw", "languageconditionraw", "trial", "reward"]
+    ):
+        name = condition(
+            _known(row, "condition_raw", payoffs), _known(row, "languageconditionraw", languages)
+        )
         its = runs.setdefault(name, {})
         its[row["trial"]] = its.get(row["trial"], 0) + _number(row, "reward")
     return {name: list(its.values()) for name, its in runs.items()}
@@ -86,9 +108,17 @@ def summarise(trials: pd.DataFrame) -> dict[str, Any]:
     for name in CONDITIONS:
         its = games[games["condition"] == name]
         points = stats.mean(its["points"])
-        summary[name] = {"games": len(its), "points": points.value, "low": points.low, "high": points.high}
+        summary[name] = {
+            "games": len(its),
+            "points": points.value,
+            "low": points.low,
+            "high": points.high,
+        }
         summary[name]["words"] = int(its["words"].sum())
-    talk, talkers = (table[table["condition"].str.endswith("language")] for table in (trials, games.reset_index()))
+    talk, talkers = (
+        table[table["condition"].str.endswith("language")]
+        for table in (trials, games.reset_index())
+    )
     slopes = [np.polyfit(its["trial"], its["words"], 1)[0] for _, its in talk.groupby("game")]
     summary["groups_that_said_nothing"] = int((talkers["words"] == 0).sum())
     summary["trends"] = {
@@ -102,7 +132,9 @@ def summarise(trials: pd.DataFrame) -> dict[str, Any]:
 
 
 def _correlation(table: pd.DataFrame, x: str, y: str) -> stats.Estimate:
-    return stats.jackknife(lambda rows: stats.pearson(table[x][rows], table[y][rows]), table["game"], stats.CORRELATION)
+    return stats.jackknife(
+        lambda rows: stats.pearson(table[x][rows], table[y][rows]), table["game"], stats.CORRELATION
+    )
 
 
 def _by_trial(rows: Sequence[Row], values: Sequence[float]) -> pd.DataFrame:
@@ -119,7 +151,9 @@ def _known(row: Row, column: str, meanings: dict[str, Any]) -> Any:
     for word, meaning in meanings.items():
         if word.lower() == row[column].lower():
             return meaning
-    raise UserError(f"{row.place}: unknown {column} '{row[column]}'.", suggest(row[column], meanings))
+    raise UserError(
+        f"{row.place}: unknown {column} '{row[column]}'.", suggest(row[column], meanings)
+    )
 
 
 def _number(row: Row, column: str) -> float:
@@ -129,5 +163,8 @@ def _number(row: Row, column: str) -> float:
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
-        raise UserError(f"{row.place}: '{text}' under '{column}' is not a number.", "Write it with a decimal point.")
+        raise UserError(
+            f"{row.place}: '{text}' under '{column}' is not a number.",
+            "Write it with a decimal point.",
+        )
     return value

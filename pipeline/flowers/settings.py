@@ -14,7 +14,10 @@ from pydantic import (
 
 from pipeline.record import Record, template
 
-LOW, HIGH = range(1, 10), range(10, 13)  # one flower's value is high, and the others' are distinct and low
+LOW, HIGH = (
+    range(1, 10),
+    range(10, 13),
+)  # one flower's value is high, and the others' are distinct and low
 CLOVER = 2  # what a flower pays when several players pick it
 CONDITIONS = ("individual_language", "shared_language", "individual_silent", "shared_silent")
 
@@ -52,7 +55,9 @@ class Game(Record):
     @property
     def best_points(self) -> float:
         """The same, if they take the best flowers. The kth largest of n low values averages 10 (n+1−k) / (n+1)."""
-        return _mean(HIGH) + sum((len(LOW) + 1) * (self.flowers - k) / self.flowers for k in range(1, self.players))
+        return _mean(HIGH) + sum(
+            (len(LOW) + 1) * (self.flowers - k) / self.flowers for k in range(1, self.players)
+        )
 
 
 class FlowersSettings(Game):

@@ -48,17 +48,30 @@ class Trial:
         return "\n".join([f"Trial {self.number}", *self.said(), *results])
 
     def _choices(self) -> torch.Tensor:
-        return torch.tensor([[[float(pick == n) for n in range(len(self.flowers))] for pick in self.picks]])
+        return torch.tensor(
+            [[[float(pick == n) for n in range(len(self.flowers))] for pick in self.picks]]
+        )
 
 
 class Table:
     """A game. Its deals depend on the seed and its number alone, so that conditions and models meet the same ones."""
 
-    def __init__(self, game: Game, prompts: GamePrompts, window: int, seed: int, number: int) -> None:
-        self.game, self.number, self._prompts, self._window, self._seed = game, number, prompts, window, seed
+    def __init__(
+        self, game: Game, prompts: GamePrompts, window: int, seed: int, number: int
+    ) -> None:
+        self.game, self.number, self._prompts, self._window, self._seed = (
+            game,
+            number,
+            prompts,
+            window,
+            seed,
+        )
         self._rng = random.Random(f"{seed}/table/{number}")
         looks = self._rng.sample(list(product(*_LOOKS)), STOCK)
-        self.stock = [f"{height} flower with {petals} petals and a {centre} centre" for height, petals, centre in looks]
+        self.stock = [
+            f"{height} flower with {petals} petals and a {centre} centre"
+            for height, petals, centre in looks
+        ]
         self.trials: list[Trial] = []
 
     def begin_trial(self) -> None:
@@ -80,7 +93,9 @@ class Table:
             for place, n in enumerate(now.orders[player], start=1)
         ]
         parts = [
-            prompts.rules.format(players=game.players, clover=CLOVER, payoff=prompts.payoffs[game.payoff]),
+            prompts.rules.format(
+                players=game.players, clover=CLOVER, payoff=prompts.payoffs[game.payoff]
+            ),
             *(trial.record() for trial in earlier[max(0, len(earlier) - self._window) :]),
             prompts.view.format(trial=now.number, player=player + 1, flowers="\n".join(listing)),
             "\n".join(now.said()),

@@ -26,12 +26,17 @@ def train(game: Game, settings: AgentSettings, job: Job) -> tuple[Team, list[flo
 
     def backward(step: int) -> float:
         bonus = settings.entropy[game.condition] * max(0, 1 - step / (FADED_AT * settings.steps))
-        return fill_gradients(team, game, deal(game, settings.batch, ["train", job.seed, step], device), bonus)
+        return fill_gradients(
+            team, game, deal(game, settings.batch, ["train", job.seed, step], device), bonus
+        )
 
     def rate(done: float) -> float:
         return min(1, (1 - done) / (1 - DECAY_FROM)) if settings.decay else 1
 
-    identity = game.model_dump(include=set(Game.model_fields)), settings.model_dump(exclude={"test_deals"})
+    identity = (
+        game.model_dump(include=set(Game.model_fields)),
+        settings.model_dump(exclude={"test_deals"}),
+    )
     parameters, optimisers = dict(team.named_parameters()), _optimisers(team, settings)
     checkpoint = job.checkpoint_of(identity)
     return team, loop.fit(parameters, optimisers, backward, settings.steps, rate, checkpoint)
@@ -49,7 +54,9 @@ def fill_gradients(team: Team, game: Game, deals: Deals, bonus: float) -> float:
         (-paid[0] - bonus * entropy.mean()).backward()
     else:
         for n, agent in enumerate(team):
-            (-paid[n] - bonus * entropy[n]).backward(inputs=list(agent.parameters()), retain_graph=True)
+            (-paid[n] - bonus * entropy[n]).backward(
+                inputs=list(agent.parameters()), retain_graph=True
+            )
     return paid.sum().item()
 
 
@@ -57,15 +64,25 @@ def fill_gradients(team: Team, game: Game, deals: Deals, bonus: float) -> float:
 def evaluate(team: Team, game: Game, count: int, seed: int) -> pd.DataFrame:
     """A row for each fresh deal, played with greedy choices. Points are summed over players."""
     tables = []
-    for part, size in enumerate(map(len, torch.arange(count).tensor_split(-(-count // TESTED_AT_ONCE)))):
+    for part, size in enumerate(
+        map(len, torch.arange(count).tensor_split(-(-count // TESTED_AT_ONCE)))
+    ):
         deals = deal(game, size, ["test", seed, part], next(team.parameters()).device)
         choices = _greedy(team(deals))
         own = earnings(choices, deals.values)
-        shuffled = earnings(_greedy(team(deals, shuffle=True)), deals.values) if game.language else own
-        columns = {"points": own.sum(-1), "points_shuffled": shuffled.sum(-1), "clash": choices.sum(1).amax(-1) > 1}
+        shuffled = (
+            earnings(_greedy(team(deals, shuffle=True)), deals.values) if game.language else own
+        )
+        columns = {
+            "points": own.sum(-1),
+            "points_shuffled": shuffled.sum(-1),
+            "clash": choices.sum(1).amax(-1) > 1,
+        }
         columns |= {"best": deals.values.topk(game.players).values.sum(-1)}
         columns |= {f"earned_{n + 1}": own[:, n] for n in range(game.players)}
-        tables.append(pd.DataFrame({name: column.cpu().double() for name, column in columns.items()}))
+        tables.append(
+            pd.DataFrame({name: column.cpu().double() for name, column in columns.items()})
+        )
     return pd.concat(tables, ignore_index=True).assign(condition=game.condition, seed=seed)
 
 
@@ -79,4 +96,7 @@ def _optimisers(team: Team, settings: AgentSettings) -> list[Optimizer]:
         return [torch.optim.Adam(team.parameters(), settings.learning_rate)]
     inner = {name: x for name, x in team.named_parameters() if ".layers." in name and x.ndim == 2}
     rest = [x for name, x in team.named_parameters() if name not in inner]
-    return [Muon(inner.values(), settings.learning_rate), torch.optim.Adam(rest, settings.learning_rate)]
+    return [
+        Muon(inner.values(), settings.learning_rate),
+        torch.optim.Adam(rest, settings.learning_rate),
+    ]

@@ -1,1 +1,98 @@
-"""Conversational grounding: does a model prefer the response that fits the dialogue?"""
+"""The grounding study: does a model prefer the response that fits the dialogue?"""
+
+from pipeline.grounding.choice import ChoicePrompts
+from pipeline.grounding.settings import EmbeddingSettings, GroundingSettings, RewardSettings
+from pipeline.harness.declarations import Step, study
+from pipeline.harness.settings import Data, Settings
+from pipeline.lm import ModelSpec
+from pipeline.record import Record
+from pipeline.train.plan import TrainingSettings
+
+_WITHOUT_ACTS = {"grounding.acts": "false"}
+_FINE_TUNED = {"model.adapter": "${out}/grounding/dialogue/dialogue_adapter"}
+
+# Each folder holds one variant of the model, and is one row of the report's tables.
+_STEPS = [
+    Step("grounding", folder="base", overrides=_WITHOUT_ACTS),
+    Step("grounding_prompt", folder="base"),
+    Step("grounding_embedding", folder="base"),
+    Step("grounding_finetune", folder="dialogue"),
+    Step(
+        "grounding_reward",
+        foreach=["reward", "dpo"],
+        folder="${item}",
+        overrides={"reward.objective": "${item}"},
+    ),
+    Step(
+        "grounding_reward",
+        name="grounding_reward_after_finetune",
+        folder="dialogue_reward",
+        overrides=_FINE_TUNED | {"reward.objective": "reward"},
+    ),
+    Step(
+        "grounding",
+        name="grounding_trained",
+        foreach={
+            "dialogue": "dialogue_adapter",
+            "reward": "reward_adapter",
+            "dpo": "reward_adapter",
+            "dialogue_reward": "reward_adapter",
+        },
+        folder="${key}",
+        overrides={"model.adapter": "${out}/grounding/${key}/${item}"} | _WITHOUT_ACTS,
+    ),
+    Step(
+        "grounding_embedding",
+        name="grounding_embedding_finetuned",
+        folder="dialogue",
+        overrides=_FINE_TUNED,
+    ),
+    Step("grounding_acts", folder="acts"),
+    Step(
+        "grounding", name="grounding_with_acts", folder="acts", overrides={"grounding.acts": "true"}
+    ),
+    Step("grounding_report"),
+]
+_PLOTS = {
+    "Grounding": {
+        "template": "bar_horizontal",
+        "x": "won",
+        "y": {"${out}/plots/grounding.csv": "phenomenon"},
+    },
+}
+
+
+class DialoguePrompts(ChoicePrompts):
+    """This study's keys of a file in conf/prompt/."""
+
+    dialogue: str
+
+
+class MeetupSource(Record):
+    """This study's keys of the `download` section."""
+
+    meetup: str
+    meetup_commit: str
+
+
+@study(
+    "grounding",
+    position=2,
+    main_run=[Step("grounding", settings_of=("grounding_acts",))],
+    own_run=_STEPS,
+    plots=_PLOTS,
+    downloads="data/meetup",
+)
+class GroundingStudy(Settings):
+    """The settings of the grounding study."""
+
+    tagger: ModelSpec
+    prompt: DialoguePrompts
+    cases: Data
+    grounding: GroundingSettings
+    pairs: Data
+    embedding: EmbeddingSettings
+    training: TrainingSettings
+    reward: RewardSettings
+    tagger_training: TrainingSettings
+    download: MeetupSource

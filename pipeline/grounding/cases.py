@@ -21,10 +21,19 @@ from pipeline.io.tables import read_table, report_passed_over
 
 log = logging.getLogger(__name__)
 
-PHENOMENA = ("repair", "cancel", "request_repair_yes_no", "request_repair", "anaphora", "reference_ambiguity")
+PHENOMENA = (
+    "repair",
+    "cancel",
+    "request_repair_yes_no",
+    "request_repair",
+    "anaphora",
+    "reference_ambiguity",
+)
 COLUMNS = ("phenomenon", "context", "correct", "wrong")
 OPTIONAL = ("case", "pair", "condition", "origin", "d1", "d2", "d3", "d4")
-TAG = re.compile(r"(?:\[[\d:]+\] *)?(\w+(?: [A-Z\d]\w*)?) ?:(?!\S)")  # `B:`, `Player 2:` or `[00:01:10] B:`
+TAG = re.compile(
+    r"(?:\[[\d:]+\] *)?(\w+(?: [A-Z\d]\w*)?) ?:(?!\S)"
+)  # `B:`, `Player 2:` or `[00:01:10] B:`
 
 
 @dataclass(frozen=True)
@@ -50,25 +59,33 @@ class Case:
     def tag(self) -> str:
         """The speaker's tag that ends the context, if one does."""
         last_line = self.context.rpartition("\n")[2].strip()
-        ending = TAG.fullmatch(last_line) or re.search(r"(?<!\S)(\[[\d:]+\] *)?[A-Z]\w*( \d+)?:\Z", last_line)
+        ending = TAG.fullmatch(last_line) or re.search(
+            r"(?<!\S)(\[[\d:]+\] *)?[A-Z]\w*( \d+)?:\Z", last_line
+        )
         return ending[0] if ending else ""
 
 
 def by_phenomenon(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     """The rows of each phenomenon, in the paper's order, and then `all` of them."""
     groups = dict(list(table.groupby("phenomenon", sort=False)))
-    return [(name, groups[name]) for name in dict.fromkeys([*PHENOMENA, *groups]) if name in groups] + [("all", table)]
+    return [
+        (name, groups[name]) for name in dict.fromkeys([*PHENOMENA, *groups]) if name in groups
+    ] + [("all", table)]
 
 
 def units(table: pd.DataFrame) -> pd.Series:
     """What an interval counts as one: the pair of twins, or else the case."""
-    return ("pair " + table["pair"].astype("str")).where(table["pair"].notna(), "case " + table["case"])
+    return ("pair " + table["pair"].astype("str")).where(
+        table["pair"].notna(), "case " + table["case"]
+    )
 
 
 def count(table: pd.DataFrame, generated: bool) -> dict[str, Any]:
     """What a stage notes of its cases. It warns of any that were truncated."""
     if truncated := int(table["truncated"].sum()):
-        log.warning("%d of %d contexts lost their first words, to fit the model.", truncated, len(table))
+        log.warning(
+            "%d of %d contexts lost their first words, to fit the model.", truncated, len(table)
+        )
     return {"generated": generated, "cases": len(table), "truncated": truncated}
 
 
@@ -98,10 +115,18 @@ def read_cases(path: Path) -> list[Case]:
             with problems.noting():
                 name = row.get("case") or f"case-{number}"
                 if name in cases:
-                    raise UserError(f"{row.place}: an earlier case is also named '{name}'.", "Give each its own name.")
-                key = re.sub(r"[\s_,./-]+", "_", normalize("NFKC", row["phenomenon"]).casefold()).strip("_")
+                    raise UserError(
+                        f"{row.place}: an earlier case is also named '{name}'.",
+                        "Give each its own name.",
+                    )
+                key = re.sub(
+                    r"[\s_,./-]+", "_", normalize("NFKC", row["phenomenon"]).casefold()
+                ).strip("_")
                 if key == "all":
-                    raise UserError(f"{row.place}: the results use 'all' for the total.", "Rename the phenomenon.")
+                    raise UserError(
+                        f"{row.place}: the results use 'all' for the total.",
+                        "Rename the phenomenon.",
+                    )
                 condition = row["condition"] if has_conditions else ""
                 cases[name] = Case(
                     name,
@@ -113,7 +138,9 @@ def read_cases(path: Path) -> list[Case]:
                 )
     sizes = Counter(case.pair for case in cases.values() if case.pair)
     if odd := [f"'{pair}' has {size}" for pair, size in sizes.items() if size != 2]:
-        notices.warn(f"{path}: each pair counts once in intervals, and these are not two cases: {', '.join(odd)}.")
+        notices.warn(
+            f"{path}: each pair counts once in intervals, and these are not two cases: {', '.join(odd)}."
+        )
     warn_of_repeats({row.place: case for row, case in zip(rows, cases.values(), strict=True)})
     return list(cases.values())
 
@@ -127,13 +154,21 @@ def warn_of_repeats(cases: Mapping[str, Case]) -> None:
     places: dict[tuple[str, ...], str] = {}
     faults: dict[str, list[str]] = {}
     for place, case in cases.items():
-        context, correct, wrong = (" ".join(text.split()) for text in (case.context, case.correct, case.wrong))
+        context, correct, wrong = (
+            " ".join(text.split()) for text in (case.context, case.correct, case.wrong)
+        )
         if correct == wrong:
-            faults.setdefault("equal", []).append(f"{place}: the two responses are the same, so the case is a tie.")
+            faults.setdefault("equal", []).append(
+                f"{place}: the two responses are the same, so the case is a tie."
+            )
         elif first := places.get((context, correct, wrong)):
-            faults.setdefault("twice", []).append(f"{place} repeats {first}, so that case counts twice.")
+            faults.setdefault("twice", []).append(
+                f"{place} repeats {first}, so that case counts twice."
+            )
         elif first := places.get((context, wrong, correct)):
-            faults.setdefault("swapped", []).append(f"{place} has the context of {first}, with the responses swapped.")
+            faults.setdefault("swapped", []).append(
+                f"{place} has the context of {first}, with the responses swapped."
+            )
         places.setdefault((context, correct, wrong), place)
     for texts in faults.values():
         notices.warn_of_first(texts)
@@ -145,6 +180,11 @@ def _joined(row: Row) -> tuple[str, str, str]:
     tag, other = TAG.match(correct), TAG.match(wrong)
     # `Yes: ...` against `No: ...` are not tags, unless those two have spoken before.
     speakers = {match[1] for line in context.splitlines() if (match := TAG.match(line))}
-    if tag and other and not context.endswith(":") and (tag[1] == other[1] or {tag[1], other[1]} <= speakers):
+    if (
+        tag
+        and other
+        and not context.endswith(":")
+        and (tag[1] == other[1] or {tag[1], other[1]} <= speakers)
+    ):
         context, correct, wrong = f"{context}\n{tag[0]}", correct[tag.end() :], wrong[other.end() :]
     return context, f" {correct.strip()}", f" {wrong.strip()}"

@@ -29,7 +29,9 @@ class _Questions(NamedTuple):
     free: str
 
 
-def ask_cases(model: Model, cases: Sequence[Case], prompts: ChoicePrompts, truncate: bool) -> pd.DataFrame:
+def ask_cases(
+    model: Model, cases: Sequence[Case], prompts: ChoicePrompts, truncate: bool
+) -> pd.DataFrame:
     """A row for each case: the probability of picking the correct response in each order, and a free next turn.
 
     A chat server's probability is 0 or 1, or NaN if its answer is unreadable.
@@ -42,7 +44,9 @@ def ask_cases(model: Model, cases: Sequence[Case], prompts: ChoicePrompts, trunc
             kept = shortened(dialogue, partial(_fit, model, ask))
         rows.append((case.id, case.pair, case.phenomenon, case.item, kept != dialogue))
         questions.append(ask(kept))
-    table = pd.DataFrame(rows, columns=["case", "pair", "phenomenon", "item", "truncated"]).astype({"pair": "str"})
+    table = pd.DataFrame(rows, columns=["case", "pair", "phenomenon", "item", "truncated"]).astype(
+        {"pair": "str"}
+    )
 
     names = [f"The question on case {case.id}" for case in cases for _ in ORDERS]
     picks = pick(model, [(getattr(its, order), 2) for its in questions for order in ORDERS], names)
@@ -50,7 +54,9 @@ def ask_cases(model: Model, cases: Sequence[Case], prompts: ChoicePrompts, trunc
         table[f"question_{order}"] = [getattr(its, order) for its in questions]
         table[f"answer_{order}"] = pd.array([x.answer for x in picks[place::2]], dtype="str")
         table[f"prob_{order}"] = [x.probs[place] for x in picks[place::2]]
-    return table.assign(next_turn=model.generate([Question(its.free) for its in questions], TURN_TOKENS))
+    return table.assign(
+        next_turn=model.generate([Question(its.free) for its in questions], TURN_TOKENS)
+    )
 
 
 def _questions(case: Case, prompts: ChoicePrompts, dialogue: str) -> _Questions:
@@ -59,7 +65,9 @@ def _questions(case: Case, prompts: ChoicePrompts, dialogue: str) -> _Questions:
     correct, wrong = case.correct.strip(), case.wrong.strip()
     choice = partial(prompts.choice.format, dialogue=dialogue, speaker=speaker)
     free = prompts.next_turn.format(dialogue=dialogue, speaker=speaker)
-    return _Questions(choice(first=correct, second=wrong), choice(first=wrong, second=correct), free)
+    return _Questions(
+        choice(first=correct, second=wrong), choice(first=wrong, second=correct), free
+    )
 
 
 def _fit(lm: LanguageModel, ask: Callable[[str], _Questions], dialogue: str) -> bool:
@@ -70,7 +78,9 @@ def _fit(lm: LanguageModel, ask: Callable[[str], _Questions], dialogue: str) -> 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
     """The paper's Table 4, and the position bias. Unreadable answers are counted, and are in no share."""
     first, second = (table[f"prob_{order}"] for order in ORDERS)
-    right = pd.DataFrame([np.where(p.isna(), np.nan, won(p - 0.5)) for p in (first, second)]).T.set_index(table.index)
+    right = pd.DataFrame(
+        [np.where(p.isna(), np.nan, won(p - 0.5)) for p in (first, second)]
+    ).T.set_index(table.index)
     both = (first + second) / 2
     cases = table.assign(
         unit=units(table),

@@ -28,14 +28,27 @@ def embed_quadruples(
     lm: LanguageModel, quadruples: Sequence[Quadruple], settings: EmbeddingSettings, truncate: bool
 ) -> pd.DataFrame:
     """A row for each quadruple, with its texts as they were embedded."""
-    given = [text for q in quadruples for text in (q.excerpts if settings.context == "excerpt" else q.in_context)]
-    texts = [shortened(text, lambda kept: lm.fits(lm.literal(kept), "")) if truncate else text for text in given]
-    vectors = lm.embed(texts, [f"{version.upper()} of {q.id}" for q in quadruples for version in VERSIONS])
+    given = [
+        text
+        for q in quadruples
+        for text in (q.excerpts if settings.context == "excerpt" else q.in_context)
+    ]
+    texts = [
+        shortened(text, lambda kept: lm.fits(lm.literal(kept), "")) if truncate else text
+        for text in given
+    ]
+    vectors = lm.embed(
+        texts, [f"{version.upper()} of {q.id}" for q in quadruples for version in VERSIONS]
+    )
     rows = []
     for n, quadruple in enumerate(quadruples):
         its = slice(4 * n, 4 * n + 4)
         rows.append(
-            {"case": quadruple.id, "phenomenon": quadruple.phenomenon, "truncated": texts[its] != given[its]}
+            {
+                "case": quadruple.id,
+                "phenomenon": quadruple.phenomenon,
+                "truncated": texts[its] != given[its],
+            }
             | dict(zip(VERSIONS, texts[its], strict=True))
             | measure(vectors[its], settings.distance)
         )
@@ -50,7 +63,9 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
             "cases": len(its),
             "v_mean": stats.mean(its["v"], (0, np.inf)),
             "v_median": stats.median(its["v"]),
-            "nearer_d3": stats.share(won((its["d14"] - its["d13"]) / (its["d14"] + its["d13"]).clip(lower=1e-30))),
+            "nearer_d3": stats.share(
+                won((its["d14"] - its["d13"]) / (its["d14"] + its["d13"]).clip(lower=1e-30))
+            ),
             "repeats_a_text": int((its[list(VERSIONS)].nunique(axis=1) < len(VERSIONS)).sum()),
             "undefined": int(its["v"].isna().sum()),
         }

@@ -87,18 +87,30 @@ def generate_cases(seed: int) -> pd.DataFrame:
 
 
 def twins(
-    templates: Mapping[str, Template], things: Sequence[str], header: Sequence[str], times: int, seed: int
+    templates: Mapping[str, Template],
+    things: Sequence[str],
+    header: Sequence[str],
+    times: int,
+    seed: int,
 ) -> pd.DataFrame:
     """A table of cases, with each context of each phenomenon's template filled so many times."""
     rows = []
     for phenomenon, template in templates.items():
         rng = random.Random(f"{seed}/{phenomenon}")
         fillings = rng.sample(list(combinations(template.words, 2)), 2 * times)
-        for number, (context, words) in enumerate(zip(template.contexts * times, fillings, strict=True), start=1):
+        for number, (context, words) in enumerate(
+            zip(template.contexts * times, fillings, strict=True), start=1
+        ):
             pair, (thing, other) = f"{phenomenon}-{number}", rng.sample(things, 2)
             says = {word: form.format(word) for word, form in zip(words, cycle(template.responses))}
             for twin, (right, wrong) in {"a": words, "b": words[::-1]}.items():
-                turns = context.format(right=right, wrong=wrong, asked=words[0], thing=thing, other=other)
+                turns = context.format(
+                    right=right, wrong=wrong, asked=words[0], thing=thing, other=other
+                )
                 text = "\n".join([*header, *turns.split("|")])
-                rows.append((pair + twin, pair, phenomenon, text, says[right], says[wrong], "generated"))
-    return pd.DataFrame(rows, columns=["case", "pair", "phenomenon", "context", "correct", "wrong", "origin"])
+                rows.append(
+                    (pair + twin, pair, phenomenon, text, says[right], says[wrong], "generated")
+                )
+    return pd.DataFrame(
+        rows, columns=["case", "pair", "phenomenon", "context", "correct", "wrong", "origin"]
+    )

@@ -28,7 +28,9 @@ _FILES = {
     "uncertainty_": "reference_ambiguity",
 }
 _TAG = re.compile(r"\s*(A|B|GM)\s*:\s*")
-_MOVE = re.compile(r"cmd:.*|/?\s*[nsew]", re.IGNORECASE)  # also where it was typed into the chat by mistake
+_MOVE = re.compile(
+    r"cmd:.*|/?\s*[nsew]", re.IGNORECASE
+)  # also where it was typed into the chat by mistake
 
 
 class Release:
@@ -36,9 +38,13 @@ class Release:
 
     def __init__(self, folder: Path, instructions: str) -> None:
         self.folder, self._instructions = folder, instructions
-        self.files = {phenomenon: self.file(f"{CASES}/{prefix}*.csv") for prefix, phenomenon in _FILES.items()}
+        self.files = {
+            phenomenon: self.file(f"{CASES}/{prefix}*.csv") for prefix, phenomenon in _FILES.items()
+        }
         table = read_table(folder / ROOMS, ["image_path", "summaries_shortened"])
-        self._rooms = {row["image_path"]: " ".join(row["summaries_shortened"].split()) for row in table}
+        self._rooms = {
+            row["image_path"]: " ".join(row["summaries_shortened"].split()) for row in table
+        }
 
     def file(self, pattern: str) -> Path:
         """The one file that matches."""
@@ -54,15 +60,27 @@ class Release:
         """The cases of all six phenomena."""
         cases = {}
         for phenomenon, file in self.files.items():
-            columns = ["before_context", "question", "public_d2", "public_d4"] if phenomenon == "anaphora" else []
-            rows = read_table(file, ["file_name", *(columns or ["paraphrased", "choice_correct", "choice_wrong"])])
+            columns = (
+                ["before_context", "question", "public_d2", "public_d4"]
+                if phenomenon == "anaphora"
+                else []
+            )
+            rows = read_table(
+                file, ["file_name", *(columns or ["paraphrased", "choice_correct", "choice_wrong"])]
+            )
             for number, row in enumerate(rows, start=1):
                 if phenomenon == "anaphora":
                     excerpt, (correct, wrong) = anaphora(row, ["public_d2", "public_d4"])
                 else:
                     excerpt, correct, wrong = _excerpt(row)
-                texts = f"{self.context(row, excerpt)}\n{correct.tag}", f" {correct.text}", f" {wrong.text}"
-                cases[row.place] = Case(f"{phenomenon}-{number}", phenomenon, *texts, dialogue=dialogue_of(row))
+                texts = (
+                    f"{self.context(row, excerpt)}\n{correct.tag}",
+                    f" {correct.text}",
+                    f" {wrong.text}",
+                )
+                cases[row.place] = Case(
+                    f"{phenomenon}-{number}", phenomenon, *texts, dialogue=dialogue_of(row)
+                )
         warn_of_repeats(cases)
         return list(cases.values())
 
@@ -73,7 +91,9 @@ class Release:
 
     def rows(self, dialogue: str) -> list[Row]:
         """All that happened in a dialogue."""
-        return read_table(self.folder / DIALOGUES / f"{dialogue}.csv", ["public", "a-private", "b-private"])
+        return read_table(
+            self.folder / DIALOGUES / f"{dialogue}.csv", ["public", "a-private", "b-private"]
+        )
 
 
 def cases_at(path: Path, instructions: str) -> list[Case]:
@@ -90,13 +110,20 @@ def dialogue_of(row: Row) -> str:
 
 def public_turns(rows: list[Row]) -> list[Turn]:
     """What was said to all, without empty turns and movement commands."""
-    turns = [read_turn(row.place, [_index(row), row.get("time"), row["public"]]) for row in rows if row.get("public")]
+    turns = [
+        read_turn(row.place, [_index(row), row.get("time"), row["public"]])
+        for row in rows
+        if row.get("public")
+    ]
     return [turn for turn in turns if turn.text and not _MOVE.fullmatch(turn.text)]
 
 
 def _excerpt(row: Row) -> tuple[list[Turn], Turn, Turn]:
     correct, wrong = (
-        read_turn(row.place, _literal(row, column) if row[column].startswith("[") else [0, "", row[column]])
+        read_turn(
+            row.place,
+            _literal(row, column) if row[column].startswith("[") else [0, "", row[column]],
+        )
         for column in ("choice_correct", "choice_wrong")
     )
     return [read_turn(row.place, item) for item in _literal(row, "paraphrased")], correct, wrong
@@ -105,14 +132,22 @@ def _excerpt(row: Row) -> tuple[list[Turn], Turn, Turn]:
 def anaphora(row: Row, columns: list[str]) -> tuple[list[Turn], list[Turn]]:
     """An anaphora case's excerpt, and the responses in some of its columns."""
     question = _literal(row, "question")
-    items = [*_literal(row, "before_context"), question[:1] + question[:0:-1]]  # its text stands before its time
+    items = [
+        *_literal(row, "before_context"),
+        question[:1] + question[:0:-1],
+    ]  # its text stands before its time
     responses = [read_turn(row.place, [0, row.get("time"), row[column]]) for column in columns]
     return [read_turn(row.place, item) for item in items], responses
 
 
 def _transcript(dialogue: list[Row], excerpt: list[Turn], rooms: dict[str, str]) -> list[str]:
     """The public turns before the excerpt, then the excerpt, with each player's last room where it was entered."""
-    turns = public_turns([row for row in dialogue if row.get("public") and _index(row) < excerpt[0].row]) + excerpt
+    turns = (
+        public_turns(
+            [row for row in dialogue if row.get("public") and _index(row) < excerpt[0].row]
+        )
+        + excerpt
+    )
     lines = [(turn.row, turn.line) for turn in turns if turn.text]
 
     for player in "AB":
@@ -124,8 +159,12 @@ def _transcript(dialogue: list[Row], excerpt: list[Turn], rooms: dict[str, str])
                 entered, image = row, seen
         if entered and image:
             if image not in rooms:
-                raise UserError(f"{entered.place}: the room {image} has no description.", f"Add it to {ROOMS}.")
-            at = next((n for n, (index, _) in enumerate(lines) if index > _index(entered)), len(lines))
+                raise UserError(
+                    f"{entered.place}: the room {image} has no description.", f"Add it to {ROOMS}."
+                )
+            at = next(
+                (n for n, (index, _) in enumerate(lines) if index > _index(entered)), len(lines)
+            )
             lines.insert(at, (_index(entered), f"<Image {player}> {rooms[image]}"))
     return [line for _, line in lines]
 
@@ -137,9 +176,14 @@ def read_turn(place: str, item: Any) -> Turn:
             tag = _TAG.match(text)
             if tag or rest:
                 return Turn(
-                    index, time, tag[1] if tag else str(rest[0]), " ".join(text[tag.end() if tag else 0 :].split())
+                    index,
+                    time,
+                    tag[1] if tag else str(rest[0]),
+                    " ".join(text[tag.end() if tag else 0 :].split()),
                 )
-    raise UserError(f"{place}: cannot read the turn {item!r:.80}.", "Write it as [row, 'time', 'A: text'].")
+    raise UserError(
+        f"{place}: cannot read the turn {item!r:.80}.", "Write it as [row, 'time', 'A: text']."
+    )
 
 
 def _literal(row: Row, column: str) -> list[Any]:
@@ -149,7 +193,10 @@ def _literal(row: Row, column: str) -> list[Any]:
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         value = None
     if not isinstance(value, list) or not value:
-        raise UserError(f"{row.place}: the cell under '{column}' is not a list.", "Check its brackets and quotes.")
+        raise UserError(
+            f"{row.place}: the cell under '{column}' is not a list.",
+            "Check its brackets and quotes.",
+        )
     return value
 
 
@@ -157,5 +204,7 @@ def _index(row: Row) -> int:
     """The dialogue's own row number, which is its unnamed first column."""
     text = row.get("") or row.get("unnamed: 0")
     if not text.isdecimal():
-        raise UserError(f"{row.place}: the first cell is not a row number.", "Fetch the file again.")
+        raise UserError(
+            f"{row.place}: the first cell is not a row number.", "Fetch the file again."
+        )
     return int(text)

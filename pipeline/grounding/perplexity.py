@@ -17,30 +17,46 @@ RESPONSES = ("correct", "wrong")
 CONTROL = ["won_no_context", "context_adds", "margin_added"]
 
 
-def score_cases(lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncate: bool) -> pd.DataFrame:
+def score_cases(
+    lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncate: bool
+) -> pd.DataFrame:
     """A row for each case, with each response's perplexity over its own tokens (Eq. 1).
 
     The control, `no_context`, scores the same responses after nothing but their speaker's tag.
     """
     table = as_written(score_responses(lm, cases, chat=chat, truncate=truncate))
-    bare = score_responses(lm, [replace(case, context=case.tag) for case in cases], chat=chat, truncate=False)
-    return table.assign(**{f"ppl_{response}_no_context": bare[f"ppl_{response}"] for response in RESPONSES})
+    bare = score_responses(
+        lm, [replace(case, context=case.tag) for case in cases], chat=chat, truncate=False
+    )
+    return table.assign(
+        **{f"ppl_{response}_no_context": bare[f"ppl_{response}"] for response in RESPONSES}
+    )
 
 
-def score_responses(lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncate: bool) -> pd.DataFrame:
+def score_responses(
+    lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncate: bool
+) -> pd.DataFrame:
     """`score_cases` without the control. Its texts are as `lm.literal` marked them; see `as_written`."""
     fitted = [as_scored(lm, case, chat, truncate) for case in cases]
     table = pd.DataFrame(
-        [(c.id, c.pair, c.phenomenon, c.condition, c.context, c.correct, c.wrong, cut) for c, cut in fitted],
+        [
+            (c.id, c.pair, c.phenomenon, c.condition, c.context, c.correct, c.wrong, cut)
+            for c, cut in fitted
+        ],
         columns=["case", "pair", "phenomenon", "condition", "context", *RESPONSES, "truncated"],
     ).astype({"pair": "str", "condition": "str"})
     # Names the case's content, which `context` does not where one model's run truncates it.
     table["item"] = [case.item for case in cases]
-    requests = [(case.context, response) for case, _ in fitted for response in (case.correct, case.wrong)]
+    requests = [
+        (case.context, response) for case, _ in fitted for response in (case.correct, case.wrong)
+    ]
     names = [f"Case {case.id}" for case in cases for _ in RESPONSES]
     scores = lm.score(requests, names=names)
     if empty := [name for name, score in zip(names, scores, strict=True) if not score.tokens]:
-        raise UserError(f"{empty[0]} has a response with no tokens, so it has no perplexity.", "Give it some words.")
+        raise UserError(
+            f"{empty[0]} has a response with no tokens, so it has no perplexity.",
+            "Give it some words.",
+        )
     for offset, response in enumerate(RESPONSES):
         logprob = np.array([score.logprob for score in scores[offset::2]])
         tokens = np.array([len(score.tokens) for score in scores[offset::2]])
@@ -67,9 +83,18 @@ def as_scored(lm: LanguageModel, case: Case, chat: bool, truncate: bool) -> tupl
         dialogue, _, last_line = context.rpartition("\n")
         if TAG.fullmatch(last_line):  # it opens the model's own turn
             return replace(case, context=lm.prompt(dialogue) + lm.literal(last_line))
-        return replace(case, context=lm.prompt(context), correct=case.correct.lstrip(), wrong=case.wrong.lstrip())
+        return replace(
+            case,
+            context=lm.prompt(context),
+            correct=case.correct.lstrip(),
+            wrong=case.wrong.lstrip(),
+        )
 
-    kept = shortened(case.context, lambda context: fits(lm, framed(context))) if truncate else case.context
+    kept = (
+        shortened(case.context, lambda context: fits(lm, framed(context)))
+        if truncate
+        else case.context
+    )
     return framed(kept), kept != case.context
 
 
@@ -85,7 +110,9 @@ def won(margin: pd.Series) -> np.ndarray:
 
 def outcomes(table: pd.DataFrame) -> pd.DataFrame:
     """Add `unit`, the `margin` in nats a token, and whether each case is `won`; the last two also with no context."""
-    margin, bare = (np.log(table[f"ppl_wrong{how}"] / table[f"ppl_correct{how}"]) for how in ("", "_no_context"))
+    margin, bare = (
+        np.log(table[f"ppl_wrong{how}"] / table[f"ppl_correct{how}"]) for how in ("", "_no_context")
+    )
     return table.assign(
         unit=units(table),
         margin=margin,
@@ -101,7 +128,10 @@ def summarise(cases: pd.DataFrame, by: str = "phenomenon") -> pd.DataFrame:
     rows = []
     for group, its in by_phenomenon(cases) if by == "phenomenon" else cases.groupby(by, sort=False):
         grouped = its.groupby("unit")
-        twins, mean = (grouped["won"].min() == 1)[grouped.size() > 1], grouped.mean(numeric_only=True)
+        twins, mean = (
+            (grouped["won"].min() == 1)[grouped.size() > 1],
+            grouped.mean(numeric_only=True),
+        )
         rows.append(
             {
                 by: group,

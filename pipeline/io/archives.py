@@ -18,7 +18,11 @@ _ZIP64_END = re.compile(rb"PK\x06\x06.{28}(.{8}).{16}PK\x06\x07", re.DOTALL)
 def members(path: Path, suffix: str) -> Iterator[tuple[str, bytes]]:
     """The name and content of each file ending in `suffix`. `path` may also be one such file."""
     if path.is_dir() or path.suffix.lower() == suffix:
-        files = [file for file in (files_under(path) if path.is_dir() else [path]) if file.suffix.lower() == suffix]
+        files = [
+            file
+            for file in (files_under(path) if path.is_dir() else [path])
+            if file.suffix.lower() == suffix
+        ]
         _check_sizes(path, [(str(file), file.stat().st_size) for file in files])
         yield from ((str(file), read_bytes(file)) for file in files)
         return
@@ -33,11 +37,21 @@ def members(path: Path, suffix: str) -> Iterator[tuple[str, bytes]]:
             _check_sizes(path, [(name, entry.file_size) for name, entry in entries])
             for name, entry in entries:
                 with archive.open(entry) as member:
-                    content = member.read(entry.file_size + 1)  # no more, whatever the entry really holds
+                    content = member.read(
+                        entry.file_size + 1
+                    )  # no more, whatever the entry really holds
                 yield name, content
     except UserError:
         raise
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, OSError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+        RuntimeError,
+        EOFError,
+        OSError,
+        ValueError,
+    ) as error:
         raise UserError(
             f"Cannot read {path} as a zip: {first_line(error)}.",
             f"Give a folder or an intact zip of {suffix} files.",
@@ -47,7 +61,9 @@ def members(path: Path, suffix: str) -> Iterator[tuple[str, bytes]]:
 def _declared_entries(path: Path) -> int:
     """How many entries a large zip says that it has, without the seconds that listing them takes. 0 for a small one."""
     with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 2**17))  # a comment of up to 64 KB may follow the record
+        file.seek(
+            max(0, path.stat().st_size - 2**17)
+        )  # a comment of up to 64 KB may follow the record
         found = _ZIP64_END.search(file.read())
     return int.from_bytes(found[1], "little") if found else 0
 

@@ -27,16 +27,23 @@ class Stamp:
     notes: dict[str, Any] = field(default_factory=dict)  # such as counts of what was left out
     legend: str = ""  # what a later stage needs in order to read the table
     format: int = FORMAT
+    prompts: dict[str, str] = field(
+        default_factory=dict
+    )  # a hash of each prompt that it depends on
 
 
-Results = dict[str, tuple[pd.DataFrame, Stamp]]  # one file's table and stamp, by the folder that holds it
+Results = dict[
+    str, tuple[pd.DataFrame, Stamp]
+]  # one file's table and stamp, by the folder that holds it
 
 
 def save(path: Path, table: pd.DataFrame, stamp: Stamp) -> None:
     """Write a table and its stamp atomically."""
     arrow = pa.Table.from_pandas(table, preserve_index=False)
     sink = pa.BufferOutputStream()
-    pq.write_table(arrow.replace_schema_metadata({_KEY: json.dumps(asdict(stamp), sort_keys=True)}), sink)
+    pq.write_table(
+        arrow.replace_schema_metadata({_KEY: json.dumps(asdict(stamp), sort_keys=True)}), sink
+    )
     write(path, sink.getvalue().to_pybytes())
 
 
@@ -59,10 +66,13 @@ def _read(path: Path, columns: list[str] | None) -> tuple[pa.Table, Stamp]:
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"Cannot read {path}: {first_line(error)}", again) from error
     if _KEY not in (arrow.schema.metadata or {}):
-        raise UserError(f"{path} has no pragmeter stamp, so another program wrote or edited it.", again)
+        raise UserError(
+            f"{path} has no pragmeter stamp, so another program wrote or edited it.", again
+        )
     stamp = json.loads(arrow.schema.metadata[_KEY])
     if stamp["format"] > FORMAT:
         raise UserError(
-            f"{path} has format {stamp['format']}, and this release reads up to {FORMAT}.", "Upgrade pragmeter."
+            f"{path} has format {stamp['format']}, and this release reads up to {FORMAT}.",
+            "Upgrade pragmeter.",
         )
     return arrow, Stamp(**stamp)

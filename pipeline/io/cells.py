@@ -62,7 +62,9 @@ def is_error(text: str) -> bool:
 def warn_of_gaps_and_errors(rows: Sequence[Row], column: str) -> None:
     """Warn of cells of free text that hold only what a program writes for a missing value or an error."""
     odd = [
-        (row, text) for row, text in zip(rows, texts_under(rows, column), strict=True) if text in GAPS or is_error(text)
+        (row, text)
+        for row, text in zip(rows, texts_under(rows, column), strict=True)
+        if text in GAPS or is_error(text)
     ]
     for row, text in odd[:1]:
         notices.warn(
@@ -124,7 +126,9 @@ def _respellings(rows: Sequence[Row], column: str) -> dict[str, str]:
                 "If it stands for a missing value, leave such cells empty."
             )
             return {}
-        notices.note(f"{first.place}: '{gap}' under '{column}' is read as an empty cell, here and below.")
+        notices.note(
+            f"{first.place}: '{gap}' under '{column}' is read as an empty cell, here and below."
+        )
     changes = dict.fromkeys(gaps, "")
     were_whole = gaps or "" in texts or truth_values(values) or _are_mixed(values)
     if were_whole and all(map(_WHOLE.fullmatch, values)):

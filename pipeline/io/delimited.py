@@ -19,7 +19,10 @@ _QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 def delimited_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[Row]:
     """The rows under the header that has the `required` columns, whichever delimiter finds one."""
     opening = text[: limits.MB]
-    headers = {mark: find_header(_records(path, opening, mark, strict=False), required) for mark in DELIMITERS}
+    headers = {
+        mark: find_header(_records(path, opening, mark, strict=False), required)
+        for mark in DELIMITERS
+    }
     delimiter = min(headers, key=lambda mark: headers[mark].doubt)
     header = headers[delimiter]
     if header.missing:
@@ -28,10 +31,14 @@ def delimited_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[R
     records = list(_records(path, text, delimiter, strict=True))
     lines = text.split("\n")
     if _quotes_all_text(lines[header.line - 1], delimiter):
-        records = list(_records(path, _without_bare_na(path, text, delimiter), delimiter, strict=True))
+        records = list(
+            _records(path, _without_bare_na(path, text, delimiter), delimiter, strict=True)
+        )
         header = _with_row_names(header, records)
     starts = [number for number, _ in records if number > header.line]
-    written = {start: lines[start - 1 : end - 1] for start, end in pairwise([*starts, len(lines) + 1])}
+    written = {
+        start: lines[start - 1 : end - 1] for start, end in pairwise([*starts, len(lines) + 1])
+    }
     _warn_of_swallowed_rows(path, header, records, written, delimiter)
     if f"{delimiter} " not in lines[header.line - 1] and delimiter in ",;":
         _warn_of_split_cells(path, header, written, delimiter)
@@ -40,7 +47,9 @@ def delimited_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[R
 
 
 def _records(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[Line]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
     line = 1
     try:
         for count, cells in enumerate(reader):
@@ -68,21 +77,33 @@ def _without_bare_na(path: Path, text: str, delimiter: str) -> str:
     cells = re.compile(f"(?<!{inside})(?:({_QUOTED})|NA(?!{inside}))")
     emptied = cells.sub(lambda cell: cell[1] or "", text)
     if count := (len(text) - len(emptied)) // len("NA"):
-        notices.note(f"{path}: NA without quotes is R's missing value, so {count:,} cells are read as empty.")
+        notices.note(
+            f"{path}: NA without quotes is R's missing value, so {count:,} cells are read as empty."
+        )
     return emptied
 
 
 def _with_row_names(header: Header, records: Sequence[Line]) -> Header:
     """R's write.table starts each row with its number, and leaves that column out of the header."""
     body = [cells for number, cells in records if number > header.line and cells]
-    numbered = all(len(cells) == len(header.names) + 1 and str(cells[0]).isdecimal() for cells in body)
-    if numbered and len({cells[0] for cells in body}) == len(body) and any(cells[-1] for cells in body):
+    numbered = all(
+        len(cells) == len(header.names) + 1 and str(cells[0]).isdecimal() for cells in body
+    )
+    if (
+        numbered
+        and len({cells[0] for cells in body}) == len(body)
+        and any(cells[-1] for cells in body)
+    ):
         return replace(header, names=["", *header.names])
     return header
 
 
 def _warn_of_swallowed_rows(
-    path: Path, header: Header, records: Sequence[Line], written: dict[int, list[str]], delimiter: str
+    path: Path,
+    header: Header,
+    records: Sequence[Line],
+    written: dict[int, list[str]],
+    delimiter: str,
 ) -> None:
     """Stray quotes on two lines make one cell of the rows between them."""
     width = len(header.names)
@@ -90,7 +111,9 @@ def _warn_of_swallowed_rows(
         lines = [line for line in written.get(number, ()) if line.strip()]
         if len(lines) < 2:
             continue
-        holds_a_tab = delimiter == "\t" and any("\n" in str(cell) and "\t" in str(cell) for cell in cells)
+        holds_a_tab = delimiter == "\t" and any(
+            "\n" in str(cell) and "\t" in str(cell) for cell in cells
+        )
         if holds_a_tab or all(line.count(delimiter) + 1 == width for line in lines):
             notices.warn(
                 f"{path}, line {number}: a double quote opens a cell that runs over {len(lines)} "
@@ -100,7 +123,9 @@ def _warn_of_swallowed_rows(
             return
 
 
-def _warn_of_split_cells(path: Path, header: Header, written: dict[int, list[str]], delimiter: str) -> None:
+def _warn_of_split_cells(
+    path: Path, header: Header, written: dict[int, list[str]], delimiter: str
+) -> None:
     """Between words, a delimiter with a space after it is likely to be punctuation."""
     splits = []
     for number, lines in written.items():

@@ -32,7 +32,8 @@ def fetch_zip(url: str, target: Path) -> None:
             raise zipfile.BadZipFile(f"{damaged} is damaged")
     except (OSError, ValueError, HTTPException, zipfile.BadZipFile) as error:
         raise UserError(
-            f"Could not download {url}: {first_line(error)}.", f"Get the zip another way, and save it as {target}."
+            f"Could not download {url}: {first_line(error)}.",
+            f"Get the zip another way, and save it as {target}.",
         ) from error
     write(target, content.getvalue())
 
@@ -43,7 +44,13 @@ def fetch_commit(url: str, commit: str, paths: Sequence[str], target: Path) -> N
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".download-") as scratch:
         files, repository = Path(scratch, "files"), Path(scratch, "git")
         files.mkdir()
-        git = ["git", "-c", "core.autocrlf=false", f"--git-dir={repository}", f"--work-tree={files}"]
+        git = [
+            "git",
+            "-c",
+            "core.autocrlf=false",
+            f"--git-dir={repository}",
+            f"--work-tree={files}",
+        ]
         try:
             for arguments in (
                 ["init"],
@@ -52,10 +59,13 @@ def fetch_commit(url: str, commit: str, paths: Sequence[str], target: Path) -> N
                 ["checkout", "FETCH_HEAD", "--", *paths],
             ):
                 environment = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
-                subprocess.run([*git, *arguments], check=True, capture_output=True, text=True, env=environment)
+                subprocess.run(
+                    [*git, *arguments], check=True, capture_output=True, text=True, env=environment
+                )
         except (OSError, subprocess.CalledProcessError) as error:
             cause = str(getattr(error, "stderr", "") or error).strip().splitlines()[-1]
             raise UserError(
-                f"Could not fetch {url}: {cause}", f"Get commit {commit} another way, and put its files in {target}."
+                f"Could not fetch {url}: {cause}",
+                f"Get commit {commit} another way, and put its files in {target}.",
             ) from error
         files.rename(target)

@@ -41,7 +41,8 @@ def write(path: Path, content: str | bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise UserError(
-            f"Cannot write {path}: {error.strerror}.", "Free some space or choose another folder, then run again."
+            f"Cannot write {path}: {error.strerror}.",
+            "Free some space or choose another folder, then run again.",
         ) from error
 
 
@@ -52,7 +53,10 @@ def write_json(path: Path, value: object) -> None:
 
 def is_litter(relative: str) -> bool:
     """Whether a path is one that tools leave behind, such as .git, .DS_Store or __MACOSX."""
-    return any(part == "__MACOSX" or (part[:1] == "." and part not in {".", ".."}) for part in relative.split("/"))
+    return any(
+        part == "__MACOSX" or (part[:1] == "." and part not in {".", ".."})
+        for part in relative.split("/")
+    )
 
 
 def files_under(folder: Path) -> Iterator[Path]:
@@ -60,7 +64,9 @@ def files_under(folder: Path) -> Iterator[Path]:
     seen = set()
     for root, folders, names in os.walk(folder, followlinks=True):
         seen.add(Path(root).resolve())
-        folders[:] = sorted(f for f in folders if not is_litter(f) and Path(root, f).resolve() not in seen)
+        folders[:] = sorted(
+            f for f in folders if not is_litter(f) and Path(root, f).resolve() not in seen
+        )
         yield from (Path(root, name) for name in sorted(names) if not is_litter(name))
 
 
@@ -72,6 +78,8 @@ def digest(value: object) -> str:
 def digest_path(path: Path) -> str:
     """A hash of a file's bytes, or of a folder's names and bytes."""
     if path.is_dir():
-        return digest({file.relative_to(path).as_posix(): digest_path(file) for file in files_under(path)})
+        return digest(
+            {file.relative_to(path).as_posix(): digest_path(file) for file in files_under(path)}
+        )
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -22,7 +22,9 @@ class Limit:
 
 
 FILE = Limit(32 * MB, "bytes (32 MB) in a file", "Split it, or remove what the study does not use.")
-ARCHIVE = Limit(256 * MB, "bytes (256 MB) in a corpus, unpacked", "Keep only the trials that the study uses.")
+ARCHIVE = Limit(
+    256 * MB, "bytes (256 MB) in a corpus, unpacked", "Keep only the trials that the study uses."
+)
 MEMBERS = Limit(100_000, "files in a corpus", "Keep only the trials that the study uses.")
 WORKBOOK = Limit(64 * MB, "bytes (64 MB) in a workbook, unpacked", "Save the one sheet as CSV.")
 XML_TAGS = Limit(1_000_000, "tags in an XML file", "Put its trials in several files.")
@@ -34,7 +36,9 @@ YAML_VALUES = Limit(10_000, "values in a YAML file, with aliases expanded", "Kee
 MESH = Limit(128 * MB, "bytes (128 MB) in a mesh file", "Simplify the mesh.")
 TRIANGLES = Limit(1_000_000, "triangles in a mesh", "Simplify the mesh.")
 OBJECTS = Limit(50, "objects in a scene", "Check that each scene has a name of its own.")
-ATTRIBUTES = Limit(32, "attributes", "Delete other columns, or list them under `position` in a domain file.")
+ATTRIBUTES = Limit(
+    32, "attributes", "Delete other columns, or list them under `position` in a domain file."
+)
 UTTERANCES = Limit(
     5000,
     "utterances of one source in a game",

@@ -20,6 +20,18 @@ def each_once() -> Iterator[None]:
         _levels_by_text.reset(token)
 
 
+@contextmanager
+def only_errors_from(library: str) -> Iterator[None]:
+    """Within this block, the logger of another library gives no warnings."""
+    logger = logging.getLogger(library)
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
 def note(text: str) -> None:
     """Say how something was read."""
     _give(logging.INFO, text)

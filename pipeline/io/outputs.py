@@ -39,16 +39,24 @@ def locked(folder: Path) -> Iterator[None]:
     Args:
         folder: The output folder. If it is new and gets no results, it is removed again.
     """
-    private, new_folders = folder / PRIVATE, [x for x in (folder, *folder.parents) if not x.exists()]
+    private, new_folders = (
+        folder / PRIVATE,
+        [x for x in (folder, *folder.parents) if not x.exists()],
+    )
     lock = FileLock(private / "lock")
     try:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            log.info("Another run is writing %s. Waiting for it to end; or stop this one and set another out.", folder)
+            log.info(
+                "Another run is writing %s. Waiting for it to end; or stop this one and set another out.",
+                folder,
+            )
             lock.acquire()
     except OSError as error:
-        raise UserError(f"Cannot write {folder}: {error.strerror}.", "Set out to another folder.") from error
+        raise UserError(
+            f"Cannot write {folder}: {error.strerror}.", "Set out to another folder."
+        ) from error
     try:
         (private / ".gitignore").write_text("*\n")
         shutil.rmtree(folder / _WORK, ignore_errors=True)
@@ -72,7 +80,9 @@ class Draft:
 
 
 @contextmanager
-def replacing(folder: Path, stage: str, writes: Collection[str], reads: Collection[str]) -> Iterator[Draft]:
+def replacing(
+    folder: Path, stage: str, writes: Collection[str], reads: Collection[str]
+) -> Iterator[Draft]:
     """Give a stage a draft, whose files replace the stage's old ones if the block ends without an error.
 
     Args:
@@ -142,10 +152,15 @@ def _commit(folder: Path, stage: str, draft: Draft, names: Sequence[str]) -> Non
     """Move the old files out and the new ones in. If a move fails, all the earlier ones are taken back."""
     work, listing, marker = folder / _WORK, f"{PRIVATE}/{stage}.json", _MARKER.format(stage=stage)
     if taken := [name for name in names if (folder / name).is_dir()]:
-        raise UserError(f"{folder / taken[0]} is a folder, and {stage} writes a file of that name.", "Move it away.")
+        raise UserError(
+            f"{folder / taken[0]} is a folder, and {stage} writes a file of that name.",
+            "Move it away.",
+        )
     write_json(draft.path / listing, {name: digest_path(draft.path / name) for name in names})
     write(draft.path / marker, _MARKER_TEXT.format(stage=stage))
-    old = dict.fromkeys([*sorted(draft.outdated), *_unedited(folder, folder / listing), *names, listing])
+    old = dict.fromkeys(
+        [*sorted(draft.outdated), *_unedited(folder, folder / listing), *names, listing]
+    )
     moves = [] if (folder / marker).exists() else [(draft.path / marker, folder / marker)]
     moves += [(folder / name, work / "old" / name) for name in old if (folder / name).is_file()]
     moves += [(draft.path / name, folder / name) for name in (listing, *names)]
@@ -174,4 +189,8 @@ def _unedited(folder: Path, listing: Path) -> list[str]:
         hashes = json.loads(listing.read_bytes())
     except (OSError, ValueError):
         return []
-    return [name for name in hashes if (folder / name).is_file() and digest_path(folder / name) == hashes[name]]
+    return [
+        name
+        for name in hashes
+        if (folder / name).is_file() and digest_path(folder / name) == hashes[name]
+    ]

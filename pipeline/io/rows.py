@@ -37,7 +37,9 @@ class Row:
         """A cell that must be filled."""
         if value := self.get(column):
             return value
-        raise UserError(f"{self.place}: the cell under '{column}' is empty.", "Fill it in, or delete the row.")
+        raise UserError(
+            f"{self.place}: the cell under '{column}' is empty.", "Fill it in, or delete the row."
+        )
 
     def get(self, column: str) -> str:
         """A cell that may be empty or absent."""
@@ -53,16 +55,27 @@ class Row:
             return default
         if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
             raise UserError(
-                f"{self.place}: the comma in '{text}' under '{column}' is ambiguous.", "Use a point, or none."
+                f"{self.place}: the comma in '{text}' under '{column}' is ambiguous.",
+                "Use a point, or none.",
             )
         if not re.fullmatch(r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?", text):
-            raise UserError(f"{self.place}: '{text}' under '{column}' is no number.", "Give a plain one, such as 1.5.")
+            raise UserError(
+                f"{self.place}: '{text}' under '{column}' is no number.",
+                "Give a plain one, such as 1.5.",
+            )
         return float(text.replace(",", "."))
 
 
 def tidy(text: str) -> str:
     """One spelling of what looks the same, since a model would read other tokens."""
-    return normalize("NFC", text).replace("\xa0", " ").replace("\ufeff", "").strip().strip(_UNSEEN).strip()
+    return (
+        normalize("NFC", text)
+        .replace("\xa0", " ")
+        .replace("\ufeff", "")
+        .strip()
+        .strip(_UNSEEN)
+        .strip()
+    )
 
 
 def names_of(cells: Iterable[Cell]) -> list[str]:
@@ -86,29 +99,53 @@ class Header:
 
 def find_header(lines: Iterable[Line], required: Sequence[str]) -> Header:
     """The likeliest header among the first lines."""
-    found = [(number, names_of(cells)) for number, cells in islice(lines, HEADER_WITHIN)] or [(0, [])]
-    headers = [Header(number, names, [name for name in required if name not in names]) for number, names in found]
+    found = [(number, names_of(cells)) for number, cells in islice(lines, HEADER_WITHIN)] or [
+        (0, [])
+    ]
+    headers = [
+        Header(number, names, [name for name in required if name not in names])
+        for number, names in found
+    ]
     return min(headers, key=lambda header: header.doubt)
 
 
-def rows_under(header: Header, lines: Iterable[Line], where: str, overflow_fix: str) -> Iterator[Row]:
+def rows_under(
+    header: Header, lines: Iterable[Line], where: str, overflow_fix: str
+) -> Iterator[Row]:
     """The rows that are not blank. `where` opens each one's place, and its number follows."""
     names = header.names
     limits.COLUMNS.check(len(names), f"{where} {header.line}")
     if repeated := sorted({name for name in names if name and names.count(name) > 1}):
-        raise UserError(f"{where} {header.line}: two columns are named '{repeated[0]}'.", "Rename one.")
-    named = {at: name for at, name in enumerate(names) if name or at == 0}  # pandas and R leave row numbers unnamed
+        raise UserError(
+            f"{where} {header.line}: two columns are named '{repeated[0]}'.", "Rename one."
+        )
+    named = {
+        at: name for at, name in enumerate(names) if name or at == 0
+    }  # pandas and R leave row numbers unnamed
     for number, cells in lines:
-        filled = [at for at, cell in enumerate(cells) if isinstance(cell, Unreadable) or cell.strip()]
+        filled = [
+            at for at, cell in enumerate(cells) if isinstance(cell, Unreadable) or cell.strip()
+        ]
         if filled and number < header.line and not str(cells[0]).startswith("sep="):
             above = notices.listed(cells[at] for at in filled if isinstance(cells[at], str))
-            tell = notices.warn if len(filled) > 1 or len(named) == 1 else notices.note  # a title has one cell
+            tell = (
+                notices.warn if len(filled) > 1 or len(named) == 1 else notices.note
+            )  # a title has one cell
             tell(f"{where} {number} stands above the header, and is passed over: {above}.")
-        if number <= header.line or not filled or (names_of(cells[:1]) == names[:1] and names_of(cells) == names):
+        if (
+            number <= header.line
+            or not filled
+            or (names_of(cells[:1]) == names[:1] and names_of(cells) == names)
+        ):
             continue
         if stray := [at for at in filled if at not in named]:
-            cells = [Unreadable(f"cell {stray[0] + 1} stands under no column name", overflow_fix)] * len(names)
-        yield Row(f"{where} {number}", {name: cells[at] if at < len(cells) else "" for at, name in named.items()})
+            cells = [
+                Unreadable(f"cell {stray[0] + 1} stands under no column name", overflow_fix)
+            ] * len(names)
+        yield Row(
+            f"{where} {number}",
+            {name: cells[at] if at < len(cells) else "" for at, name in named.items()},
+        )
 
 
 def lacking(place: object, header: Header, required: Sequence[str]) -> UserError:

@@ -51,7 +51,9 @@ def tables_in(folder: Path) -> list[Path]:
     # Excel keeps a file named ~$NAME beside each workbook that is open.
     files = [file for file in files_under(folder) if not file.name.startswith("~$")]
     if unread := [file.name for file in files if file.suffix.lower() in _OTHER_TABLES]:
-        notices.warn(f"{folder}: {notices.listed(unread)} cannot be read. Save such tables as xlsx or CSV.")
+        notices.warn(
+            f"{folder}: {notices.listed(unread)} cannot be read. Save such tables as xlsx or CSV."
+        )
     return [file for file in files if file.suffix.lower() in _SUFFIXES]
 
 
@@ -65,7 +67,11 @@ def passed_over(rows: Sequence[Row], used: Collection[str]) -> dict[str, Row]:
     first_rows: dict[str, Row] = {}
     for column in columns_of(rows):
         texts = texts_under(rows, column)
-        if column not in used and any(texts) and not (column in ROW_NUMBERS and "".join(texts).isdecimal()):
+        if (
+            column not in used
+            and any(texts)
+            and not (column in ROW_NUMBERS and "".join(texts).isdecimal())
+        ):
             first_rows[column] = next(row for row, text in zip(rows, texts, strict=True) if text)
     return first_rows
 
@@ -97,7 +103,9 @@ def _json_rows(path: Path, text: str, required: Sequence[str]) -> list[Row]:
 def _json_row(place: str, line: str) -> Row:
     fix = 'Put one object on each line, such as {"scene": "1", "type": "cat"}, with nothing between them.'
     try:  # numbers stay as they are written, and an object is a tuple of pairs, so that a repeated key shows
-        pairs = json.loads(line, parse_int=str, parse_float=str, parse_constant=_constant, object_pairs_hook=tuple)
+        pairs = json.loads(
+            line, parse_int=str, parse_float=str, parse_constant=_constant, object_pairs_hook=tuple
+        )
     except RecursionError:
         raise UserError(f"{place} is nested too deeply.", fix) from None
     except ValueError as error:
@@ -107,8 +115,12 @@ def _json_row(place: str, line: str) -> Row:
     limits.COLUMNS.check(len(pairs), place)
     names = names_of(name for name, _ in pairs)
     if len(set(names)) < len(names):
-        raise UserError(f"{place}: two keys are named '{max(names, key=names.count)}'.", "Rename one.")
-    return Row(place, {name: _json_cell(value) for name, (_, value) in zip(names, pairs, strict=True)})
+        raise UserError(
+            f"{place}: two keys are named '{max(names, key=names.count)}'.", "Rename one."
+        )
+    return Row(
+        place, {name: _json_cell(value) for name, (_, value) in zip(names, pairs, strict=True)}
+    )
 
 
 def _constant(name: str) -> str | None:
@@ -117,7 +129,9 @@ def _constant(name: str) -> str | None:
 
 def _json_cell(value: Any) -> Cell:
     if isinstance(value, list | tuple):
-        return Unreadable("'{column}' holds a nested list or object", "Give it as text, with \\n between lines.")
+        return Unreadable(
+            "'{column}' holds a nested list or object", "Give it as text, with \\n between lines."
+        )
     if isinstance(value, bool):
         return json.dumps(value)
     if re.search("[\0\ud800-\udfff]", value or ""):

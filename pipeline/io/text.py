@@ -21,7 +21,9 @@ _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]  # only in these does tex
 _CODECS = {codecs.lookup(name).name: name for name in IANA_SUPPORTED} | {"utf-8-sig": "utf_8"}
 _HOW_TO_NAME = "save it as UTF-8, or set `encoding`, as in encoding=windows-1251"
 _WORD_BEYOND_ASCII = re.compile(r"[A-Za-z]{0,20}[^\0-\x7f\xa0][^\0-@\xa0]{0,20}")
-_LOST_LETTER = re.compile(r"\ufffd|(?<=\x1b)\$[@B]|<U\+[\dA-F]{4,8}>|Ã[\xa1-\xbf]|â€[™œ“”]|(?:[ÐÑ][^\0-\x7f]){3}")
+_LOST_LETTER = re.compile(
+    r"\ufffd|(?<=\x1b)\$[@B]|<U\+[\dA-F]{4,8}>|Ã[\xa1-\xbf]|â€[™œ“”]|(?:[ÐÑ][^\0-\x7f]){3}"
+)
 
 _encoding: ContextVar[str | None] = ContextVar("encoding", default=None)
 
@@ -69,14 +71,22 @@ def decode(data: bytes, name: object, declared: str | None = None) -> str:
     legacy = named or DEFAULT_ENCODING
     candidates = _WIDE if b"\0" in data else ["utf_8", str(codec_of(legacy))]
     # Short tables of names look like noise in any encoding, so none is refused for its looks.
-    matches = from_bytes(data, threshold=math.inf, cp_isolation=candidates, preemptive_behaviour=False)
-    match = next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best())
+    matches = from_bytes(
+        data, threshold=math.inf, cp_isolation=candidates, preemptive_behaviour=False
+    )
+    match = next(
+        (match for match in matches if "utf_8" in match.could_be_from_charset), matches.best()
+    )
     text = re.sub(r"\r\n?", "\n", str(match))
     if match is None or not _is_text(data, text, match):
-        raise UserError(f"{name} is not text in Unicode or {legacy}.", f"If it is text, {_HOW_TO_NAME}.")
+        raise UserError(
+            f"{name} is not text in Unicode or {legacy}.", f"If it is text, {_HOW_TO_NAME}."
+        )
 
     if not _is_unicode(match):
-        words = notices.listed({word[0]: None for word in islice(_WORD_BEYOND_ASCII.finditer(text), 3)})
+        words = notices.listed(
+            {word[0]: None for word in islice(_WORD_BEYOND_ASCII.finditer(text), 3)}
+        )
         reading = f"{name} is not Unicode, and was read as {legacy}, which gives {words or 'no-break spaces'}."
         if named:
             notices.note(reading)

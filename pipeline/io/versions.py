@@ -5,6 +5,14 @@ version, and say nothing of today's files. When a change alters what some code c
 version to 2, then 3, and so on. tests/release/ fails if such a change leaves the version as it is.
 """
 
+# Settings that are newer than version 0.1.0, with the value that a stamp without them stands for
+ADDED_SETTINGS = {"encoding": None, "corpus.attributes": None}
+
+# A stamp has one hash of all prompts, which version 0.1.0 wrote out in this order.
+PROMPT_ORDER = (
+    "choice next_turn speaker listener judge judge_item judge_shots dialogue flowers perspective"
+).split()
+
 TRAINING = 1  # of every training: the loop, the optimisers, the networks and the losses
 
 # Of the code that makes and draws 3D scenes

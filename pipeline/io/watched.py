@@ -31,7 +31,13 @@ class Watch:
         for file in self._files():
             with suppress(OSError):
                 now = file.stat()
-                state[file] = (now.st_mode, now.st_size, now.st_ino, now.st_mtime_ns, now.st_ctime_ns)
+                state[file] = (
+                    now.st_mode,
+                    now.st_size,
+                    now.st_ino,
+                    now.st_mtime_ns,
+                    now.st_ctime_ns,
+                )
         return state
 
 
@@ -45,7 +51,9 @@ class Input(Watch):
 
     def __init__(self, path: Path, is_output: Callable[[Path], bool]) -> None:
         self._path = path
-        super().__init__(lambda: [x for x in files_under(path) if not is_output(x)] if path.is_dir() else [path])
+        super().__init__(
+            lambda: [x for x in files_under(path) if not is_output(x)] if path.is_dir() else [path]
+        )
         # A device or a vast folder is a mistake that its reader names at once, and hashing it might never end.
         states = self._before.values()
         if all(stat.S_ISREG(x[0]) for x in states) and sum(x[1] for x in states) <= _HASHED_AT_ONCE:
@@ -64,4 +72,6 @@ class Input(Watch):
     def _hash_now(self) -> str:
         if not self._path.is_dir():
             return digest_path(self._path)
-        return digest({file.relative_to(self._path).as_posix(): digest_path(file) for file in self._files()})
+        return digest(
+            {file.relative_to(self._path).as_posix(): digest_path(file) for file in self._files()}
+        )

@@ -22,18 +22,24 @@ _MERGED = Unreadable(
     "the cell under '{column}' is merged with the one to its left",
     "Unmerge them, and give each column its own value.",
 )
-_HIDDEN = re.compile(rb'<(?:\w+:)?(col|row)( [^<>]*?\b(?:hidden="(?:1|true)"|width="0(?:\.0+)?")[^<>]*)>')
+_HIDDEN = re.compile(
+    rb'<(?:\w+:)?(col|row)( [^<>]*?\b(?:hidden="(?:1|true)"|width="0(?:\.0+)?")[^<>]*)>'
+)
 
 
 def workbook_rows(path: Path, content: bytes, required: Sequence[str]) -> Iterator[Row]:
     """The rows of the one visible sheet that has the `required` columns."""
     try:
-        with warnings.catch_warnings(action="ignore"):  # of styles and extensions that do not matter here
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # of styles and extensions that do not matter here
             return _rows(path, content, required)
     except UserError:
         raise
     except Exception as error:  # zipfile, the XML parser and openpyxl raise many unrelated types
-        raise UserError(f"Cannot read {path} as a workbook: {first_line(error)}", "Save it again as xlsx.") from error
+        raise UserError(
+            f"Cannot read {path} as a workbook: {first_line(error)}", "Save it again as xlsx."
+        ) from error
 
 
 def _rows(path: Path, content: bytes, required: Sequence[str]) -> Iterator[Row]:
@@ -47,19 +53,26 @@ def _rows(path: Path, content: bytes, required: Sequence[str]) -> Iterator[Row]:
         if b"<!ENTITY" in xml:
             raise ValueError(f"{name} has XML entities, and those are not expanded.")
 
-    results, formulas = (load_workbook(io.BytesIO(content), read_only=True, data_only=x) for x in (True, False))
+    results, formulas = (
+        load_workbook(io.BytesIO(content), read_only=True, data_only=x) for x in (True, False)
+    )
     sheets = {sheet.title: sheet for sheet in results.worksheets if sheet.sheet_state == "visible"}
     headers = {title: find_header(_lines(path, sheet), required) for title, sheet in sheets.items()}
     title = min(headers, key=lambda title: headers[title].doubt)
     if headers[title].missing:
         raise lacking(path, headers[title], required)
-    if len(alike := [other for other in headers if headers[other].doubt == headers[title].doubt]) > 1:
+    if (
+        len(alike := [other for other in headers if headers[other].doubt == headers[title].doubt])
+        > 1
+    ):
         raise UserError(
             f"{path}: the sheets {' and '.join(map(repr, alike))} all have the columns {', '.join(required)}.",
             "Hide all but one of them, or save that one as a file of its own.",
         )
 
-    xml = archive.read(sheets[title]._worksheet_path)  # openpyxl shows no merged cells when it streams
+    xml = archive.read(
+        sheets[title]._worksheet_path
+    )  # openpyxl shows no merged cells when it streams
     lines = dict(_lines(path, sheets[title]))
     if re.search(rb"<(\w+:)?f[ >]", xml):
         _mark_formulas(lines, sheets[title], formulas[title])
@@ -67,7 +80,9 @@ def _rows(path: Path, content: bytes, required: Sequence[str]) -> Iterator[Row]:
     _fill_merged(lines, merged, headers[title])
     place = f"{path}, sheet '{title}'"
     hidden = _report_hidden(place, xml, lines, headers[title])
-    rows = rows_under(headers[title], lines.items(), f"{place}, row", "Name its column, or clear it.")
+    rows = rows_under(
+        headers[title], lines.items(), f"{place}, row", "Name its column, or clear it."
+    )
     return (replace(row, hidden=hidden) for row in rows)
 
 
@@ -75,7 +90,9 @@ def _lines(path: Path, sheet: Any) -> Iterator[Line]:
     sheet.reset_dimensions()  # programs often record them wrongly
     for number, cells in enumerate(sheet.iter_rows(), start=1):
         limits.ROWS.check(number - 1, path)
-        if any(cell.value is not None for cell in cells[limits.COLUMNS.most :]):  # the others are merely formatted
+        if any(
+            cell.value is not None for cell in cells[limits.COLUMNS.most :]
+        ):  # the others are merely formatted
             limits.COLUMNS.check(len(cells), f"{path}, sheet '{sheet.title}', row {number}")
         yield number, [_shown(cell) for cell in cells[: limits.COLUMNS.most]]
 
@@ -85,18 +102,25 @@ def _shown(cell: Any) -> Cell:
     if value is None:
         return ""
     if cell.data_type == "e":
-        return Unreadable(f"the cell under '{{column}}' holds the error {value}", f"Mend its formula. Or: {_AS_TEXT}")
+        return Unreadable(
+            f"the cell under '{{column}}' holds the error {value}",
+            f"Mend its formula. Or: {_AS_TEXT}",
+        )
     if isinstance(value, str):
         return re.sub(r"(_x000D_|\r)\n?", "\n", value)
     if isinstance(value, bool):
         return str(value).upper()
     if not isinstance(value, int | float):
-        return Unreadable("the spreadsheet has made the cell under '{column}' a date or a time", _AS_TEXT)
+        return Unreadable(
+            "the spreadsheet has made the cell under '{column}' a date or a time", _AS_TEXT
+        )
     if cell.number_format.lower() in {"general", "@"}:
         return f"{value:.15g}"
     if digits := re.fullmatch(r"(0+(?:\.(0+))?)(%?)", cell.number_format):
         return f"{value * (100 if digits[3] else 1):0{len(digits[1])}.{len(digits[2] or '')}f}{digits[3]}"
-    return Unreadable(f"the number under '{{column}}' has the format {cell.number_format}", _AS_TEXT)
+    return Unreadable(
+        f"the number under '{{column}}' has the format {cell.number_format}", _AS_TEXT
+    )
 
 
 def _mark_formulas(lines: dict[int, list[Cell]], results: Any, formulas: Any) -> None:
@@ -115,7 +139,9 @@ def _fill_merged(lines: dict[int, list[Cell]], spans: Sequence[str], header: Hea
         if top <= header.line or left > len(lines.get(top, [])):
             continue
         value = lines[top][left - 1]
-        covered = [at for at, name in enumerate(header.names) if name and left <= at < right and value]
+        covered = [
+            at for at, name in enumerate(header.names) if name and left <= at < right and value
+        ]
         for number in range(top, min(bottom, len(lines)) + 1):
             cells = lines[number]
             cells += [""] * (max([left - 1, *covered]) + 1 - len(cells))
@@ -124,18 +150,26 @@ def _fill_merged(lines: dict[int, list[Cell]], spans: Sequence[str], header: Hea
                 cells[at] = _MERGED
 
 
-def _report_hidden(place: str, xml: bytes, lines: dict[int, list[Cell]], header: Header) -> frozenset[str]:
+def _report_hidden(
+    place: str, xml: bytes, lines: dict[int, list[Cell]], header: Header
+) -> frozenset[str]:
     """Warn of what the user cannot see in the sheet, and return the names of the hidden columns."""
     columns: list[str] = []
     rows = []
     for tag, attributes in _HIDDEN.findall(xml):
-        numbers = {name: int(value) for name, value in re.findall(rb' (min|max|r)="(\d+)"', attributes)}
+        numbers = {
+            name: int(value) for name, value in re.findall(rb' (min|max|r)="(\d+)"', attributes)
+        }
         if tag == b"col":
             columns += filter(None, header.names[numbers[b"min"] - 1 : numbers[b"max"]])
         elif (row := numbers.get(b"r", 0)) > header.line and any(lines.get(row, [])):
             rows.append(row)
     if columns:
-        notices.warn(f"{place} has hidden columns: {notices.listed(columns)}. Show them, or delete them.")
+        notices.warn(
+            f"{place} has hidden columns: {notices.listed(columns)}. Show them, or delete them."
+        )
     if rows:
-        notices.warn(f"{place} has hidden or filtered rows, which are read too: {notices.listed(rows)}.")
+        notices.warn(
+            f"{place} has hidden or filtered rows, which are read too: {notices.listed(rows)}."
+        )
     return frozenset(columns)

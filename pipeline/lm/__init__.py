@@ -2,13 +2,15 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from pipeline.errors import UserError
+from pipeline.lm import builtin  # noqa: F401  (which registers our back ends)
 from pipeline.lm.cache import CallCache
 from pipeline.lm.likely import Likely
 from pipeline.lm.model import Beams, LanguageModel, Score
-from pipeline.lm.server import ChatServer
 from pipeline.lm.spec import Compute, ModelSpec, Question
+from pipeline.lm.text_model import TextModel
 
 __all__ = [
     "Beams",
@@ -19,11 +21,12 @@ __all__ = [
     "ModelSpec",
     "Question",
     "Score",
+    "keys_of",
     "load_model",
     "open_model",
 ]
 
-Model = LanguageModel | ChatServer
+Model = LanguageModel | TextModel
 
 
 def load_model(
@@ -35,17 +38,25 @@ def load_model(
     adapter: str | os.PathLike[str] | None = None,
 ) -> LanguageModel:
     """Open a hub id, a folder or a .gguf file. The weights load at the first call that `cache` cannot answer."""
-    name = os.fspath(name)
-    where = {"backend": "llama.cpp", "path": name} if name.lower().endswith(".gguf") else {"name": name}
-    spec = ModelSpec.model_validate({**where, "dtype": dtype, "adapter": adapter and os.fspath(adapter)})
-    return LanguageModel(spec, Compute(device=device), CallCache(None if cache is None else Path(cache)))
+    keys = keys_of(os.fspath(name)) | {"dtype": dtype, "adapter": adapter and os.fspath(adapter)}
+    spec = ModelSpec.model_validate(keys)
+    return LanguageModel(
+        spec, Compute(device=device), CallCache(None if cache is None else Path(cache))
+    )
+
+
+def keys_of(location: str) -> dict[str, Any]:
+    """The keys of a `ModelSpec` for a hub id, a folder or a .gguf file."""
+    if location.lower().endswith(".gguf"):
+        return {"backend": "llama.cpp", "path": location}
+    return {"name": location}
 
 
 def open_model(spec: ModelSpec, compute: Compute, cache: Path | None, role: str = "model") -> Model:
     """The model that a configuration describes. `role` is its key there, for messages."""
     if missing := spec.missing():
         raise UserError(
-            f"{role}.{missing} is not set.", f"Add {role}.{missing}=... to the command, or to a file in conf/model/."
+            f"{role}.{missing} is not set.",
+            f"Add {role}.{missing}=... to the command, or to a file in conf/model/.",
         )
-    kind = ChatServer if spec.backend == "api" else LanguageModel
-    return kind(spec, compute, CallCache(cache))
+    return spec.driver.open(spec, compute, CallCache(cache))

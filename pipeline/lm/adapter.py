@@ -14,9 +14,16 @@ _VOCABULARY_FILES = ("tokenizer.json", "tokenizer.model", "spiece.model", "vocab
 _TEXT_FILES = (
     *_VOCABULARY_FILES,
     *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt"),
-    *("chat_template.jinja", "generation_config.json", "processor_config.json", "preprocessor_config.json"),
+    *(
+        "chat_template.jinja",
+        "generation_config.json",
+        "processor_config.json",
+        "preprocessor_config.json",
+    ),
 )
-_EMBEDDING = re.compile(r"(embed_tokens|embed_in|embed_out|wte|embeddings|shared|lm_head)\.([\w.]+\.)?weight$")
+_EMBEDDING = re.compile(
+    r"(embed_tokens|embed_in|embed_out|wte|embeddings|shared|lm_head)\.([\w.]+\.)?weight$"
+)
 _INNER_LORA_WEIGHT = re.compile(r".*\.\d+\..*\.lora_(A|B|magnitude_vector)\b.*")
 
 
@@ -51,12 +58,18 @@ def shapes_of(folder: str) -> dict[str, list[int]]:
         with safe_open(path, "numpy") as file:
             return {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:
-        raise UserError(f"Cannot read {path}: {first_line(error)}", "Save or copy the adapter again.") from error
+        raise UserError(
+            f"Cannot read {path}: {first_line(error)}", "Save or copy the adapter again."
+        ) from error
 
 
 def embedding_rows(folder: str) -> int | None:
     """The size of the embedding table that was saved with the adapter, if one was."""
-    tables = [shape for name, shape in shapes_of(folder).items() if "lora_" not in name and _EMBEDDING.search(name)]
+    tables = [
+        shape
+        for name, shape in shapes_of(folder).items()
+        if "lora_" not in name and _EMBEDDING.search(name)
+    ]
     return max((shape[0] for shape in tables), default=None)
 
 
@@ -70,4 +83,6 @@ def _read_json(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
     except (ValueError, TypeError) as error:
-        raise UserError(f"Cannot read {path}: {first_line(error)}", "Save or copy the adapter again.") from error
+        raise UserError(
+            f"Cannot read {path}: {first_line(error)}", "Save or copy the adapter again."
+        ) from error

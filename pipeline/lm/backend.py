@@ -20,7 +20,9 @@ class Vocabulary(Protocol):
     limit: int | None  # the context length
     window: int | None  # the length past which attention works in another way
     template: str | None  # the chat template's source
-    frames_chats: bool  # whether its library adds the tokenizer's start token to a template that lacks it
+    frames_chats: (
+        bool  # whether its library adds the tokenizer's start token to a template that lacks it
+    )
     special: dict[str, int]  # the tokens that the tokenizer marks as no text, by spelling
     added: dict[str, int]  # its other tokens that are always matched whole
     starts: Named  # start tokens, the most trusted first

@@ -32,7 +32,9 @@ class CallCache:
             found = {}
             for start in range(0, len(keys), 500):
                 some = keys[start : start + 500]
-                rows = db.execute(f"SELECT key, value FROM calls WHERE key IN ({','.join('?' * len(some))})", some)
+                rows = db.execute(
+                    f"SELECT key, value FROM calls WHERE key IN ({','.join('?' * len(some))})", some
+                )
                 found.update({key: json.loads(zlib.decompress(value)) for key, value in rows})
             return found
 
@@ -51,7 +53,9 @@ class CallCache:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # The default journal, unlike WAL, also works on a cluster's network file system.
             with closing(sqlite3.connect(self.path, timeout=WAIT_SECONDS)) as db, db:
-                db.execute("CREATE TABLE IF NOT EXISTS calls (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID")
+                db.execute(
+                    "CREATE TABLE IF NOT EXISTS calls (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID"
+                )
                 return action(db)
         except (sqlite3.DatabaseError, zlib.error, OSError) as error:
             if retry and not isinstance(error, sqlite3.OperationalError | OSError):
@@ -68,4 +72,9 @@ def _set_aside(path: Path, cause: Exception) -> None:
     for name in (path.name, f"{path.name}-journal"):
         with suppress(FileNotFoundError):
             path.with_name(name).rename(aside / name)
-    log.warning("The cache %s is damaged (%s). It was moved to %s, and a new one begins.", path, cause, aside)
+    log.warning(
+        "The cache %s is damaged (%s). It was moved to %s, and a new one begins.",
+        path,
+        cause,
+        aside,
+    )

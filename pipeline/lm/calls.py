@@ -13,7 +13,9 @@ from pipeline.lm.cache import CallCache
 
 log = logging.getLogger(__name__)
 
-SCORER_VERSION = 2  # raise it when a change in this package changes any answer, and extend `migration.py`
+SCORER_VERSION = (
+    2  # raise it when a change in this package changes any answer, and extend `migration.py`
+)
 UNRECORDED = "versions that were not recorded"
 
 Batch = Iterable[tuple[int, Any]]  # answers, each with the index of its request
@@ -24,9 +26,13 @@ class Calls:
 
     def __init__(self, cache: CallCache, identity: object) -> None:
         self.cache = cache
-        self.fingerprint = digest([1, identity])  # also names checkpoints, so it stays as the scorer changes
+        self.fingerprint = digest(
+            [1, identity]
+        )  # also names checkpoints, so it stays as the scorer changes
         self.computed = self.reused = 0
-        self.made_by: Counter[str] = Counter()  # how many answers came from each set of library versions
+        self.made_by: Counter[str] = (
+            Counter()
+        )  # how many answers came from each set of library versions
 
     def answer(
         self, kind: str, requests: Sequence[object], compute: Callable[[list[int]], Iterable[Batch]]
@@ -83,17 +89,27 @@ class ScorerCalls(Calls):
 
     def _recall(self, kind: str, requests: Mapping[str, object]) -> dict[str, Any]:
         entries = self.cache.get(list(requests))
-        entries |= self._migrate(kind, {key: request for key, request in requests.items() if key not in entries})
+        entries |= self._migrate(
+            kind, {key: request for key, request in requests.items() if key not in entries}
+        )
         makers = Counter(libraries for _, libraries in entries.values())
         for libraries in sorted(makers.keys() - self.made_by.keys() - {self._libraries}):
-            log.info("Some cached answers were made with %s. Installed now: %s.", libraries, self._libraries)
+            log.info(
+                "Some cached answers were made with %s. Installed now: %s.",
+                libraries,
+                self._libraries,
+            )
         self.made_by += makers
         return {key: answer for key, (answer, _) in entries.items()}
 
     def _keep(self, answers: Mapping[str, Any]) -> None:
         self.made_by[self._libraries] += len(answers)
-        if self.cache.path and not self._unchanged():  # either version of the files may have given these answers
-            log.warning("The model's files have changed since it was opened, so its answers are no longer cached.")
+        if (
+            self.cache.path and not self._unchanged()
+        ):  # either version of the files may have given these answers
+            log.warning(
+                "The model's files have changed since it was opened, so its answers are no longer cached."
+            )
             self.cache = CallCache(None)
         self.cache.put({key: [answer, self._libraries] for key, answer in answers.items()})
 
@@ -103,9 +119,16 @@ class ScorerCalls(Calls):
             return {}
         new_key = {Calls._key(self, kind, request): key for key, request in requests.items()}
         old = {new_key[key]: answer for key, answer in self.cache.get(list(new_key)).items()}
-        entries = {key: [answer, UNRECORDED] for key, answer in old.items() if self._still_right(kind, requests[key])}
+        entries = {
+            key: [answer, UNRECORDED]
+            for key, answer in old.items()
+            if self._still_right(kind, requests[key])
+        }
         if outdated := len(old) - len(entries):
-            log.info("%d cached answers of an earlier release may differ now, and are computed again.", outdated)
+            log.info(
+                "%d cached answers of an earlier release may differ now, and are computed again.",
+                outdated,
+            )
         if entries:
             self.cache.put(entries)
         return entries
@@ -113,4 +136,6 @@ class ScorerCalls(Calls):
 
 def progress(name: str, total: int, items: Iterable[Any] | None = None, done: int = 0) -> tqdm:
     """A bar for long work, over `items` if they are given. In a log, it is drawn less often."""
-    return tqdm(items, name, total, initial=done, delay=1, mininterval=0.2 if sys.stderr.isatty() else 10)
+    return tqdm(
+        items, name, total, initial=done, delay=1, mininterval=0.2 if sys.stderr.isatty() else 10
+    )

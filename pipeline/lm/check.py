@@ -60,7 +60,11 @@ def compare(lm: LanguageModel, prompt: str, answers: Sequence[str]) -> Outcome:
         "alone again, after that": [short[:1]],
     }
     scored = {
-        name: [(request, score) for call in some for request, score in zip(call, scorer.score(call), strict=True)]
+        name: [
+            (request, score)
+            for call in some
+            for request, score in zip(call, scorer.score(call), strict=True)
+        ]
         for name, some in calls.items()
     }
     [first] = scorer.score(short[:1], stop=True)
@@ -71,11 +75,18 @@ def compare(lm: LanguageModel, prompt: str, answers: Sequence[str]) -> Outcome:
     exact = lm.spec.backend == "transformers" and lm.spec.dtype == "float32"
     comparisons = []
     for name, results in scored.items():
-        gaps = [(abs(score.logprob - expected[request]), len(score.tokens)) for request, score in results]
-        passed = all(gap <= (TOLERANCE if exact else ROUNDED_TOLERANCE * tokens) for gap, tokens in gaps)
+        gaps = [
+            (abs(score.logprob - expected[request]), len(score.tokens))
+            for request, score in results
+        ]
+        passed = all(
+            gap <= (TOLERANCE if exact else ROUNDED_TOLERANCE * tokens) for gap, tokens in gaps
+        )
         longest = max(sum(map(len, scorer.text.split(*request))) for request, _ in results)
         comparisons.append(Comparison(name, longest, max(gap for gap, _ in gaps), passed))
-    return Outcome(takes_tree, comparisons, first.token_logprobs, first.logprob_ended - first.logprob)
+    return Outcome(
+        takes_tree, comparisons, first.token_logprobs, first.logprob_ended - first.logprob
+    )
 
 
 def token_lines(lm: LanguageModel, prompt: str, answer: str, outcome: Outcome) -> Iterator[str]:
@@ -85,11 +96,17 @@ def token_lines(lm: LanguageModel, prompt: str, answer: str, outcome: Outcome) -
         before, after = text.vocabulary.frame()
         head = (*before, *head[: head.index(DECODER)], *after)
     lead = tuple(token for token, _ in text.vocabulary.decoder_lead)
-    for title, tokens in [("The prompt, which is not scored:", head), ("The decoder begins with:", lead)]:
+    for title, tokens in [
+        ("The prompt, which is not scored:", head),
+        ("The decoder begins with:", lead),
+    ]:
         yield from [title] * bool(tokens)
         yield from (f"  {_shown(lm, token)}" for token in tokens)
     yield "The answer, with each token's log-probability:"
-    yield from (f"  {_shown(lm, token):<32} {x:8.3f}" for token, x in zip(tail, outcome.logprobs, strict=True))
+    yield from (
+        f"  {_shown(lm, token):<32} {x:8.3f}"
+        for token, x in zip(tail, outcome.logprobs, strict=True)
+    )
     yield f"  {'':>7} {'and then any stop':<24} {outcome.stop_logprob:8.3f}"
 
 
@@ -101,11 +118,15 @@ def boundary_lines(lm: LanguageModel, prompt: str) -> Iterator[str]:
     if template and not (text.vocabulary.encoder_decoder or text.vocabulary.frames_chats):
         yield "  Whatever the chat template writes. Nothing is added to it."
     elif boundaries.lead:
-        yield from _reasons(lm, [(token, "the tokenizer puts it before every text") for token in boundaries.lead])
+        yield from _reasons(
+            lm, [(token, "the tokenizer puts it before every text") for token in boundaries.lead]
+        )
     else:
         yield "  No start token is added, since the tokenizer adds none."
     if boundaries.start and not boundaries.lead and not text.vocabulary.encoder_decoder:
-        yield from _reasons(lm, [(boundaries.start[0], f"stands for an empty prompt: {boundaries.start[1]}")])
+        yield from _reasons(
+            lm, [(boundaries.start[0], f"stands for an empty prompt: {boundaries.start[1]}")]
+        )
 
     yield "Start of an answer:"
     if text.vocabulary.encoder_decoder:
@@ -121,7 +142,9 @@ def boundary_lines(lm: LanguageModel, prompt: str) -> Iterator[str]:
     yield from _reasons(lm, boundaries.named_ends)
     for token in sorted({token for token, _ in text.vocabulary.ends} - {*boundaries.ends}):
         yield f"  {_shown(lm, token):<32} is left out, since the model has no weights for it"
-    marks = [repr(text.decode([token])) for token in boundaries.stops if token not in boundaries.ends]
+    marks = [
+        repr(text.decode([token])) for token in boundaries.stops if token not in boundaries.ends
+    ]
     shortest = ", ".join(sorted(marks, key=len)[:_STOPS_SHOWN])
     yield f"  An utterance also ends at {len(marks):,} tokens with a full stop or a line break: {shortest}"
     for ending in text.long_stops(prompt):
@@ -134,14 +157,18 @@ def _lengthened(lm: LanguageModel, prompt: str, answer: str) -> str:
     wanted = window + _PAST_WINDOW if window and window < LONGEST else LONG
     lines, filler = 0, ""
     while len(lm.text.split(filler + prompt, "")[0]) < wanted and lines < wanted:
-        more = "".join(f"Line {n} is no part of the game.\n" for n in range(lines, lines + 1 + lines // 16))
+        more = "".join(
+            f"Line {n} is no part of the game.\n" for n in range(lines, lines + 1 + lines // 16)
+        )
         if not lm.fits(filler + more + prompt, answer):
             break
         lines, filler = lines + more.count("\n"), filler + more
     return filler + prompt
 
 
-def _plain_logprobs(lm: LanguageModel, requests: Sequence[Request]) -> Iterator[tuple[Request, float]]:
+def _plain_logprobs(
+    lm: LanguageModel, requests: Sequence[Request]
+) -> Iterator[tuple[Request, float]]:
     plain = lm.source.plain_pass(lm.compute)
     for request in requests:
         head, tail = lm.text.split(*request)

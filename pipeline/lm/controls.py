@@ -12,8 +12,12 @@ from itertools import pairwise
 from pipeline.lm.backend import Vocabulary
 
 MARK = "\ufdd0"  # a noncharacter, which Unicode keeps for programs' own use
-REMEMBERED_TEXTS = 2**17  # the same tens of thousands of continuations may follow one prompt after another
-_AS_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # some tokenizers read full-width letters so
+REMEMBERED_TEXTS = (
+    2**17
+)  # the same tens of thousands of continuations may follow one prompt after another
+_AS_ASCII = {
+    code + 0xFEE0: code for code in range(0x21, 0x7F)
+}  # some tokenizers read full-width letters so
 
 
 def unmarked(text: str) -> str:
@@ -29,12 +33,17 @@ class Controls:
         markup = {
             spelling: token
             for spelling, token in vocabulary.added.items()
-            if spelling.startswith("<|") or (spelling[:1] in "<[" and spelling in (vocabulary.template or ""))
+            if spelling.startswith("<|")
+            or (spelling[:1] in "<[" and spelling in (vocabulary.template or ""))
         }
-        self.tokens = {x: token for x, token in (vocabulary.special | markup).items() if len(x.strip()) > 1}
+        self.tokens = {
+            x: token for x, token in (vocabulary.special | markup).items() if len(x.strip()) > 1
+        }
         longest_first = sorted(self.tokens, key=len, reverse=True)
         self._spelling = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
-        self._never_text = {token for spelling, token in self.tokens.items() if "unk" not in spelling.lower()}
+        self._never_text = {
+            token for spelling, token in self.tokens.items() if "unk" not in spelling.lower()
+        }
         self.literal = lru_cache(REMEMBERED_TEXTS)(self._literal)
 
     def encode(self, text: str, label: bool = False) -> list[int]:
@@ -59,7 +68,9 @@ class Controls:
 
     def _literal(self, text: str) -> str:
         # This goes round again where two spellings overlap.
-        while cuts := [match.start() + 1 for match in self._spelling.finditer(text.translate(_AS_ASCII))]:
+        while cuts := [
+            match.start() + 1 for match in self._spelling.finditer(text.translate(_AS_ASCII))
+        ]:
             text = MARK.join(text[start:end] for start, end in pairwise([0, *cuts, len(text)]))
         return text
 
@@ -73,12 +84,18 @@ class Controls:
         if self._never_text.intersection(tokens):
             # The token is also a piece of the ordinary vocabulary, so its spelling has to be cut in two.
             parts = stretch.split(MARK)
-            tokens = [x for n, part in enumerate(parts) for x in self._as_text(part, begins_text and not n)]
+            tokens = [
+                x
+                for n, part in enumerate(parts)
+                for x in self._as_text(part, begins_text and not n)
+            ]
         return encode(control) + tokens
 
     def _as_text(self, text: str, begins_text: bool) -> list[int]:
         for anchor in () if begins_text else ("\n", "0"):
-            before, both = (self._vocabulary.encode(x, controls=False) for x in (anchor, anchor + text))
+            before, both = (
+                self._vocabulary.encode(x, controls=False) for x in (anchor, anchor + text)
+            )
             if before and both[: len(before)] == before:
                 return both[len(before) :]
         return self._vocabulary.encode(text, controls=False)

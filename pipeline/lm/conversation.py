@@ -29,12 +29,19 @@ def checked_turns(message: str | Sequence[Message], system: str | None = None) -
     turns = [] if system is None else [("system", system)]
     for number, one in enumerate(message, 1):
         if not isinstance(one, Mapping) or set(one) != {"role", "content"}:
-            raise UserError(f"Message {number} must have a role, a content and no more, and is {one!r:.80}.", _HINT)
+            raise UserError(
+                f"Message {number} must have a role, a content and no more, and is {one!r:.80}.",
+                _HINT,
+            )
         role, content = one["role"], one["content"]
         if role not in ROLES:
-            raise UserError(f"Message {number} has the role {role!r:.80}.", f"The roles are {', '.join(ROLES)}.")
+            raise UserError(
+                f"Message {number} has the role {role!r:.80}.", f"The roles are {', '.join(ROLES)}."
+            )
         if not isinstance(content, str):
-            raise UserError(f"The content of message {number} is {content!r:.80}.", "Give a string.")
+            raise UserError(
+                f"The content of message {number} is {content!r:.80}.", "Give a string."
+            )
         if role == "system" and turns:
             raise UserError(
                 f"Message {number} is a system message that does not begin the conversation.",
@@ -43,7 +50,8 @@ def checked_turns(message: str | Sequence[Message], system: str | None = None) -
         turns.append((role, content))
     if not turns or turns[-1][0] != "user":
         raise UserError(
-            "A conversation must end with a user's message.", "To open the model's answer, give a `prefill`."
+            "A conversation must end with a user's message.",
+            "To open the model's answer, give a `prefill`.",
         )
     return turns
 
@@ -56,9 +64,12 @@ def messages_of(question: Question) -> list[Message]:
     """
     for turn in question.earlier:
         if not isinstance(turn, tuple | list) or len(turn) != 2:
-            raise UserError(f"A question's earlier turn is {turn!r:.80}.", "Give (role, content) pairs.")
+            raise UserError(
+                f"A question's earlier turn is {turn!r:.80}.", "Give (role, content) pairs."
+            )
     messages: list[Message] = [
-        {"role": role, "content": content} for role, content in (*question.earlier, ("user", question.text))
+        {"role": role, "content": content}
+        for role, content in (*question.earlier, ("user", question.text))
     ]
     checked_turns(messages)
     return messages

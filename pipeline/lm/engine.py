@@ -32,7 +32,9 @@ class Engine:
         self.backend = backend
         self.pass_tokens = pass_tokens
 
-    def score(self, requests: Sequence[tuple[Tokens, Tokens]], stops: Tokens = ()) -> list[list[float]]:
+    def score(
+        self, requests: Sequence[tuple[Tokens, Tokens]], stops: Tokens = ()
+    ) -> list[list[float]]:
         """Log-probabilities of each continuation's tokens and then, given `stops`, of any one of those."""
         lengths = [len(prompt) + len(tail) for prompt, tail in requests]
         return self._on_each_side(requests, lengths, lambda some: self._score(some, stops))
@@ -42,7 +44,8 @@ class Engine:
         whole = stops or self.backend.switch
         tree = TokenTree([prompt + (tail if whole else tail[:-1]) for prompt, tail in requests])
         paths = [
-            tree.path(tip)[len(prompt) - 1 :].tolist() for tip, (prompt, _) in zip(tree.tips, requests, strict=True)
+            tree.path(tip)[len(prompt) - 1 :].tolist()
+            for tip, (prompt, _) in zip(tree.tips, requests, strict=True)
         ]
         asked: dict[int, set[int]] = defaultdict(set)
         for path, (_, tail) in zip(paths, requests, strict=True):
@@ -50,12 +53,18 @@ class Engine:
                 asked[node].add(token)
         found = self._read(tree, [node for path in paths for node in path], _picker(asked, stops))
         return [
-            [found[node][token] for node, token in zip(path, (*tail, None) if stops else tail, strict=False)]
+            [
+                found[node][token]
+                for node, token in zip(path, (*tail, None) if stops else tail, strict=False)
+            ]
             for path, (_, tail) in zip(paths, requests, strict=True)
         ]
 
     def score_likely(
-        self, requests: Sequence[tuple[Tokens, Sequence[Tokens], Sequence[Tokens]]], stops: Tokens, floor: float
+        self,
+        requests: Sequence[tuple[Tokens, Sequence[Tokens], Sequence[Tokens]]],
+        stops: Tokens,
+        floor: float,
     ) -> list[tuple[dict[int, float], float]]:
         """For each request, the scores of the continuations that stay above a floor, and the probability pruned.
 
@@ -67,7 +76,9 @@ class Engine:
 
         def grow(trees: Sequence[PrunedTree]) -> list[Any]:
             last_prompt = max(tree.prompt for tree in trees)
-            while live := [(tree.prompt + x.tokens, x.onward) for tree in trees for x in tree.frontier]:
+            while live := [
+                (tree.prompt + x.tokens, x.onward) for tree in trees for x in tree.frontier
+            ]:
                 level = self._tree_keeping([sequence for sequence, _ in live], last_prompt)
                 tips = level.tips[: len(live)]
                 asked: dict[int, set[int]] = defaultdict(set)
@@ -83,14 +94,25 @@ class Engine:
         return self._on_each_side(trees, [len(tree.prompt) for tree in trees], grow)
 
     def _pruned_tree(
-        self, prompt: Tokens, tails: Sequence[Tokens], endings: Sequence[Tokens], stops: Tokens, floor: float
+        self,
+        prompt: Tokens,
+        tails: Sequence[Tokens],
+        endings: Sequence[Tokens],
+        stops: Tokens,
+        floor: float,
     ) -> PrunedTree:
         """A continuation that crosses the back end's `switch` shares no node with its prompt, so it is scored whole."""
         switch, longest_ending = self.backend.switch, max(map(len, endings), default=0)
         room = switch - len(prompt) - longest_ending if switch and len(prompt) <= switch else np.inf
-        tree = PrunedTree(prompt, {n: tail for n, tail in enumerate(tails) if len(tail) <= room}, endings, floor)
+        tree = PrunedTree(
+            prompt, {n: tail for n, tail in enumerate(tails) if len(tail) <= room}, endings, floor
+        )
         crossing = {n: tail for n, tail in enumerate(tails) if len(tail) > room}
-        rows = iter(self.score([(prompt, tail + x) for tail in crossing.values() for x in [(), *endings]], stops))
+        rows = iter(
+            self.score(
+                [(prompt, tail + x) for tail in crossing.values() for x in [(), *endings]], stops
+            )
+        )
         for number, tail in crossing.items():
             *logprobs, stop = next(rows)
             long_stops = [sum(next(rows)[len(tail) : -1]) for _ in endings]
@@ -118,8 +140,13 @@ class Engine:
             live = [beam.tokens for beams in searches for beam in beams if not beam.finished]
             if not live:
                 break
-            after = dict(zip(live, self._after([prompt + tokens for tokens in live], best), strict=True))
-            searches = [_advance(beams, after, width) for beams, (_, width) in zip(searches, starts, strict=True)]
+            after = dict(
+                zip(live, self._after([prompt + tokens for tokens in live], best), strict=True)
+            )
+            searches = [
+                _advance(beams, after, width)
+                for beams, (_, width) in zip(searches, starts, strict=True)
+            ]
         return [(beam.tokens, beam.finished) for beams in searches for beam in beams]
 
     def sample(
@@ -133,7 +160,9 @@ class Engine:
         for step in range(steps):
             sequences = [requests[i][0] + answers[i] for i in live]
             rows = self._after(sequences, lambda _, logprobs: list(logprobs.cpu()), last_prompt)
-            chosen = {i: draw(row, temperature, draws[i][step]) for i, row in zip(live, rows, strict=True)}
+            chosen = {
+                i: draw(row, temperature, draws[i][step]) for i, row in zip(live, rows, strict=True)
+            }
             live = [i for i in live if chosen[i] not in ends]
             for i in live:
                 answers[i] += (chosen[i],)
@@ -148,7 +177,9 @@ class Engine:
         assert isinstance(backend, Embedder)
 
         def states(some: Sequence[Tokens]) -> list[Any]:
-            return self._within_memory(lambda: [x.tolist() for x in backend.mean_states(some, self.pass_tokens)])
+            return self._within_memory(
+                lambda: [x.tolist() for x in backend.mean_states(some, self.pass_tokens)]
+            )
 
         return self._on_each_side(sequences, list(map(len, sequences)), states)
 
@@ -160,7 +191,9 @@ class Engine:
         """What the check at load decided."""
         return self.backend.takes_tree
 
-    def _on_each_side(self, items: Sequence[Any], lengths: Sequence[int], work: Callable[..., list[Any]]) -> list[Any]:
+    def _on_each_side(
+        self, items: Sequence[Any], lengths: Sequence[int], work: Callable[..., list[Any]]
+    ) -> list[Any]:
         """`work` on the items up to the back end's `switch` in length, and apart from them on the longer ones."""
         sides: dict[bool, list[int]] = defaultdict(list)
         for index, length in enumerate(lengths):
@@ -171,7 +204,10 @@ class Engine:
         return [results[index] for index in range(len(items))]
 
     def _after(
-        self, sequences: Sequence[Tokens], reduce: Callable[[Nodes, Tensor], list[Any]], keep: Tokens = ()
+        self,
+        sequences: Sequence[Tokens],
+        reduce: Callable[[Nodes, Tensor], list[Any]],
+        keep: Tokens = (),
     ) -> list[Any]:
         """What `reduce` keeps of the distribution that follows each sequence. `keep` is as in `_tree_keeping`."""
 
@@ -205,7 +241,9 @@ class Engine:
             for logits in self.backend.logits(tree, wanted, self.pass_tokens):
                 logprobs = logits.float().log_softmax(-1)
                 if logprobs[:, 0].isnan().any():
-                    raise UserError("The model gave NaN logits.", "Try model.dtype=float32, or other weights.")
+                    raise UserError(
+                        "The model gave NaN logits.", "Try model.dtype=float32, or other weights."
+                    )
                 rows += reduce(wanted[len(rows) : len(rows) + len(logits)], logprobs)
             return rows
 
@@ -231,10 +269,16 @@ class Engine:
 def is_out_of_memory(error: Exception) -> bool:
     """CUDA has an error type for it; the CPU and MPS allocators only say so."""
     text = str(error).lower()
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "out of memory" in text or "allocate" in text
+    return (
+        isinstance(error, MemoryError | torch.OutOfMemoryError)
+        or "out of memory" in text
+        or "allocate" in text
+    )
 
 
-def _picker(asked: Mapping[int, Collection[int]], stops: Tokens) -> Callable[[Nodes, Tensor], list[Any]]:
+def _picker(
+    asked: Mapping[int, Collection[int]], stops: Tokens
+) -> Callable[[Nodes, Tensor], list[Any]]:
     """What keeps, at each node, the log-probabilities of the tokens asked for there and of a stop."""
 
     def pick(nodes: Nodes, logprobs: Tensor) -> list[Next]:
@@ -257,10 +301,15 @@ def _advance(beams: list[_Beam], after: dict[Tokens, Any], width: int) -> list[_
     for beam in beams:
         stop, logprobs, tokens = (0.0, [], []) if beam.finished else after[beam.tokens]
         options.append((beam.logprob + stop, beam, None))
-        options += [(beam.logprob + logprob, beam, token) for logprob, token in zip(logprobs, tokens, strict=True)]
+        options += [
+            (beam.logprob + logprob, beam, token)
+            for logprob, token in zip(logprobs, tokens, strict=True)
+        ]
     options.sort(key=lambda option: -option[0])
     return [
-        _Beam(logprob, beam.tokens, True) if token is None else _Beam(logprob, (*beam.tokens, token))
+        _Beam(logprob, beam.tokens, True)
+        if token is None
+        else _Beam(logprob, (*beam.tokens, token))
         for logprob, beam, token in options[:width]
         if logprob > -np.inf
     ]

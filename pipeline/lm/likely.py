@@ -13,7 +13,9 @@ from pipeline.errors import UserError
 class Likely:
     """What `score_likely` found after one prompt."""
 
-    logprobs: list[float]  # of saying each continuation and ending there, in nats; -inf where it was pruned
+    logprobs: list[
+        float
+    ]  # of saying each continuation and ending there, in nats; -inf where it was pruned
     left_out: float  # the probability of the pruned branches, and so the most that the pruned continuations hold
 
 
@@ -25,7 +27,9 @@ def checked_requests(requests: Iterable[Any], floor: float) -> list[tuple[str, l
         floor: A probability.
     """
     if not isinstance(floor, Real) or not 0 <= floor <= 1:
-        raise UserError(f"The floor is {floor!r:.80}.", "Give a probability from 0 to 1, such as 1e-4.")
+        raise UserError(
+            f"The floor is {floor!r:.80}.", "Give a probability from 0 to 1, such as 1e-4."
+        )
     checked = []
     for request in requests:
         match request:
@@ -34,7 +38,9 @@ def checked_requests(requests: Iterable[Any], floor: float) -> list[tuple[str, l
                 if all(isinstance(text, str) for text in continuations):
                     checked.append((prompt, continuations, float(floor)))
                     continue
-        raise UserError(f"score_likely takes a list of (prompt, list of continuations), and got {request!r:.80}.")
+        raise UserError(
+            f"score_likely takes a list of (prompt, list of continuations), and got {request!r:.80}."
+        )
     return checked
 
 
@@ -45,7 +51,10 @@ def packed(logprobs: dict[int, float], left_out: float) -> list[Any]:
         logprobs: The scores of the continuations that were reached, by their numbers.
         left_out: As in `Likely`.
     """
-    return [sorted([number, logprob] for number, logprob in logprobs.items() if logprob > -math.inf), left_out]
+    return [
+        sorted([number, logprob] for number, logprob in logprobs.items() if logprob > -math.inf),
+        left_out,
+    ]
 
 
 def unpacked(answer: Sequence[Any], size: int) -> Likely:

@@ -77,7 +77,9 @@ class FirstVersion:
 
     @cached_property
     def _ends(self) -> set[int]:
-        return {token for token, where in self._vocabulary.ends if not where.endswith(" in config.json")}
+        return {
+            token for token, where in self._vocabulary.ends if not where.endswith(" in config.json")
+        }
 
     @property
     def _same_ends(self) -> bool:
@@ -85,13 +87,17 @@ class FirstVersion:
 
     @cached_property
     def _same_stops(self) -> bool:
-        marks = {token for token, text in enumerate(self._vocabulary.pieces()) if _STOP_TOKEN.match(text)}
+        marks = {
+            token for token, text in enumerate(self._vocabulary.pieces()) if _STOP_TOKEN.match(text)
+        }
         return marks | self._ends == {*self._text.stops}
 
     def _same_with_images(self, request: Sequence[Any]) -> bool:
         """A question about images is cached by its message, so its prompt must not have changed."""
         return (
-            self._vocabulary.family in _TRUSTED_WITH_IMAGES and self._is_text(str(request)) and self._same_image_prompt
+            self._vocabulary.family in _TRUSTED_WITH_IMAGES
+            and self._is_text(str(request))
+            and self._same_image_prompt
         )
 
     @cached_property
@@ -114,14 +120,18 @@ class FirstVersion:
     def _same_tokens(self, prompt: str, continuation: str) -> bool:
         head = prompt.rstrip(" ")
         tail = prompt[len(head) :] + continuation if continuation else ""
-        return (self._prompt(head), self._continuation(tail)) == self._text.split(prompt, continuation)
+        return (self._prompt(head), self._continuation(tail)) == self._text.split(
+            prompt, continuation
+        )
 
     def _encode_prompt(self, text: str) -> Tokens:
         vocabulary = self._vocabulary
         tokens = tuple(vocabulary.encode(text))
         if vocabulary.encoder_decoder:
             return (*tokens, DECODER)
-        own = [token for token, where in vocabulary.starts + vocabulary.ends if "json" not in where][:1]
+        own = [
+            token for token, where in vocabulary.starts + vocabulary.ends if "json" not in where
+        ][:1]
         adds_start = bool(own) and vocabulary.frame()[0][:1] == own
         return tokens if tokens and not (adds_start and tokens[0] != own[0]) else (*own, *tokens)
 

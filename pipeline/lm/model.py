@@ -25,8 +25,9 @@ from pipeline.lm.tree import Tokens, passes, shared_length
 TOKENISED_AT_ONCE = 4096  # requests; bounds the memory that token ids take
 SAMPLED_AT_ONCE = 64
 TREES_AT_ONCE = 512  # requests of `score_likely` that are tokenised together
-GROWN_AT_ONCE = {"transformers": 24, "llama.cpp": 8}  # of those; llama.cpp holds only 128 branches between passes
-PASSES_AT_ONCE = 4  # of prompts to answer or embed, since a pass attends over all that its batch holds
+PASSES_AT_ONCE = (
+    4  # of prompts to answer or embed, since a pass attends over all that its batch holds
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ class Score:
     def logprob_ended(self) -> float:
         """The log-probability of saying the continuation and ending there."""
         if self.stop_logprob is None:
-            raise UserError("This score does not cover the stop mark.", "Ask for it with score(..., stop=True).")
+            raise UserError(
+                "This score does not cover the stop mark.", "Ask for it with score(..., stop=True)."
+            )
         return self.logprob + self.stop_logprob
 
 
@@ -65,14 +68,27 @@ class LanguageModel:
         self.spec, self.compute = spec, compute
         files = file_states(spec)  # before they are hashed
         self.source = locate(spec, cache)
-        self._runner = Cluster(self.source, compute) if compute.workers else Local(self.source, compute, cache)
-        identity = [spec.backend, self.source.revision, spec.dtype, *["own code"] * spec.remote_code]
+        self._runner = (
+            Cluster(self.source, compute) if compute.workers else Local(self.source, compute, cache)
+        )
+        identity = [
+            spec.backend,
+            self.source.revision,
+            spec.dtype,
+            *["own code"] * spec.remote_code,
+        ]
         # Nothing here refers back to `self`, so that dropping a model frees its weights at once.
         still_right, libraries = FirstVersion(self.source).still_right, self.source.libraries
-        self.calls = ScorerCalls(cache, identity, libraries, still_right, lambda: file_states(spec) == files)
+        self.calls = ScorerCalls(
+            cache, identity, libraries, still_right, lambda: file_states(spec) == files
+        )
 
     def score(
-        self, pairs: Sequence[tuple[str, str]], *, stop: bool = False, names: Sequence[str] | None = None
+        self,
+        pairs: Sequence[tuple[str, str]],
+        *,
+        stop: bool = False,
+        names: Sequence[str] | None = None,
     ) -> list[Score]:
         """Score each (prompt, continuation) as given: no template, space or end marker is added.
 
@@ -85,8 +101,14 @@ class LanguageModel:
         """
         pairs = list(pairs)
         for pair in pairs:
-            if isinstance(pair, str) or len(pair) != 2 or not all(isinstance(text, str) for text in pair):
-                raise UserError(f"score takes a list of (prompt, continuation) strings, and got {pair!r:.80}.")
+            if (
+                isinstance(pair, str)
+                or len(pair) != 2
+                or not all(isinstance(text, str) for text in pair)
+            ):
+                raise UserError(
+                    f"score takes a list of (prompt, continuation) strings, and got {pair!r:.80}."
+                )
 
         def compute(todo: list[int]) -> Iterator[Batch]:
             todo.sort(key=lambda i: tuple(pairs[i]))
@@ -96,9 +118,13 @@ class LanguageModel:
                 yield from self._score({i: pairs[i] for i in some}, named, stop)
 
         answers = self.calls.answer("score with stop" if stop else "score", pairs, compute)
-        return [Score(list(tokens), x[: len(tokens)], x[-1] if stop else None) for tokens, x in answers]
+        return [
+            Score(list(tokens), x[: len(tokens)], x[-1] if stop else None) for tokens, x in answers
+        ]
 
-    def score_likely(self, requests: Sequence[tuple[str, Sequence[str]]], floor: float) -> list[Likely]:
+    def score_likely(
+        self, requests: Sequence[tuple[str, Sequence[str]]], floor: float
+    ) -> list[Likely]:
         """Score many utterances after each prompt, without computing the unlikely ones.
 
         Args:
@@ -110,24 +136,41 @@ class LanguageModel:
         def compute(todo: list[int]) -> Iterator[Batch]:
             todo.sort(key=lambda i: asked[i][0])
             for first in range(0, len(todo), TREES_AT_ONCE):
-                trees = {i: self._tree(*asked[i][:2], f"Request {i + 1}") for i in todo[first : first + TREES_AT_ONCE]}
-                batches = self._runs({i: tree[0] for i, tree in trees.items()}, GROWN_AT_ONCE[self.spec.backend])
+                trees = {
+                    i: self._tree(*asked[i][:2], f"Request {i + 1}")
+                    for i in todo[first : first + TREES_AT_ONCE]
+                }
+                batches = self._runs(
+                    {i: tree[0] for i, tree in trees.items()}, self.source.driver.trees_at_once
+                )
                 jobs = [([trees[i] for i in batch], self.text.stops, floor) for batch in batches]
                 for n, results in self.map("engine.score_likely", jobs):
-                    yield [(i, packed(*result)) for i, result in zip(batches[n], results, strict=True)]
+                    yield [
+                        (i, packed(*result)) for i, result in zip(batches[n], results, strict=True)
+                    ]
 
         answers = self.calls.answer("score likely", asked, compute)
-        return [unpacked(answer, len(request[1])) for answer, request in zip(answers, asked, strict=True)]
+        return [
+            unpacked(answer, len(request[1]))
+            for answer, request in zip(answers, asked, strict=True)
+        ]
 
-    def search(self, prompts: Sequence[str], starts: Mapping[str, int], max_tokens: int) -> list[Beams]:
+    def search(
+        self, prompts: Sequence[str], starts: Mapping[str, int], max_tokens: int
+    ) -> list[Beams]:
         """Beam search after each prompt, from each start word with its own width, to the first stop mark."""
 
         def compute(todo: list[int]) -> Iterator[Batch]:
             todo.sort(key=prompts.__getitem__)
             jobs = []
             for i in todo:
-                splits = [self._tokens(prompts[i], self.literal(x), max_tokens, f"Prompt {i + 1}") for x in starts]
-                widths = [(tail, width) for (_, tail), width in zip(splits, starts.values(), strict=True)]
+                splits = [
+                    self._tokens(prompts[i], self.literal(x), max_tokens, f"Prompt {i + 1}")
+                    for x in starts
+                ]
+                widths = [
+                    (tail, width) for (_, tail), width in zip(splits, starts.values(), strict=True)
+                ]
                 jobs.append((splits[0][0], widths, self.text.stops, max_tokens))
             for n, beams in self.map("engine.search", jobs):
                 decoded = [(self.text.decode(tokens), finished) for tokens, finished in beams]
@@ -139,7 +182,9 @@ class LanguageModel:
         requests = [[prompt, list(starts.items()), max_tokens] for prompt in prompts]
         return [Beams(*answer) for answer in self.calls.answer("beam search", requests, compute)]
 
-    def generate(self, questions: Sequence[Question], max_tokens: int, temperature: float = 0.0) -> list[str]:
+    def generate(
+        self, questions: Sequence[Question], max_tokens: int, temperature: float = 0.0
+    ) -> list[str]:
         """An answer to each question, up to the end of the model's turn or `max_tokens`.
 
         Args:
@@ -148,18 +193,30 @@ class LanguageModel:
             temperature: 0 takes the likeliest token each time.
         """
         if any(question.images for question in questions):
-            raise UserError(f"{self.spec.label} is run on text alone.", "For images, use `lm.vision.seeing`.")
-        prompts = [self.prompt(messages_of(question), prefill=question.prefill) for question in questions]
-        requests = [(prompt, x.seed, max_tokens, temperature) for prompt, x in zip(prompts, questions, strict=True)]
+            raise UserError(
+                f"{self.spec.label} is run on text alone.", "For images, use `lm.vision.seeing`."
+            )
+        prompts = [
+            self.prompt(messages_of(question), prefill=question.prefill) for question in questions
+        ]
+        requests = [
+            (prompt, x.seed, max_tokens, temperature)
+            for prompt, x in zip(prompts, questions, strict=True)
+        ]
 
         def compute(todo: list[int]) -> Iterator[Batch]:
             seeded = {
-                i: (self._tokens(requests[i][0], "", max_tokens, f"Question {i + 1}")[0], int(digest(requests[i]), 16))
+                i: (
+                    self._tokens(requests[i][0], "", max_tokens, f"Question {i + 1}")[0],
+                    int(digest(requests[i]), 16),
+                )
                 for i in todo
             }
             batches = self._runs({i: prompt for i, (prompt, _) in seeded.items()}, SAMPLED_AT_ONCE)
             ends = self.text.boundaries.ends
-            jobs = [([seeded[i] for i in batch], ends, max_tokens, temperature) for batch in batches]
+            jobs = [
+                ([seeded[i] for i in batch], ends, max_tokens, temperature) for batch in batches
+            ]
             for n, answers in self.map("engine.sample", jobs):
                 texts = zip(batches[n], map(self.text.decode, answers), strict=True)
                 yield [(i, _trimmed(text, questions[i].prefill)) for i, text in texts]
@@ -168,20 +225,29 @@ class LanguageModel:
 
     def embed(self, texts: Sequence[str], names: Sequence[str] | None = None) -> list[list[float]]:
         """The mean of the final layer's states over each text's tokens. `names` are what errors call the texts."""
-        if self.spec.backend != "transformers":
-            raise UserError(f"{self.spec.label} does not show its hidden states.", "Use a transformers model.")
+        if self.spec.driver.gives != "weights":
+            raise UserError(
+                f"{self.spec.label} does not show its hidden states.", "Use a transformers model."
+            )
 
         def compute(todo: list[int]) -> Iterator[Batch]:
             tokens = {
-                i: self._tokens(self.literal(texts[i]), "", 0, names[i] if names else f"Text {i + 1}")[0] for i in todo
+                i: self._tokens(
+                    self.literal(texts[i]), "", 0, names[i] if names else f"Text {i + 1}"
+                )[0]
+                for i in todo
             }
             batches = self._runs(tokens)
-            for n, vectors in self.map("engine.embed", [([tokens[i] for i in batch],) for batch in batches]):
+            for n, vectors in self.map(
+                "engine.embed", [([tokens[i] for i in batch],) for batch in batches]
+            ):
                 yield list(zip(batches[n], vectors, strict=True))
 
         return self.calls.answer("embed", texts, compute)
 
-    def prompt(self, message: str | Sequence[Message], system: str | None = None, prefill: str = "") -> str:
+    def prompt(
+        self, message: str | Sequence[Message], system: str | None = None, prefill: str = ""
+    ) -> str:
         """The text after which this model answers: its chat template, or else a plain transcript and cue.
 
         All that is given stays text, even where it spells a control token.
@@ -201,7 +267,9 @@ class LanguageModel:
                 "Leave the prefill out, or put it at the start of each continuation.",
             )
         if self.spec.chat and self.text.template:
-            return self.text.template.conversation([(role, as_text(x)) for role, x in turns], as_text(prefill))
+            return self.text.template.conversation(
+                [(role, as_text(x)) for role, x in turns], as_text(prefill)
+            )
         return f"{self.literal(transcript(turns))}{PLAIN_CUE} {as_text(prefill)}"
 
     def literal(self, text: str) -> str:
@@ -251,17 +319,34 @@ class LanguageModel:
         """The model's way from text to tokens."""
         return Tokeniser(self.source.vocabulary(), self.spec.chat)
 
-    def _score(self, pairs: Mapping[int, tuple[str, str]], names: Mapping[int, str], stop: bool) -> Iterator[Batch]:
+    def _score(
+        self, pairs: Mapping[int, tuple[str, str]], names: Mapping[int, str], stop: bool
+    ) -> Iterator[Batch]:
         """Each pair's pieces and log-probabilities. A stop of several tokens is scored as one more request."""
         if stop:
-            pairs = {i: (prompt, self.literal(utterance)) for i, (prompt, utterance) in pairs.items()}
-        long_stops = {prompt: self.text.long_stops(prompt) if stop else [] for prompt in {x for x, _ in pairs.values()}}
+            pairs = {
+                i: (prompt, self.literal(utterance)) for i, (prompt, utterance) in pairs.items()
+            }
+        long_stops = {
+            prompt: self.text.long_stops(prompt) if stop else []
+            for prompt in {x for x, _ in pairs.values()}
+        }
         endings = {i: long_stops[prompt] for i, (prompt, _) in pairs.items()}
-        requests = {i: self._tokens(*pairs[i], max(map(len, endings[i]), default=0), names[i]) for i in pairs}
+        requests = {
+            i: self._tokens(*pairs[i], max(map(len, endings[i]), default=0), names[i])
+            for i in pairs
+        }
         batches = _batches(requests, stop, self.compute.pass_tokens)
         stops = self.text.stops if stop else ()
         jobs = [
-            ([(requests[i][0], requests[i][1] + ending) for i in batch for ending in [(), *endings[i]]], stops)
+            (
+                [
+                    (requests[i][0], requests[i][1] + ending)
+                    for i in batch
+                    for ending in [(), *endings[i]]
+                ],
+                stops,
+            )
             for batch in batches
         ]
         for n, results in self.map("engine.score", jobs):
@@ -269,18 +354,26 @@ class LanguageModel:
             for i in batches[n]:
                 logprobs, tail = next(rows), requests[i][1]
                 for _ in endings[i]:
-                    logprobs[-1] = float(np.logaddexp(logprobs[-1], sum(next(rows)[len(tail) : -1])))
+                    logprobs[-1] = float(
+                        np.logaddexp(logprobs[-1], sum(next(rows)[len(tail) : -1]))
+                    )
                 answers.append((i, [self.text.pieces(tail), logprobs]))
             yield answers
 
-    def _tree(self, prompt: str, utterances: Sequence[str], name: str) -> tuple[Tokens, list[Tokens], list[Tokens]]:
+    def _tree(
+        self, prompt: str, utterances: Sequence[str], name: str
+    ) -> tuple[Tokens, list[Tokens], list[Tokens]]:
         """The tokens of a prompt, of each utterance after it, and of the stops that take several."""
         endings = self.text.long_stops(prompt)
         more = max(map(len, endings), default=0)
-        tails = [self._tokens(prompt, self.literal(utterance), more, name)[1] for utterance in utterances]
+        tails = [
+            self._tokens(prompt, self.literal(utterance), more, name)[1] for utterance in utterances
+        ]
         return self.text.split(prompt, "")[0], tails, endings
 
-    def _tokens(self, prompt: str, continuation: str, more: int, name: str) -> tuple[Tokens, Tokens]:
+    def _tokens(
+        self, prompt: str, continuation: str, more: int, name: str
+    ) -> tuple[Tokens, Tokens]:
         head, tail = self.text.split(prompt, continuation)
         length, limit = self.text.length(head, len(tail) + more), self.text.vocabulary.limit
         if limit is not None and length > limit:
@@ -302,7 +395,9 @@ def _trimmed(answer: str, prefill: str) -> str:
     return answer.rstrip() if prefill[-1:].strip() else answer.strip()
 
 
-def _batches(requests: Mapping[int, tuple[Tokens, Tokens]], stop: bool, size: int) -> list[list[int]]:
+def _batches(
+    requests: Mapping[int, tuple[Tokens, Tokens]], stop: bool, size: int
+) -> list[list[int]]:
     """Runs of requests, in the tree's order, that each add about one pass of new nodes."""
     batches: list[list[int]] = []
     previous: Tokens = ()

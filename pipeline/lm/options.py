@@ -9,8 +9,8 @@ import scipy
 from numpy.typing import NDArray
 
 from pipeline.lm.model import LanguageModel
-from pipeline.lm.server import ChatServer
 from pipeline.lm.spec import Question
+from pipeline.lm.text_model import TextModel
 
 ANSWER_TOKENS = 16
 
@@ -19,12 +19,16 @@ ANSWER_TOKENS = 16
 class Pick:
     """How a model answered one question."""
 
-    probs: NDArray[np.float64]  # of each option; from an answer, 0 or 1, or all NaN if it is unreadable
+    probs: NDArray[
+        np.float64
+    ]  # of each option; from an answer, 0 or 1, or all NaN if it is unreadable
     answer: str | None = None
 
 
 def pick(
-    model: LanguageModel | ChatServer, asked: Sequence[tuple[str, int]], names: Sequence[str] | None = None
+    model: LanguageModel | TextModel,
+    asked: Sequence[tuple[str, int]],
+    names: Sequence[str] | None = None,
 ) -> list[Pick]:
     """Have a model choose among numbered options. No answer depends on what else is asked.
 
@@ -35,16 +39,22 @@ def pick(
     """
     if not isinstance(model, LanguageModel):
         answers = model.generate([Question(message) for message, _ in asked], ANSWER_TOKENS)
-        return [read_number(answer, count) for answer, (_, count) in zip(answers, asked, strict=True)]
+        return [
+            read_number(answer, count) for answer, (_, count) in zip(answers, asked, strict=True)
+        ]
     prompts = [model.prompt(message) for message, _ in asked]
-    options = [(n, str(number + 1)) for n, (_, count) in enumerate(asked) for number in range(count)]
+    options = [
+        (n, str(number + 1)) for n, (_, count) in enumerate(asked) for number in range(count)
+    ]
     # Among ten or more options, a number must be followed by a stop, or 1 would count 10 as well.
     needs_stop = [count > 9 for _, count in asked]
     logprobs: list[list[float]] = [[] for _ in asked]
     for stop in set(needs_stop):
         alike = [(n, option) for n, option in options if needs_stop[n] == stop]
         requests = [(prompts[n], option) for n, option in alike]
-        scores = model.score(requests, stop=stop, names=[names[n] for n, _ in alike] if names else None)
+        scores = model.score(
+            requests, stop=stop, names=[names[n] for n, _ in alike] if names else None
+        )
         for (n, _), score in zip(alike, scores, strict=True):
             logprobs[n].append(score.logprob_ended if stop else score.logprob)
     return [Pick(scipy.special.softmax(of_options)) for of_options in logprobs]

@@ -54,7 +54,10 @@ class Probe:
         """Whether the model takes a tree. Raises if it cannot be scored even without one."""
         sequences, rows = self._sequences()
         try:
-            expected = [plain(sequence, count).float() for sequence, count in zip(sequences, rows, strict=True)]
+            expected = [
+                plain(sequence, count).float()
+                for sequence, count in zip(sequences, rows, strict=True)
+            ]
             # A sequence of the same length is rounded in the same way, so any change in its first rows is a leak.
             kept = len(sequences[0]) - rows[0] + 2
             changed = sequences[0][:kept] + tuple(self._ids(len(sequences[0]) - kept, seed=1))
@@ -67,7 +70,9 @@ class Probe:
                 "Choose a causal or encoder-decoder language model.",
             ) from error
         if not all(x.logsumexp(-1).isfinite().all() for x in expected):
-            raise UserError("The model gave NaN logits.", "Try model.dtype=float32, or other weights.")
+            raise UserError(
+                "The model gave NaN logits.", "Try model.dtype=float32, or other weights."
+            )
         if gap(expected[0][:2], early) > tolerance:
             raise sees_later_tokens(self.label)
 
@@ -81,15 +86,23 @@ class Probe:
             )
         return False
 
-    def _gap_in_company(self, backend: Backend, sequences: list[Tokens], expected: list[Tensor]) -> float:
+    def _gap_in_company(
+        self, backend: Backend, sequences: list[Tokens], expected: list[Tensor]
+    ) -> float:
         """A tree takes two passes here, so that its keys and values are tried too."""
         tree = TokenTree(sequences)
-        nodes = np.concatenate([tree.path(tip)[-len(x) :] for tip, x in zip(tree.tips, expected, strict=True)])
+        nodes = np.concatenate(
+            [tree.path(tip)[-len(x) :] for tip, x in zip(tree.tips, expected, strict=True)]
+        )
         wanted, row_of = np.unique(nodes, return_inverse=True)
         pass_tokens = len(tree) // 2 + 1 if backend.takes_tree else len(tree) * len(sequences)
         try:
-            scored = torch.cat([rows.float().clone() for rows in backend.logits(tree, wanted, pass_tokens)])
-        except Exception as error:  # a model that cannot take a mask, a cache or a batch may fail in any way
+            scored = torch.cat(
+                [rows.float().clone() for rows in backend.logits(tree, wanted, pass_tokens)]
+            )
+        except (
+            Exception
+        ) as error:  # a model that cannot take a mask, a cache or a batch may fail in any way
             if is_out_of_memory(error):
                 raise
             log.debug("Scoring in company failed: %r", error)
@@ -101,11 +114,17 @@ class Probe:
         vocabulary = self.vocabulary
         half = max(2, min(_TRUNK, min(vocabulary.window or 10**9, vocabulary.limit or 10**9) // 2))
         trunk = tuple(self._ids(half, seed=2)) + (DECODER,) * vocabulary.encoder_decoder
-        tails = [tuple(self._ids(min(half, length), seed=3 + n)) for n, length in enumerate(_BRANCHES)]
-        return [trunk + tail for tail in tails], [len(x) + (1 if vocabulary.encoder_decoder else half) for x in tails]
+        tails = [
+            tuple(self._ids(min(half, length), seed=3 + n)) for n, length in enumerate(_BRANCHES)
+        ]
+        return [trunk + tail for tail in tails], [
+            len(x) + (1 if vocabulary.encoder_decoder else half) for x in tails
+        ]
 
     def _ids(self, count: int, seed: int) -> list[int]:
-        ordinary = sorted({*range(min(self.vocabulary.size, _LOW_IDS))} - {*self.vocabulary.special.values()})
+        ordinary = sorted(
+            {*range(min(self.vocabulary.size, _LOW_IDS))} - {*self.vocabulary.special.values()}
+        )
         return [int(token) for token in np.random.default_rng(seed).choice(ordinary, count)]
 
 

@@ -10,7 +10,9 @@ import numpy as np
 
 from pipeline.lm.tree import Tokens
 
-Next = dict[int | None, float]  # log-probabilities of some next tokens and, under None, of any stop token
+Next = dict[
+    int | None, float
+]  # log-probabilities of some next tokens and, under None, of any stop token
 
 
 class _Route(NamedTuple):
@@ -41,10 +43,14 @@ class PrunedTree:
         floor: The least probability of a node that is computed.
     """
 
-    def __init__(self, prompt: Tokens, tails: Mapping[int, Tokens], endings: Sequence[Tokens], floor: float) -> None:
+    def __init__(
+        self, prompt: Tokens, tails: Mapping[int, Tokens], endings: Sequence[Tokens], floor: float
+    ) -> None:
         self.prompt, self._endings = prompt, endings
         self._least = math.log(floor) if floor else -math.inf
-        self.logprobs: dict[int, float] = {}  # of saying each continuation that was reached, and ending there
+        self.logprobs: dict[
+            int, float
+        ] = {}  # of saying each continuation that was reached, and ending there
         self.left_out = 0.0
         routes = [_Route(tail, number) for number, tail in tails.items()]
         self.frontier = [self._branch((), 0.0, routes)] if routes else []
@@ -82,7 +88,9 @@ class PrunedTree:
         unfinished = []
         for route in routes:
             if route.has_ending and len(route.tokens) == len(tokens):
-                self.logprobs[route.continuation] = float(np.logaddexp(self.logprobs[route.continuation], logprob))
+                self.logprobs[route.continuation] = float(
+                    np.logaddexp(self.logprobs[route.continuation], logprob)
+                )
             else:
                 unfinished.append(route)
         if unfinished:
@@ -90,7 +98,9 @@ class PrunedTree:
 
     def _branch(self, tokens: Tokens, logprob: float, routes: list[_Route]) -> Branch:
         ended = [route.continuation for route in routes if len(route.tokens) == len(tokens)]
-        endings = [_Route(tokens + ending, number, True) for number in ended for ending in self._endings]
+        endings = [
+            _Route(tokens + ending, number, True) for number in ended for ending in self._endings
+        ]
         onward = defaultdict(list)
         for route in routes + endings:
             if len(route.tokens) > len(tokens):

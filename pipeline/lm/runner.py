@@ -116,7 +116,9 @@ class Cluster:
                 yield pending.pop(done), ray.get(done)
             except ray.exceptions.RayError as error:
                 cause = getattr(error, "cause", error)
-                raise UserError(f"A Ray worker failed: {cause}", "Finished work is cached; run again.") from error
+                raise UserError(
+                    f"A Ray worker failed: {cause}", "Finished work is cached; run again."
+                ) from error
 
     def close(self) -> None:
         """End the replicas, which Ray does once their handles are dropped."""
@@ -127,7 +129,9 @@ def _connect(address: str | None) -> None:
     """Join the cluster at `address`, or start one that stays on this machine."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if address is None:
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system: listen on loopback
+        os.environ.setdefault(
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"
+        )  # on any system: listen on loopback
     import ray
 
     if ray.is_initialized():
@@ -136,7 +140,9 @@ def _connect(address: str | None) -> None:
         try:
             ray.init(address, logging_level=logging.ERROR)
         except (ConnectionError, ValueError) as error:
-            raise UserError(f"Cannot reach Ray: {first_line(error)}", "Check compute.ray_address.") from error
+            raise UserError(
+                f"Cannot reach Ray: {first_line(error)}", "Check compute.ray_address."
+            ) from error
         return
     # Even with usage statistics off, a new cluster asks the cloud metadata addresses where it runs,
     # unless this file is in its home folder. So it gets a home of its own, and the replicas get ours.

@@ -4,16 +4,16 @@ import base64
 import mimetypes
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TYPE_CHECKING, Any
 
 from pipeline.errors import UserError, first_line, require_extra
-from pipeline.io.files import digest_path
 from pipeline.lm.cache import CallCache
-from pipeline.lm.calls import Batch, Calls
+from pipeline.lm.calls import Batch
 from pipeline.lm.conversation import messages_of
 from pipeline.lm.spec import Compute, ModelSpec, Question
+from pipeline.lm.text_model import TextModel
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -21,10 +21,8 @@ if TYPE_CHECKING:
 _PLAIN_ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?")
 
 
-class ChatServer:
+class ChatServer(TextModel):
     """Asks a few questions at a time, and caches each reply as it comes."""
-
-    takes_prefill = False
 
     def __init__(self, spec: ModelSpec, compute: Compute, cache: CallCache) -> None:
         require_extra("openai", "api")
@@ -33,61 +31,60 @@ class ChatServer:
                 "model.url must be a plain address, such as http://localhost:8000/v1.",
                 f"It is recorded with the results, so put any key in the environment variable {spec.key_env}.",
             )
-        self.spec, self._compute = spec, compute
+        super().__init__(spec, cache, spec.revision)
+        self._compute = compute
         self._key = os.environ.get(spec.key_env, "").strip()
-        self.calls = Calls(cache, [spec.backend, spec.url, spec.name, spec.revision])
 
-    def generate(self, questions: Sequence[Question], max_tokens: int, temperature: float = 0.0) -> list[str]:
-        """An answer to each question. An empty reply is an answer too, for the caller to count."""
-        if any(question.prefill for question in questions):
-            raise UserError(
-                f"{self.spec.label} is on a chat server, which cannot be relied on to continue a prefill.",
-                "Leave the prefill out, or run the model with transformers or llama.cpp.",
-            )
+    def _replies(
+        self, questions: dict[int, Question], max_tokens: int, temperature: float
+    ) -> Iterator[Batch]:
+        from openai import OpenAI
 
-        def compute(todo: list[int]) -> Iterator[Batch]:
-            from openai import OpenAI
+        # The client retries time-outs, 429 and 5xx, with exponential back-off and Retry-After.
+        client = OpenAI(
+            base_url=self.spec.url,
+            api_key=self._key or "none",
+            timeout=self._compute.timeout,
+            max_retries=self._compute.retries,
+        )
+        pool = ThreadPoolExecutor(self._compute.concurrency)
+        try:
+            asked = {
+                pool.submit(self._ask, client, question, max_tokens, temperature): number
+                for number, question in questions.items()
+            }
+            for reply in as_completed(asked):
+                yield [(asked[reply], reply.result())]
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            client.close()
 
-            # The client retries time-outs, 429 and 5xx, with exponential back-off and Retry-After.
-            client = OpenAI(
-                base_url=self.spec.url,
-                api_key=self._key or "none",
-                timeout=self._compute.timeout,
-                max_retries=self._compute.retries,
-            )
-            pool = ThreadPoolExecutor(self._compute.concurrency)
-            try:
-                asked = {pool.submit(self._ask, client, questions[i], max_tokens, temperature): i for i in todo}
-                for reply in as_completed(asked):
-                    yield [(asked[reply], reply.result())]
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)
-                client.close()
-
-        requests = [[*_identify(question), max_tokens, temperature] for question in questions]
-        return self.calls.answer("generate", requests, compute)
-
-    def describe(self) -> dict[str, Any]:
-        """What a run records of its model."""
-        spec = self.spec
-        return {"name": spec.label, "backend": "api", "revision": spec.revision, "dtype": None, "device": "server"}
-
-    def close(self) -> None:
-        """Nothing is held between calls."""
-
-    def _ask(self, client: "OpenAI", question: Question, max_tokens: int, temperature: float) -> str:
+    def _ask(
+        self, client: "OpenAI", question: Question, max_tokens: int, temperature: float
+    ) -> str:
         from openai import OpenAIError
 
-        messages: Any = [*messages_of(question)[:-1], {"role": "user", "content": _content(question)}]
+        messages: Any = [
+            *messages_of(question)[:-1],
+            {"role": "user", "content": _content(question)},
+        ]
         # OpenAI has renamed the limit, and most other servers know only the old name.
         renamed = client.base_url.host.endswith((".openai.com", ".openai.azure.com"))
         limit: Any = {"max_completion_tokens" if renamed else "max_tokens": max_tokens}
         try:
             reply = client.chat.completions.create(
-                model=str(self.spec.name), messages=messages, temperature=temperature, seed=question.seed, **limit
+                model=str(self.spec.name),
+                messages=messages,
+                temperature=temperature,
+                seed=question.seed,
+                **limit,
             )
             text = (reply.choices[0].message.content or "") if reply.choices else ""
-        except (OpenAIError, AttributeError, ValueError) as error:  # the last two: a reply that is no completion
+        except (
+            OpenAIError,
+            AttributeError,
+            ValueError,
+        ) as error:  # the last two: a reply that is no completion
             raise UserError(
                 f"The server at {self.spec.url} did not answer: {self._redact(first_line(error))[:300]}",
                 f"Check model.url, model.name and the key in {self.spec.key_env}. Replies so far are cached.",
@@ -97,11 +94,6 @@ class ChatServer:
     def _redact(self, text: str) -> str:
         """Servers quote a bad key back. A key as short as `none` is a placeholder, and also a word."""
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
-
-
-def _identify(question: Question) -> list[object]:
-    said = messages_of(question) if question.earlier else question.text
-    return [said, question.seed, [digest_path(image) for image in question.images]]
 
 
 def _content(question: Question) -> str | list[dict[str, Any]]:

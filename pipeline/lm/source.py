@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from pipeline.errors import UserError, first_line, require_extra
 from pipeline.io.files import digest, digest_path, user_path
@@ -12,7 +13,10 @@ from pipeline.lm.backend import Backend, PlainPass, Vocabulary
 from pipeline.lm.cache import CallCache
 from pipeline.lm.spec import Compute, ModelSpec
 
-_MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".tiktoken", ".py"}
+if TYPE_CHECKING:
+    from pipeline.lm.drivers import LocalDriver
+
+MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja", ".tiktoken", ".py"}
 _REMEMBER_HASH_ABOVE = 64 * 2**20
 
 
@@ -33,8 +37,14 @@ class Source:
     @property
     def libraries(self) -> str:
         """The installed versions of what computes this model's answers."""
-        names = ["llama-cpp-python"] if self.spec.backend == "llama.cpp" else ["transformers", "torch"]
-        return ", ".join(f"{name} {_version(name)}" for name in names + ["peft"] * bool(self.adapter))
+        names = [*self.driver.libraries, *(["peft"] if self.adapter else [])]
+        versions = [f"{name} {_version(name)}" for name in names]
+        return ", ".join(versions) or f"the {self.spec.backend} back end"
+
+    @property
+    def driver(self) -> "type[LocalDriver]":
+        """The back end that loads this model."""
+        return cast("type[LocalDriver]", self.spec.driver)
 
     def vocabulary(self) -> Vocabulary:
         """Load the tokenizer alone."""
@@ -47,37 +57,29 @@ class Source:
         identity = [self.revision, self.spec.dtype, self.spec.remote_code, self.libraries]
         identity += [compute.device, compute.gpu_layers]
         probe = Probe(self.spec.label, self.vocabulary(), identity, cache or CallCache(None))
-        if self.spec.backend == "llama.cpp":
-            from pipeline.lm.llama.backend import load_gguf
-
-            return load_gguf(self.location, compute, probe)
-        from pipeline.lm.hf.load import load_backend
-
-        return load_backend(self, compute, probe)
+        return self.driver.weights(self, compute, probe)
 
     def plain_pass(self, compute: Compute) -> PlainPass:
         """Load the weights as their own library does, with nothing merged, packed or kept between passes."""
-        if self.spec.backend == "llama.cpp":
-            from pipeline.lm.llama.backend import LlamaBackend
-            from pipeline.lm.llama.vocabulary import LlamaVocabulary
-
-            return LlamaBackend(self.location, compute, LlamaVocabulary(self.location)).plain
-        from pipeline.lm.hf.load import load_weights
-        from pipeline.lm.hf.plain import HubPlainPass
-
-        return HubPlainPass(load_weights(self, compute), self.vocabulary())
+        return self.driver.plain_pass(self, compute)
 
 
 def file_states(spec: ModelSpec) -> list[tuple[Path, int, int]]:
     """The size and time of each local file of a model and its adapter. A hub model's files are pinned."""
     places = [user_path(place) for place in (spec.name, spec.path, spec.adapter) if place]
-    inside = [file for place in places for file in sorted(place.glob("*")) if file.suffix in _MODEL_FILES]
-    return [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in places + inside if file.is_file()]
+    inside = [
+        file for place in places for file in sorted(place.glob("*")) if file.suffix in MODEL_FILES
+    ]
+    return [
+        (file, file.stat().st_size, file.stat().st_mtime_ns)
+        for file in places + inside
+        if file.is_file()
+    ]
 
 
 def locate(spec: ModelSpec, cache: CallCache) -> Source:
     """Check that the model exists, and pin it."""
-    source = _locate_weights(spec, cache)
+    source = cast("type[LocalDriver]", spec.driver).locate(spec, cache)
     if not spec.adapter:
         return source
     require_extra("peft", "train")
@@ -88,43 +90,22 @@ def locate(spec: ModelSpec, cache: CallCache) -> Source:
             "Give the adapter's folder that a training stage wrote, or a folder that peft saved with safetensors.",
         )
     settings = settings_of(str(folder))
-    if settings.get("num_virtual_tokens") or settings.get("alora_invocation_tokens") or "xlora_depth" in settings:
+    if (
+        settings.get("num_virtual_tokens")
+        or settings.get("alora_invocation_tokens")
+        or "xlora_depth" in settings
+    ):
         raise UserError(
             f"The adapter {folder} adds tokens to its input or depends on it, which the scorer does not do.",
             "Use an adapter that only changes weights, as LoRA does.",
         )
     files = [*(folder / name for name in ADAPTER_FILES), *text_files(folder)]
-    content = digest([_hash(file, cache) for file in files])
+    content = digest([file_hash(file, cache) for file in files])
     return replace(source, revision=f"{source.revision}+{content}", adapter=str(folder.absolute()))
 
 
-def _locate_weights(spec: ModelSpec, cache: CallCache) -> Source:
-    if spec.backend == "llama.cpp":
-        require_extra("llama_cpp", "llama")
-        if spec.path is None:
-            file, commit = _from_hub(spec, str(spec.file))
-            return Source(spec, str(file), f"{commit}/{spec.file}")
-        file = user_path(spec.path)
-        if not file.is_file():
-            raise UserError(f"There is no GGUF file at {file}.", "Check model.path.")
-        # A large model comes in parts, named NAME-00001-of-00003.gguf and so on.
-        stem, split, _ = file.name.partition("-00001-of-")
-        parts = sorted(f for f in file.parent.iterdir() if f.name.startswith(f"{stem}-0")) if split else [file]
-        return Source(spec, str(file.absolute()), digest([_hash(part, cache) for part in parts]))
-
-    folder = user_path(str(spec.name))
-    if (folder / "config.json").is_file():
-        files = {file.name: _hash(file, cache) for file in folder.iterdir() if file.suffix in _MODEL_FILES}
-        return Source(spec, str(folder.absolute()), digest(files))
-    if folder.exists() or folder.is_absolute() or str(spec.name).startswith("."):
-        raise UserError(
-            f"There is no model at {folder}: no config.json was found there.",
-            "Give the folder that save_pretrained wrote, or a hub id. For a GGUF file, use model=gguf.",
-        )
-    return Source(spec, str(spec.name), _from_hub(spec, "config.json")[1])
-
-
-def _from_hub(spec: ModelSpec, file: str) -> tuple[Path, str]:
+def from_hub(spec: ModelSpec, file: str) -> tuple[Path, str]:
+    """One file of a model on the hub, and the commit that it comes from."""
     from huggingface_hub import hf_hub_download
 
     try:
@@ -139,13 +120,7 @@ def _from_hub(spec: ModelSpec, file: str) -> tuple[Path, str]:
 
 @lru_cache(4)  # a source names its files' content, and the jobs of a sweep share it
 def _vocabulary(source: Source) -> Vocabulary:
-    if source.spec.backend == "llama.cpp":
-        from pipeline.lm.llama.vocabulary import LlamaVocabulary
-
-        return LlamaVocabulary(source.location)
-    from pipeline.lm.hf.vocabulary import HubVocabulary
-
-    return HubVocabulary(source.location, source.commit, source.spec.remote_code, source.adapter)
+    return source.driver.vocabulary(source)
 
 
 @lru_cache
@@ -153,12 +128,14 @@ def _version(package: str) -> str:
     return metadata.version(package)
 
 
-def _hash(file: Path, cache: CallCache) -> str:
+def file_hash(file: Path, cache: CallCache) -> str:
     """A file's hash. That of a large file is remembered until the file is touched in any way."""
     stat = file.stat()
     if stat.st_size < _REMEMBER_HASH_ABOVE:
         return digest_path(file)
-    key = digest(["file", str(file.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
+    key = digest(
+        ["file", str(file.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+    )
     if not (known := cache.get([key])):
         known = {key: digest_path(file)}
         cache.put(known)

@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from pipeline import registry
 from pipeline.record import Record
+
+if TYPE_CHECKING:
+    from pipeline.lm.drivers import Driver
 
 
 class ModelSpec(Record):
     """An option of conf/model/. Everything here can change a result."""
 
-    backend: Literal["transformers", "llama.cpp", "api"] = "transformers"
+    backend: str = "transformers"  # or llama.cpp, api, or a plugin's
     name: str | None = None  # a hub id, a folder, or the name that a server knows
     revision: str | None = None
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"
@@ -23,35 +27,46 @@ class ModelSpec(Record):
     file: str | None = None  # llama.cpp: a GGUF file in the hub repository `name`
     url: str | None = None  # api
     key_env: str = "OPENAI_API_KEY"  # api: the environment variable that holds the key
+    options: dict[str, JsonValue] = {}  # for a plugin's back end
 
     @model_validator(mode="after")
     def _keys_suit_the_backend(self) -> Self:
-        for key, backend, option in [
-            ("path", "llama.cpp", "gguf"),
-            ("file", "llama.cpp", "gguf"),
-            ("url", "api", "api"),
-            ("adapter", "transformers", "hf"),
-            ("remote_code", "transformers", "hf"),
-        ]:
-            if getattr(self, key) and self.backend != backend:
-                raise ValueError(f"`{key}` is only for the {backend} back end. Choose it with the option {option}.")
+        if registry.entry("back end", self.backend).code:  # a plugin may use any key
+            return self
+        for name, driver in registry.values("back end").items():
+            for key in driver.own_keys if name != self.backend else ():
+                if getattr(self, key):
+                    raise ValueError(
+                        f"`{key}` is only for the {name} back end. "
+                        f"Choose it with the option {driver.option}."
+                    )
+        if self.options:
+            raise ValueError("`options` is only for a plugin's back end.")
         return self
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
+
+    @property
+    def driver(self) -> "type[Driver]":
+        """The class of its back end."""
+        return registry.get("back end", self.backend)
 
     def missing(self) -> str | None:
         """The first key that this back end needs and does not have."""
-        needed = {
-            "transformers": ["name"],
-            "llama.cpp": ["name", "file"] if (self.name or self.file) and not self.path else ["path"],
-            "api": ["url", "name"],
-        }
-        return next((key for key in needed[self.backend] if not getattr(self, key)), None)
+        required = self.driver.required_keys(self)
+        return next((key for key in required if not getattr(self, key)), None)
 
     @property
     def label(self) -> str:
         """A name for reports and metrics, with no absolute path in it."""
-        name = self.path or self.file or self.name or ""
+        name = self.path or self.file or self.name or self.backend
         name = Path(name).name if Path(name).is_absolute() else name
-        return f"{name} + {'/'.join(Path(self.adapter).parts[-2:]).lstrip('/')}" if self.adapter else name
+        return (
+            f"{name} + {'/'.join(Path(self.adapter).parts[-2:]).lstrip('/')}"
+            if self.adapter
+            else name
+        )
 
 
 class Compute(Record):
@@ -75,5 +90,7 @@ class Question:
     text: str
     seed: int = 0
     images: tuple[Path, ...] = ()
-    earlier: tuple[tuple[str, str], ...] = ()  # the role and content of each turn before `text`, a system message too
+    earlier: tuple[
+        tuple[str, str], ...
+    ] = ()  # the role and content of each turn before `text`, a system message too
     prefill: str = ""  # how the answer begins

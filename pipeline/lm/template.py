@@ -18,7 +18,9 @@ from pipeline.lm.conversation import Turn, without_system_role
 # A fixed date keeps scores from changing by the day, and no reasoning comes before the answer.
 OPTIONS = {"date_string": "1 Jan 2025", "enable_thinking": False}
 _TODAY = datetime(2025, 1, 1)
-_DATE_CODES = {f"%{code}": _TODAY.strftime(f"%{code}") for code in "aAbBcCdDeFgGhHIjmMpRSTuUVwWxXyYzZ"}
+_DATE_CODES = {
+    f"%{code}": _TODAY.strftime(f"%{code}") for code in "aAbBcCdDeFgGhHIjmMpRSTuUVwWxXyYzZ"
+}
 _DATE_CODES |= {f"%-{code}": str(int(_DATE_CODES[f"%{code}"])) for code in "deHIjmMSy"}
 # transformers hands a template only plain values, so the clock that it gives is hidden by a macro.
 _FIXED_CLOCK = (
@@ -51,10 +53,16 @@ class ChatTemplate:
         content: Callable[[str], Any] | None = None,
     ) -> None:
         self.source, self._render = source, render
-        self._content = content = content or (str if self._reads(str) or not self._reads(as_parts) else as_parts)
-        whole = self._whole([{"role": "user", "content": content(_MESSAGE)}]) if holds_answer else ""
+        self._content = content = content or (
+            str if self._reads(str) or not self._reads(as_parts) else as_parts
+        )
+        whole = (
+            self._whole([{"role": "user", "content": content(_MESSAGE)}]) if holds_answer else ""
+        )
         self.renders_answers = _ANSWER in whole
-        self.closing = whole.rpartition(_ANSWER)[2] if self.renders_answers else ""  # follows an answer
+        self.closing = (
+            whole.rpartition(_ANSWER)[2] if self.renders_answers else ""
+        )  # follows an answer
         # What precedes a message, and what stands between it and the answer.
         self.head, _, self.opening = self.prompt(content(_MESSAGE)).rpartition(_MESSAGE)
         if not _:
@@ -89,7 +97,10 @@ class ChatTemplate:
         if prompt.startswith(MARK):
             return False
         text = prompt.lstrip()
-        return any(text.startswith(head) and all(x in text for x in later) for head, *later in self._outlines)
+        return any(
+            text.startswith(head) and all(x in text for x in later)
+            for head, *later in self._outlines
+        )
 
     @cached_property
     def _outlines(self) -> list[tuple[str, ...]]:
@@ -104,7 +115,9 @@ class ChatTemplate:
 
     @cached_property
     def _takes_system(self) -> bool:
-        return self._shows(_SYSTEM) and (self._shows(_SYSTEM, _ASKED, _REPLIED) or not self._takes_earlier_turns)
+        return self._shows(_SYSTEM) and (
+            self._shows(_SYSTEM, _ASKED, _REPLIED) or not self._takes_earlier_turns
+        )
 
     @cached_property
     def _takes_earlier_turns(self) -> bool:
@@ -113,7 +126,9 @@ class ChatTemplate:
     def _reads(self, content: Callable[[str], Any]) -> bool:
         """Whether a message in this form reaches the prompt."""
         with suppress(UserError):
-            return _MESSAGE in self._rendered([{"role": "user", "content": content(_MESSAGE)}], True)
+            return _MESSAGE in self._rendered(
+                [{"role": "user", "content": content(_MESSAGE)}], True
+            )
         return False
 
     def _shows(self, *earlier: Turn) -> bool:
@@ -144,7 +159,12 @@ class ChatTemplate:
         options = {name: value for name, value in OPTIONS.items() if name in source}
         try:
             return str(
-                self._render(turns, chat_template=source, add_generation_prompt=add_generation_prompt, **options)
+                self._render(
+                    turns,
+                    chat_template=source,
+                    add_generation_prompt=add_generation_prompt,
+                    **options,
+                )
             )
         except Exception as error:  # a template is a program, and may fail in any way
             raise UserError(

@@ -31,7 +31,9 @@ class Tokeniser:
         self.template = None
         if vocabulary.template:
             with suppress(*(() if chat else (UserError,))):
-                self.template = ChatTemplate(vocabulary.template, vocabulary.render, not vocabulary.encoder_decoder)
+                self.template = ChatTemplate(
+                    vocabulary.template, vocabulary.render, not vocabulary.encoder_decoder
+                )
         self._word = lru_cache(256)(self._encode)
         self.boundaries = Boundaries(vocabulary, self.controls, self.template, self.after_word)
         self._prompt = lru_cache(256)(self._encode_prompt)
@@ -58,7 +60,10 @@ class Tokeniser:
     def after_word(self, text: str, word: str = "a", in_template: bool = False) -> Tokens:
         """The tokens of a text that follows a word. SentencePiece puts a space before one that follows none."""
         for anchor in (word, "\n", "0"):  # the next is tried where a token spans the join
-            before, both = self._word(anchor, in_template), tuple(self.controls.encode(anchor + text))
+            before, both = (
+                self._word(anchor, in_template),
+                tuple(self.controls.encode(anchor + text)),
+            )
             if (before or not anchor) and both[: len(before)] == before:
                 return both[len(before) :]
         return tuple(self.controls.encode(text))
@@ -69,7 +74,9 @@ class Tokeniser:
 
     def decode(self, tokens: Sequence[int]) -> str:
         """The text of tokens that follow other text, with their leading space."""
-        return self.vocabulary.decode([*self._anchor, *tokens])[len(self.vocabulary.decode(self._anchor)) :]
+        return self.vocabulary.decode([*self._anchor, *tokens])[
+            len(self.vocabulary.decode(self._anchor)) :
+        ]
 
     @property
     def stops(self) -> Tokens:
@@ -83,7 +90,9 @@ class Tokeniser:
     def _pieces(self, tokens: Tokens) -> tuple[str, ...]:
         """Each token's text. A character made of several tokens goes with the last of them."""
         whole = self.decode(tokens)
-        cuts = [len(self.decode(tokens[:n]).rstrip("\ufffd")) for n in range(len(tokens))] + [len(whole)]
+        cuts = [len(self.decode(tokens[:n]).rstrip("\ufffd")) for n in range(len(tokens))] + [
+            len(whole)
+        ]
         return tuple(whole[cuts[n] : cuts[n + 1]] for n in range(len(tokens)))
 
     def _encode(self, text: str, in_template: bool) -> Tokens:
@@ -98,17 +107,31 @@ class Tokeniser:
     def _encode_prompt(self, text: str) -> tuple[Tokens, str, bool]:
         """A prompt's tokens, its last word, and whether the template wrote it."""
         in_template = self.in_template(text)
-        tokens, lead, start = self._encode(text, in_template), self.boundaries.lead, self.boundaries.start
+        tokens, lead, start = (
+            self._encode(text, in_template),
+            self.boundaries.lead,
+            self.boundaries.start,
+        )
         has_lead = tokens[: len(lead)] == lead
         if self.vocabulary.encoder_decoder:  # the back end puts the lead before it
-            return (*self._known(tokens[len(lead) :] if has_lead else tokens), DECODER), "", in_template
+            return (
+                (*self._known(tokens[len(lead) :] if has_lead else tokens), DECODER),
+                "",
+                in_template,
+            )
         if not has_lead and (self.vocabulary.frames_chats or not in_template):
             tokens = lead + tokens
         if not tokens and start is None:
-            raise UserError("The prompt is empty, and this model has no start token.", "Give it some text.")
+            raise UserError(
+                "The prompt is empty, and this model has no start token.", "Give it some text."
+            )
         last_word = _LAST_WORD.search(self.controls.from_last(text[-_LONGEST_WORD:]))
         assert last_word
-        return self._known(tokens) if tokens or start is None else (start[0],), last_word[0], in_template
+        return (
+            self._known(tokens) if tokens or start is None else (start[0],),
+            last_word[0],
+            in_template,
+        )
 
     def _encode_continuation(self, last_word: str, text: str, in_template: bool) -> Tokens:
         if self.vocabulary.encoder_decoder:
@@ -117,7 +140,9 @@ class Tokeniser:
 
     def _as_answer(self, text: str) -> str:
         """An answer is text, except for an end token that closes it."""
-        for spelling, token in self.controls.tokens.items() if self.controls.literal(text) != text else ():
+        for spelling, token in (
+            self.controls.tokens.items() if self.controls.literal(text) != text else ()
+        ):
             if token in self.boundaries.ends and text.rstrip().endswith(spelling):
                 at = text.rindex(spelling)
                 return self.controls.literal(text[:at]) + text[at:]

@@ -44,7 +44,9 @@ class TokenTree:
         for node in reversed(range(len(tokens))):
             if parents[node] >= 0:
                 ends[parents[node]] = max(ends[parents[node]], ends[node])
-        self.tokens, self.parents, self.depths, self.ends = (np.array(x) for x in (tokens, parents, depths, ends))
+        self.tokens, self.parents, self.depths, self.ends = (
+            np.array(x) for x in (tokens, parents, depths, ends)
+        )
         self.nodes = np.arange(len(tokens))
         self.leaves = self.nodes[self.ends == self.nodes + 1]
 

@@ -9,8 +9,8 @@ from pipeline.io.files import digest, digest_path
 from pipeline.lm.boundaries import Boundaries
 from pipeline.lm.calls import Batch
 from pipeline.lm.model import LanguageModel
-from pipeline.lm.server import ChatServer
 from pipeline.lm.spec import Question
+from pipeline.lm.text_model import TextModel
 from pipeline.lm.tree import Tokens
 
 WRITTEN_AT_ONCE = 10
@@ -22,7 +22,8 @@ class Viewer:
     def __init__(self, lm: LanguageModel) -> None:
         if lm.spec.backend != "transformers":
             raise UserError(
-                f"{lm.spec.label} is run on text alone.", "For images, use a transformers model or a server."
+                f"{lm.spec.label} is run on text alone.",
+                "For images, use a transformers model or a server.",
             )
         self.lm = lm
 
@@ -30,16 +31,28 @@ class Viewer:
         """Stop, without loading weights, if the model takes no images."""
         self._chat.prompt(Question("a"))
 
-    def generate(self, questions: Sequence[Question], max_tokens: int, temperature: float = 0.0) -> list[str]:
+    def generate(
+        self, questions: Sequence[Question], max_tokens: int, temperature: float = 0.0
+    ) -> list[str]:
         """As `LanguageModel.generate`."""
-        requests = [[*identify(question), question.seed, max_tokens, temperature] for question in questions]
+        requests = [
+            [*identify(question), question.seed, max_tokens, temperature] for question in questions
+        ]
 
         def compute(todo: list[int]) -> Iterator[Batch]:
-            batches = [todo[at : at + WRITTEN_AT_ONCE] for at in range(0, len(todo), WRITTEN_AT_ONCE)]
-            seeded = [[(_absolute(questions[i]), int(digest(requests[i]), 16)) for i in batch] for batch in batches]
+            batches = [
+                todo[at : at + WRITTEN_AT_ONCE] for at in range(0, len(todo), WRITTEN_AT_ONCE)
+            ]
+            seeded = [
+                [(_absolute(questions[i]), int(digest(requests[i]), 16)) for i in batch]
+                for batch in batches
+            ]
             jobs = [(batch, self._boundaries.ends, max_tokens, temperature) for batch in seeded]
             for n, answers in self.lm.map("sight.sample", jobs):
-                yield [(i, self.lm.text.decode(x).strip()) for i, x in zip(batches[n], answers, strict=True)]
+                yield [
+                    (i, self.lm.text.decode(x).strip())
+                    for i, x in zip(batches[n], answers, strict=True)
+                ]
 
         return self.lm.calls.answer("describe images", requests, compute)
 
@@ -47,12 +60,18 @@ class Viewer:
         """For each question, the log-probability that the reply begins with each answer."""
 
         def compute(todo: list[int]) -> Iterator[Batch]:
-            todo.sort(key=lambda i: questions[i].images)  # an image is encoded once for all its questions
+            todo.sort(
+                key=lambda i: questions[i].images
+            )  # an image is encoded once for all its questions
             tokens = [self._response(answer) for answer in answers]
-            for n, logprobs in self.lm.map("sight.score", [(_absolute(questions[i]), tokens) for i in todo]):
+            for n, logprobs in self.lm.map(
+                "sight.score", [(_absolute(questions[i]), tokens) for i in todo]
+            ):
                 yield [(todo[n], logprobs)]
 
-        return self.lm.calls.answer("score on images", [[*identify(x), list(answers)] for x in questions], compute)
+        return self.lm.calls.answer(
+            "score on images", [[*identify(x), list(answers)] for x in questions], compute
+        )
 
     def tokens(self, answer: str, max_tokens: int) -> Tokens:
         """An answer as the model would write it: with the end of its turn, unless it was cut at `max_tokens`."""
@@ -62,7 +81,11 @@ class Viewer:
 
     def _response(self, answer: str) -> Tokens:
         opening = self._chat.template.opening.rstrip(" ")
-        return self.lm.text.after_word(self._chat.gap + self.lm.literal(answer), opening) if answer else ()
+        return (
+            self.lm.text.after_word(self._chat.gap + self.lm.literal(answer), opening)
+            if answer
+            else ()
+        )
 
     @cached_property
     def _chat(self) -> Any:
@@ -77,7 +100,7 @@ class Viewer:
         return Boundaries(text.vocabulary, text.controls, self._chat.template, text.after_word)
 
 
-def seeing(model: LanguageModel | ChatServer) -> Viewer | ChatServer:
+def seeing(model: LanguageModel | TextModel) -> Viewer | TextModel:
     """The model, as one that can be shown images."""
     return Viewer(model) if isinstance(model, LanguageModel) else model
 
@@ -93,4 +116,6 @@ def identify(question: Question) -> list[object]:
 
 
 def _absolute(question: Question) -> Question:
-    return Question(question.text, question.seed, tuple(image.absolute() for image in question.images))
+    return Question(
+        question.text, question.seed, tuple(image.absolute() for image in question.images)
+    )

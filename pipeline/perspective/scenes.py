@@ -11,7 +11,9 @@ from pipeline.perspective.geometry import Point, Pose, relative_yaw
 from pipeline.record import Record
 
 Placement = Literal["random", "adversarial"]
-Box = tuple[int, int, int, int]  # the left, top, right and bottom edges, in pixels from the top left
+Box = tuple[
+    int, int, int, int
+]  # the left, top, right and bottom edges, in pixels from the top left
 
 
 class Landmark(Record):
@@ -37,7 +39,9 @@ class Scene(Record):
     speaker_visible: bool  # to the listener
     landmarks: tuple[Landmark, ...]
     balls: tuple[Point, ...]
-    supports: tuple[str, ...]  # what each ball rests on: `floor`, a landmark, or nothing with a name
+    supports: tuple[
+        str, ...
+    ]  # what each ball rests on: `floor`, a landmark, or nothing with a name
     target: int
     overlap: float | None = None
     pixels: int = 0
@@ -58,7 +62,9 @@ class Scene(Record):
     def key(self) -> str:
         """Changes with what the agents see, and does not give the target away."""
         seen = np.concatenate([self.speaker_pose.eye, self.listener_pose.eye, *self.balls])
-        return "k" + digest([self.pixels, (seen * 100).round().astype(int).tolist()])[:11]  # never like a number
+        return (
+            "k" + digest([self.pixels, (seen * 100).round().astype(int).tolist()])[:11]
+        )  # never like a number
 
     def rng(self, *purpose: object) -> np.random.Generator:
         """Random numbers that belong to this scene, whatever else is played."""
@@ -72,7 +78,9 @@ def seeded(*identity: object) -> np.random.Generator:
 
 def to_table(scenes: Iterable[Scene]) -> pd.DataFrame:
     derived = ("speaker_image", "relative_yaw")
-    return pd.DataFrame([x.model_dump(mode="json") | {name: getattr(x, name) for name in derived} for x in scenes])
+    return pd.DataFrame(
+        [x.model_dump(mode="json") | {name: getattr(x, name) for name in derived} for x in scenes]
+    )
 
 
 def from_table(table: pd.DataFrame) -> list[Scene]:

@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from pipeline.perspective.scenes import Placement
 from pipeline.record import ONE_OR_MORE, Record, template
@@ -33,7 +40,9 @@ class SceneSettings(Record):
         if self.yaw[0] > self.yaw[1]:
             raise ValueError("yaw must be one angle, or [LOWEST, HIGHEST].")
         if self.validation + self.test > 1:
-            raise ValueError("validation and test are shares of the scenes, and must add up to at most 1.")
+            raise ValueError(
+                "validation and test are shares of the scenes, and must add up to at most 1."
+            )
         return self
 
 
@@ -78,7 +87,9 @@ class LearningSettings(Record):
 
     @property
     def training(self) -> TrainingSettings:
-        return TrainingSettings(**self.model_dump(include=set(TrainingSettings.model_fields)), max_tokens=None)
+        return TrainingSettings(
+            **self.model_dump(include=set(TrainingSettings.model_fields)), max_tokens=None
+        )
 
 
 class PerspectivePrompts(Record):

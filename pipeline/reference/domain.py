@@ -11,14 +11,23 @@ from pipeline.record import Record
 
 Feature = tuple[str, str]  # an attribute and its value
 Features = frozenset[Feature]
-RESERVED = ("scene", "object_id", "object", "is_target", "unit")  # the other columns of objects.parquet
+RESERVED = (
+    "scene",
+    "object_id",
+    "object",
+    "is_target",
+    "unit",
+)  # the other columns of objects.parquet
 
 
 def _yes_and_no(table: Any) -> Any:
     """YAML reads the keys yes and no as truth values."""
     if not isinstance(table, dict):
         return table
-    return {("yes" if key else "no") if isinstance(key, bool) else key: value for key, value in table.items()}
+    return {
+        ("yes" if key else "no") if isinstance(key, bool) else key: value
+        for key, value in table.items()
+    }
 
 
 Phrases = Annotated[dict[str, list[str]], BeforeValidator(_yes_and_no)]
@@ -29,7 +38,9 @@ class Attribute(Record):
 
     place: Literal["before", "noun", "after"] | None = None
     wording: Annotated[dict[str, str], BeforeValidator(_yes_and_no)] = {}
-    template: Annotated[str, record.template("value")] | None = None  # for a table's values that have no wording
+    template: Annotated[str, record.template("value")] | None = (
+        None  # for a table's values that have no wording
+    )
     synonyms: Phrases = {}  # read by both rules
     everyday: Phrases = {}  # read by the wide rule only
     optional: bool = False  # whether an object may lack it
@@ -70,29 +81,45 @@ class Domain(Record):
         if sum(attribute.place == "noun" for attribute in self.attributes.values()) > 1:
             raise ValueError("only one attribute can be the noun")
         if taken := sorted(self.attributes.keys() & RESERVED):
-            raise ValueError(f"an attribute cannot be named '{taken[0]}', which is a column of objects.parquet")
+            raise ValueError(
+                f"an attribute cannot be named '{taken[0]}', which is a column of objects.parquet"
+            )
         return self
 
     @property
     def noun(self) -> str | None:
         """The attribute that is spoken as the noun."""
-        return next((name for name, attribute in self.attributes.items() if attribute.place == "noun"), None)
+        return next(
+            (name for name, attribute in self.attributes.items() if attribute.place == "noun"), None
+        )
 
     @property
     def varying(self) -> list[str]:
         """The attributes that can tell two objects apart."""
-        return [name for name, attribute in self.attributes.items() if len(attribute.wording) > 1 or attribute.optional]
+        return [
+            name
+            for name, attribute in self.attributes.items()
+            if len(attribute.wording) > 1 or attribute.optional
+        ]
 
     def count_utterances(self, features: int) -> int:
         """How many logic utterances are true of an object with so many features."""
-        return sum(comb(features, size) for size in range(min(features, self.max_attributes or features) + 1))
+        return sum(
+            comb(features, size)
+            for size in range(min(features, self.max_attributes or features) + 1)
+        )
 
     def describe(self, features: Iterable[Feature]) -> str:
         """The noun phrase for some features, such as `a large, grey thing facing forwards`."""
         values = dict(features)
-        said = [(self.place_of(name), a.wording[values[name]]) for name, a in self.attributes.items() if name in values]
+        said = [
+            (self.place_of(name), a.wording[values[name]])
+            for name, a in self.attributes.items()
+            if name in values
+        ]
         before, noun, after = (
-            self.separator.join(words for at, words in said if at == place) for place in ("before", "noun", "after")
+            self.separator.join(words for at, words in said if at == place)
+            for place in ("before", "noun", "after")
         )
         phrase = self.space.join(filter(None, [before, noun or self.default_noun, after]))
         return self.space.join(filter(None, [self.article_of(phrase), phrase]))

@@ -16,7 +16,15 @@ from pipeline.io.files import digest
 from pipeline.reference.domain import Domain, Features
 
 GAME = ["scene", "target_id", "variant"]  # the columns that name a game
-ROW = ["scene", "target_id", "target", "variant", "utterance", "source", "own"]  # those of an utterance in one
+ROW = [
+    "scene",
+    "target_id",
+    "target",
+    "variant",
+    "utterance",
+    "source",
+    "own",
+]  # those of an utterance in one
 TRIAL = ["trial", "item", "scene", "target_id", "pair", "condition", "description", "annotation"]
 SOURCES = ("logic", "topk", "own")
 
@@ -55,7 +63,9 @@ class Scene:
 
     def truth(self, meanings: Iterable[Features]) -> NDArray[np.bool_]:
         """[utterance, object]: whether the object has all of the utterance's features."""
-        return np.array([[features <= thing.features for thing in self.things] for features in meanings])
+        return np.array(
+            [[features <= thing.features for thing in self.things] for features in meanings]
+        )
 
     def listing(self, seed: int, order: int) -> list[Thing]:
         """The objects in a seeded order, which depends on nothing but the objects themselves."""
@@ -73,16 +83,22 @@ class Corpus:
     domain: Domain
     in_use: Domain  # with just the values that new scenes may draw on
     counts: dict[str, Any]
-    roles: dict[str, str] = field(default_factory=dict)  # of a table's columns that are not spoken, in words
+    roles: dict[str, str] = field(
+        default_factory=dict
+    )  # of a table's columns that are not spoken, in words
 
     @property
     def summary(self) -> str:
         """The counts, in words."""
-        left_out = ", ".join(f"{n} {reason.replace('_', ' ')}" for reason, n in self.counts["left_out"].items() if n)
+        left_out = ", ".join(
+            f"{n} {reason.replace('_', ' ')}" for reason, n in self.counts["left_out"].items() if n
+        )
         return f"{len(self.trials)} trials of {len(self.scenes)} distinct scenes. Left out: {left_out or 'none'}"
 
 
-def thing_of(number: int, values: Mapping[str, str], domain: Domain, is_target: bool = True) -> Thing:
+def thing_of(
+    number: int, values: Mapping[str, str], domain: Domain, is_target: bool = True
+) -> Thing:
     """A generated object with these values of its attributes."""
     return Thing(str(number), domain.describe(values.items()), frozenset(values.items()), is_target)
 
@@ -94,7 +110,9 @@ def logic_utterances(things: Sequence[Thing], domain: Domain) -> dict[str, Featu
 
 def check_logic(scene: Scene, domain: Domain, place: str) -> None:
     """Refuse a scene with too many logic utterances, or with two that read the same."""
-    limits.UTTERANCES.check(domain.count_utterances(max(len(thing.features) for thing in scene.things)), place)
+    limits.UTTERANCES.check(
+        domain.count_utterances(max(len(thing.features) for thing in scene.things)), place
+    )
     subsets = _subsets(scene.things, domain)
     seen: dict[str, Features] = {}
     limits.UTTERANCES.check(len(subsets), place)
@@ -110,7 +128,9 @@ def _subsets(things: Sequence[Thing], domain: Domain) -> list[Features]:
     subsets = {
         frozenset(subset)
         for thing in things
-        for size in range(min(len(thing.features), domain.max_attributes or len(thing.features)) + 1)
+        for size in range(
+            min(len(thing.features), domain.max_attributes or len(thing.features)) + 1
+        )
         for subset in combinations(thing.features, size)
     }
     return sorted(subsets, key=lambda subset: (len(subset), sorted(subset)))
@@ -119,7 +139,12 @@ def _subsets(things: Sequence[Thing], domain: Domain) -> list[Features]:
 def to_table(scenes: Iterable[Scene], domain: Domain) -> pd.DataFrame:
     """A row for each object."""
     rows = [
-        {"scene": scene.id, "object_id": thing.id, "object": thing.description, **dict(thing.features)}
+        {
+            "scene": scene.id,
+            "object_id": thing.id,
+            "object": thing.description,
+            **dict(thing.features),
+        }
         | {"unit": scene.unit, "is_target": thing.is_target}
         for scene in scenes
         for thing in scene.things

@@ -1,4 +1,4 @@
-"""The RSA or IBR speaker of a run, and its scores for each game's utterances."""
+"""The speaker that a run sets beside the model, and its scores for each game's utterances."""
 
 from collections.abc import Callable, Mapping, Sequence
 from math import prod
@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from pipeline import rsa
+from pipeline import registry, rsa
 from pipeline.errors import UserError, suggest
 from pipeline.record import Record
 from pipeline.reference.domain import Domain
 from pipeline.reference.scenes import GAME, ROW, Scene, from_source
+from pipeline.reference.theories import Situation
 
 Cost = Literal["characters", "words", "none"]
 Prior = Callable[[Scene], Sequence[float]]  # the weight of each object in a scene
@@ -26,29 +27,47 @@ class RsaSettings(Record):
     rule: Literal["wide", "thesis"]
     shots: Literal[3, 6]
     threshold: Annotated[float, Field(gt=0, lt=1)] | None
-    speaker: Literal["rsa", "ibr"]
+    speaker: Annotated[str, AfterValidator(lambda name: registry.entry("speaker", name).name)]
     alpha: NonNegativeFloat
     depth: PositiveInt
     cost: Cost
-    prior: dict[str, PositiveFloat] | None  # weights of attribute values; an object's is their product
+    prior: (
+        dict[str, PositiveFloat] | None
+    )  # weights of attribute values; an object's is their product
 
     def check_prior(self, domain: Domain) -> None:
         """Refuse a weight for a value that the domain lacks."""
         values = {value for attribute in domain.attributes.values() for value in attribute.wording}
         if unknown := [value for value in self.prior or () if value not in values]:
-            raise UserError(f"rsa.prior: there is no value '{unknown[0]}'.", suggest(unknown[0], values))
+            raise UserError(
+                f"rsa.prior: there is no value '{unknown[0]}'.", suggest(unknown[0], values)
+            )
 
     def prior_of(self, scene: Scene) -> list[float]:
         """The weight of each object."""
         weights = self.prior or {}
-        return [prod(weights.get(value, 1.0) for _, value in sorted(thing.features)) for thing in scene.things]
+        return [
+            prod(weights.get(value, 1.0) for _, value in sorted(thing.features))
+            for thing in scene.things
+        ]
 
     def speak(self, truth: ArrayLike, utterances: Sequence[str], scene: Scene) -> rsa.Array:
         """P(u | o) for this speaker."""
-        prior = self.prior_of(scene)
-        if self.speaker == "ibr":
-            return rsa.ibr_speaker(truth, prior, self.depth)
-        return rsa.speaker(truth, costs(utterances, self.cost), prior, self.alpha, self.depth)
+        game = situation(truth, utterances, scene, self.cost, self.prior_of)
+        return registry.get("speaker", self.speaker).speak(game, alpha=self.alpha, depth=self.depth)
+
+
+def situation(
+    truth: ArrayLike, utterances: Sequence[str], scene: Scene, cost: Cost, prior_of: Prior
+) -> Situation:
+    """What a speaker is told of one scene."""
+    return Situation(
+        truth=np.array(truth, dtype=float),
+        utterances=list(utterances),
+        objects=[dict(thing.features) for thing in scene.things],
+        cost=costs(utterances, cost),
+        prior=np.array(prior_of(scene), dtype=float),
+    )
 
 
 def even_prior(scene: Scene) -> list[float]:
@@ -74,7 +93,10 @@ def literal_speaker(truth: ArrayLike, utterances: Sequence[str]) -> rsa.Array:
 
 
 def score_games(
-    utterances: pd.DataFrame, meanings: pd.DataFrame, scenes: Mapping[str, Scene], settings: RsaSettings
+    utterances: pd.DataFrame,
+    meanings: pd.DataFrame,
+    scenes: Mapping[str, Scene],
+    settings: RsaSettings,
 ) -> pd.DataFrame:
     """The speaker's probability for each utterance of each game, under each meaning function.
 
@@ -83,7 +105,9 @@ def score_games(
     """
     games = from_source(utterances, "logic" if settings.depth > 1 else "all")[ROW]
     if settings.depth > 1:
-        games = games.assign(source="logic", own=False)  # or the few found in two ways would pass for the other set
+        games = games.assign(
+            source="logic", own=False
+        )  # or the few found in two ways would pass for the other set
     tables = []
     for meaning, values in meanings.groupby("meaning", sort=False):
         truths = {
@@ -95,5 +119,9 @@ def score_games(
             truth = truths[scene_id].loc[texts, [thing.id for thing in scene.things]].to_numpy()
             target = scene.index(str(target_id))
             prob, literal = settings.speak(truth, texts, scene), literal_speaker(truth, texts)
-            tables.append(game.assign(meaning=str(meaning), prob=prob[:, target], prob_literal=literal[:, target]))
+            tables.append(
+                game.assign(
+                    meaning=str(meaning), prob=prob[:, target], prob_literal=literal[:, target]
+                )
+            )
     return pd.concat(tables, ignore_index=True)

@@ -1,1 +1,1 @@
-"""Metrics, figures, tables and the HTML report."""
+"""The page, figures and tables that the reports of all studies are made of."""

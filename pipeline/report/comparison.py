@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from fnmatch import fnmatchcase
 from functools import partial
 from itertools import combinations
 
@@ -10,13 +11,12 @@ import pandas as pd
 
 from pipeline import stats
 from pipeline.errors import UserError
-from pipeline.report import figures, layout
+from pipeline.report import figures, layout, study_files
 from pipeline.report.figures import Picture
 from pipeline.report.tables import Table, label
 
 log = logging.getLogger(__name__)
 
-COUNTED = ("grounding_won", "_sampled")  # how the names end of the measures that count wins or answers
 Method = Callable[[pd.DataFrame], stats.Estimate]
 
 
@@ -26,7 +26,9 @@ def compare(runs: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     Args:
         runs: Each run's table of units, as in units.parquet, by the run's name.
     """
-    measures = {name: dict(list(units.groupby("measure", sort=False))) for name, units in runs.items()}
+    measures = {
+        name: dict(list(units.groupby("measure", sort=False))) for name, units in runs.items()
+    }
     rows = []
     for measure in dict.fromkeys(measure for its in measures.values() for measure in its):
         grids = {
@@ -35,14 +37,17 @@ def compare(runs: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
             if measure in its
         }
         if len(grids) < len(runs):
-            log.warning("%s is missing from %s.", measure, ", ".join(name for name in runs if name not in grids))
+            log.warning(
+                "%s is missing from %s.",
+                measure,
+                ", ".join(name for name in runs if name not in grids),
+            )
         for (baseline, a), (run, b) in combinations(grids.items(), 2):
             if not a.index.equals(b.index):
                 raise UserError(
                     f"{baseline} and {run} measured {measure} on different items, so they cannot be paired: "
                     f"they have {len(a)} and {len(b)}, and share {len(a.index.intersection(b.index))}.",
-                    "Run both with the same corpus.path, cases.path, domain, seed, sensitivity.repeats "
-                    "and ladder.pairs.",
+                    f"Run both with the same {_paired_by()}.",
                 )
             if not a.columns.equals(b.columns):  # the wording is what is being compared
                 a, b = (grid.mean(axis=1).to_frame() for grid in (a, b))
@@ -50,7 +55,13 @@ def compare(runs: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
             difference = of_differences((b - a).dropna())
             values = {"run_value": of_values(b.dropna()), "baseline_value": of_values(a.dropna())}
             rows.append(
-                {"measure": measure, "run": run, "baseline": baseline, **values, "difference": difference}
+                {
+                    "measure": measure,
+                    "run": run,
+                    "baseline": baseline,
+                    **values,
+                    "difference": difference,
+                }
                 | {"units": difference.n, "p": np.nan if difference.p is None else difference.p}
             )
     if not rows:
@@ -61,23 +72,37 @@ def compare(runs: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 def _methods(measure: str, values: pd.DataFrame) -> tuple[Method, Method]:
     """What estimates a measure's mean in one run, and what estimates its change between two."""
     crossed = stats.crossed_mean
-    paired = stats.change if measure.endswith(COUNTED) else stats.difference
-    if measure.startswith(("pcc_", "srcc_")):
+    known: dict[str, object] = {}
+    for pattern, traits in study_files.names("measures").items():
+        known |= traits if fnmatchcase(measure, pattern) else {}
+    paired = stats.change if known.get("counted") else stats.difference
+    if known.get("range") == "correlation":
         return partial(crossed, bounds=stats.CORRELATION), partial(crossed, bounds=(-2, 2))
-    if measure.startswith("context_sensitivity"):  # itself a difference between shares
+    if known.get("range") == "difference":  # itself a difference between shares
         return (
             partial(crossed, bounds=stats.DIFFERENCE, over_items=paired),
             partial(crossed, bounds=(-2, 2), over_items=paired),
         )
     if not ((values < 0) | (values > 1 + 1e-9)).any(axis=None):
-        return partial(crossed, bounds=stats.SHARE), partial(crossed, bounds=stats.DIFFERENCE, over_items=paired)
+        return partial(crossed, bounds=stats.SHARE), partial(
+            crossed, bounds=stats.DIFFERENCE, over_items=paired
+        )
     return crossed, crossed
+
+
+def _paired_by() -> str:
+    files = study_files.by_study("names.yaml").values()
+    *others, last = sorted({key for file in files for key in file.get("paired_by", [])})
+    return f"{', '.join(others)} and {last}"
 
 
 def render(table: pd.DataFrame) -> dict[str, str | bytes]:
     """The page, the figure and the table, by path."""
     named = table.assign(pair=table["run"] + " − " + table["baseline"]).set_index("pair")
-    panels = {label(measure): rows[["difference"]] for measure, rows in named.groupby("measure", sort=False)}
+    panels = {
+        label(measure): rows[["difference"]]
+        for measure, rows in named.groupby("measure", sort=False)
+    }
     section = layout.Section(
         "Paired differences",
         "Each difference is taken within a scene, a pair of scenes or a dialogue case. Wins and sampled answers get "
@@ -86,12 +111,18 @@ def render(table: pd.DataFrame) -> dict[str, str | bytes]:
         [Table("compare", "Paired differences", "", table, verbatim=("run", "baseline"))],
     )
     runs = dict.fromkeys([*table["baseline"], *table["run"]])
-    return layout.build([section], title="Runs compared", subtitle=f"{'; '.join(runs)}.")
+    topics = [name for name, x in study_files.by_study("names.yaml").items() if "measures" in x]
+    subtitle = f"{'; '.join(runs)}."
+    return layout.build([section], title="Runs compared", subtitle=subtitle, topics=topics)
 
 
 def for_terminal(table: pd.DataFrame) -> str:
     """The differences, as text."""
     shown = Table(
-        "", "", "", table[["measure", "run", "baseline", "difference", "p_holm"]], verbatim=("run", "baseline")
+        "",
+        "",
+        "",
+        table[["measure", "run", "baseline", "difference", "p_holm"]],
+        verbatim=("run", "baseline"),
     )
     return pd.DataFrame(shown.rows, columns=shown.header).to_string(index=False)

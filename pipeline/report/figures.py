@@ -18,14 +18,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from pipeline.report.fonts import choose_fonts, texts_of
+from pipeline.io.notices import only_errors_from
+from pipeline.report.fonts import FONT_LOGGER, choose_fonts, texts_of
 from pipeline.report.tables import label, own_words
 
 log = logging.getLogger(__name__)
 
 COLOURS = ("#0b62a4", "#d9730d", "#8a8f98", "#2e8b6b", "#b061a8", "#5a4632", "#1d232b")
 SMALLEST_LABEL = 11  # pixels on a screen
-USERS_TEXT = "users-text"  # the gid of a label that holds a user's name, in which no term is looked for
+USERS_TEXT = (
+    "users-text"  # the gid of a label that holds a user's name, in which no term is looked for
+)
 STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -37,7 +40,13 @@ STYLE: Any = {
 
 @dataclass(frozen=True)
 class Picture:
-    """A titled figure."""
+    """A titled figure. A report also saves it as a PDF.
+
+    Attributes:
+        name: The name of its file, such as `accuracy` for figures/accuracy.pdf.
+        title: Its caption.
+        figure: A matplotlib figure.
+    """
 
     name: str
     title: str
@@ -54,7 +63,10 @@ class Picture:
     @property
     def own_text(self) -> list[str]:
         """All that it says, without users' names."""
-        return [self.title, *(text.get_text() for text in self._labels if text.get_gid() != USERS_TEXT)]
+        return [
+            self.title,
+            *(text.get_text() for text in self._labels if text.get_gid() != USERS_TEXT),
+        ]
 
     @property
     def least_width(self) -> int:
@@ -87,22 +99,28 @@ class Picture:
 
     def _saved(self, kind: str, metadata: dict[str, None]) -> bytes:
         content = io.BytesIO()
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), only_errors_from(FONT_LOGGER):
             if self._undrawable:
-                warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+                warnings.filterwarnings(
+                    "ignore", "Glyph .* missing|Matplotlib currently does not support"
+                )
             self.figure.savefig(content, format=kind, dpi=150, metadata=metadata)
         return content.getvalue()
 
 
 def intervals(
-    tables: Mapping[str, pd.DataFrame], reference: float | None = None, legend: Callable[[Any], str] = label
+    tables: Mapping[str, pd.DataFrame],
+    reference: float | None = None,
+    legend: Callable[[Any], str] = label,
 ) -> Figure:
     """A panel for each table of estimates, with a line for each row and a colour for each column."""
     heights = [0.5 + len(table) * (0.16 + 0.08 * len(table.columns)) for table in tables.values()]
     figure, grid = panels(len(tables), 1, sum(heights) + 0.3, heights)
     for [axes], (title, table) in zip(grid, tables.items(), strict=True):
         for n, (_, estimates) in enumerate(table.items()):
-            value, low, high = np.array([[e.value, e.low, e.high] for e in estimates], dtype=float).T
+            value, low, high = np.array(
+                [[e.value, e.low, e.high] for e in estimates], dtype=float
+            ).T
             at = np.arange(len(table)) + (n - (len(table.columns) - 1) / 2) * 0.14
             axes.hlines(at, low, high, color=COLOURS[n], linewidth=1.4)
             axes.plot(value, at, "osD^v*"[n], color=COLOURS[n], markersize=4.5)
@@ -117,9 +135,13 @@ def intervals(
         axes.set(xlabel=title, ylim=(len(table) - 0.5, -0.5))
         axes.grid(axis="x", alpha=0.25)
         if len(table.columns) > 1:
-            marks = axes.get_lines()[: len(table.columns)]  # named here, or a name that begins with _ would be dropped
+            marks = axes.get_lines()[
+                : len(table.columns)
+            ]  # named here, or a name that begins with _ would be dropped
             names = [legend(name) for name in table.columns]
-            key = axes.legend(marks, names, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+            key = axes.legend(
+                marks, names, frameon=False, loc="center left", bbox_to_anchor=(1, 0.5)
+            )
             if table.columns.name == "condition":
                 for text in key.get_texts():
                     text.set_gid(USERS_TEXT)
@@ -132,7 +154,11 @@ def stacked(table: pd.DataFrame, measure: str) -> Figure:
     values = table.map(lambda estimate: estimate.value)
     for n, name in enumerate(values):
         axes.barh(
-            range(len(table)), values[name], left=values.iloc[:, :n].sum(axis=1), color=COLOURS[n], label=label(name)
+            range(len(table)),
+            values[name],
+            left=values.iloc[:, :n].sum(axis=1),
+            color=COLOURS[n],
+            label=label(name),
         )
     axes.set_yticks(range(len(table)), table.index, gid=USERS_TEXT)
     axes.set(xlabel=measure, xlim=(0, 1), ylim=(len(table) - 0.5, -0.5))

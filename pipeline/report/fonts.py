@@ -1,6 +1,5 @@
 """Fonts for users' names in scripts that matplotlib's own font lacks."""
 
-import logging
 from contextlib import suppress
 from unicodedata import category
 
@@ -8,6 +7,8 @@ from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
+
+FONT_LOGGER = "matplotlib.font_manager"  # which warns of a font in any weight but 400
 
 
 def texts_of(figure: Figure) -> list[Text]:
@@ -23,15 +24,17 @@ def choose_fonts(figure: Figure) -> str:
     texts = texts_of(figure)
     written = "".join(text.get_text() for text in texts)
     characters = {character for character in written if category(character)[0] not in "CZ"}
-    missing = characters - _drawn_by(font_manager.findfont(font_manager.FontProperties()), characters)
+    missing = characters - _drawn_by(
+        font_manager.findfont(font_manager.FontProperties()), characters
+    )
     if not missing:
         return ""
 
-    # It warns of a font in any weight but 400.
-    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
     families = []
     # matplotlib's own list of fonts is cached, and lacks those installed since.
-    for file in sorted(font_manager.findSystemFonts(), key=lambda file: ("regular" not in file.lower(), file)):
+    for file in sorted(
+        font_manager.findSystemFonts(), key=lambda file: ("regular" not in file.lower(), file)
+    ):
         with suppress(OSError, RuntimeError):  # a damaged font, or one of bitmaps
             if missing and (drawn := _drawn_by(file, missing)):
                 font_manager.fontManager.addfont(file)

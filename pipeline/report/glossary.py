@@ -1,13 +1,14 @@
-"""The terms and papers in glossary.yaml, and which of them a text uses. Run as a module, it prints docs/glossary.md."""
+"""The terms and papers of each glossary.yaml, and which of them a text uses.
+
+Run as a module, this prints docs/glossary.md.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
-import yaml
+from pipeline.report.study_files import by_study
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Reader:
     """Follows a report from top to bottom, so that each term is defined once, where it is first used.
 
     Args:
-        topics: The topics of glossary.yaml that the report is about, besides `general`.
+        topics: The studies that the report is about.
     """
 
     def __init__(self, topics: Iterable[str]) -> None:
@@ -58,7 +59,7 @@ class Reader:
     def citations(self) -> list[str]:
         """In full, each paper named in the parts read so far or in their definitions."""
         text = "\n".join(self._read)
-        return [paper["citation"] for paper in _glossary()["papers"] if _occurs(paper["found_by"], text)]
+        return [paper["citation"] for paper in _papers() if _occurs(paper["found_by"], text)]
 
 
 def as_markdown() -> str:
@@ -66,31 +67,42 @@ def as_markdown() -> str:
     lines = [
         "# Glossary",
         "",
-        "Each report defines these terms where it first uses them, and cites the papers that it names. To change one,",
-        "edit `pipeline/report/glossary.yaml` and run `python -m pipeline.report.glossary > docs/glossary.md`.",
+        "Each report defines these terms where it first uses them, and cites the papers that it",
+        "names. To change one, edit `glossary.yaml` in the study's `report` folder, and then run",
+        "`python -m pipeline.report.glossary > docs/glossary.md`.",
     ]
-    for name, topic in _glossary()["topics"].items():
+    for name, topic in sorted(_glossaries().items(), key=lambda item: item[1]["position"]):
         lines += ["", f"## {topic['title']}", "", "| Term | Meaning |", "|---|---|"]
-        lines += ["| {} | {} |".format(term.name, term.means.replace("|", r"\|")) for term in _terms_of(name)]
-    lines += ["", "## Papers", "", *(f"- {paper['citation']}" for paper in _glossary()["papers"])]
+        lines += [
+            "| {} | {} |".format(term.name, term.means.replace("|", r"\|"))
+            for term in _terms_of(name)
+        ]
+    lines += ["", "## Papers", "", *(f"- {paper['citation']}" for paper in _papers())]
     return "\n".join(lines)
 
 
 def _occurs(pattern: str, text: str) -> bool:
     """Whether the text has these words on their own, and not as part of a path or a name such as zephyr-7b-alpha."""
-    return re.search(rf"(?<![\w/\\.-])(?:{pattern})(?![\w/\\-]|\.\w)", text, re.IGNORECASE) is not None
+    return (
+        re.search(rf"(?<![\w/\\.-])(?:{pattern})(?![\w/\\-]|\.\w)", text, re.IGNORECASE) is not None
+    )
 
 
 def _terms_of(topic: str) -> list[Term]:
     return [
         Term(topic, name, entry["means"], entry.get("found_by", f"{re.escape(name)}s?"))
-        for name, entry in _glossary()["topics"][topic]["terms"].items()
+        for name, entry in _glossaries()[topic]["terms"].items()
     ]
 
 
-@cache
-def _glossary() -> dict[str, Any]:
-    return yaml.safe_load(files("pipeline.report").joinpath("glossary.yaml").read_text(encoding="utf-8"))
+def _papers() -> list[dict[str, str]]:
+    """The papers of all studies, in the order of their first authors."""
+    papers = [paper for file in _glossaries().values() for paper in file.get("papers", [])]
+    return sorted(papers, key=lambda paper: paper["found_by"].casefold())
+
+
+def _glossaries() -> dict[str, dict[str, Any]]:
+    return by_study("glossary.yaml")
 
 
 if __name__ == "__main__":

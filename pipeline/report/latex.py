@@ -18,12 +18,26 @@ MOST_NAMING_COLUMNS = 4
 BLOCK_LINES = 32  # a page holds about 50 at 12 points
 
 _ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", **{c: f"\\{c}" for c in "&%$#_{}"}}
-_ESCAPES |= {"σ": r"$\sigma$", "α": r"$\alpha$", "→": r"$\rightarrow$", "−": "$-$", "°": r"$^\circ$", "×": r"$\times$"}
+_ESCAPES |= {
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    **{c: f"\\{c}" for c in "&%$#_{}"},
+}
+_ESCAPES |= {
+    "σ": r"$\sigma$",
+    "α": r"$\alpha$",
+    "→": r"$\rightarrow$",
+    "−": "$-$",
+    "°": r"$^\circ$",
+    "×": r"$\times$",
+}
 # The widths of Computer Modern's characters, rounded up. Any other is taken to be an em wide.
 _WIDTHS = dict.fromkeys("BCDEFGHIJKLNOPQRSTUVXYZAw+=<>&#@−×", 0.79) | dict.fromkeys("m%", 0.84)
 _WIDTHS |= dict.fromkeys("bdhknpquvxyσ", 0.56) | dict.fromkeys("0123456789acegoz/_°", 0.51)
-_WIDTHS |= dict.fromkeys("rst()", 0.4) | dict.fromkeys("fj- ", 0.34) | dict.fromkeys("il.,:;'![]", 0.28)
+_WIDTHS |= (
+    dict.fromkeys("rst()", 0.4) | dict.fromkeys("fj- ", 0.34) | dict.fromkeys("il.,:;'![]", 0.28)
+)
 _WIDTHS |= {"W": 1.03}
 _INTERVAL = r"\[[-+\d.]{1,9}, [-+\d.]{1,9}\]"  # kept on one line; a longer one breaks at its comma
 _WORD = re.compile(rf"{_INTERVAL}(?!\S)|\S+")
@@ -31,7 +45,9 @@ _WORD = re.compile(rf"{_INTERVAL}(?!\S)|\S+")
 # In a box such as \resizebox makes, paragraphs would stand side by side without the \vbox.
 _OPENING = r"""\ifhmode\ifinner\vbox\fi\fi\bgroup\par\footnotesize\frenchspacing
 \hyphenpenalty=10000 \exhyphenpenalty=10000 \setlength{\tabcolsep}{%.2fem}"""
-_OTHER_SCRIPTS = "% For letters that pdfLaTeX lacks, use XeLaTeX or LuaLaTeX with a font that has them."
+_OTHER_SCRIPTS = (
+    "% For letters that pdfLaTeX lacks, use XeLaTeX or LuaLaTeX with a font that has them."
+)
 
 
 @dataclass(frozen=True)
@@ -44,7 +60,9 @@ class _Column:
     @property
     def least_width(self) -> float:
         words = (word for text in self.texts for word in _WORD.findall(text))
-        return max([1.0, *(_width(piece) for word in words for piece in _pieces(word, self.widest_word))])
+        return max(
+            [1.0, *(_width(piece) for word in words for piece in _pieces(word, self.widest_word))]
+        )
 
     def lines(self, row: int, width: float) -> int:
         """How many lines a cell takes, at most."""
@@ -58,7 +76,9 @@ class _Column:
         return lines
 
 
-def as_latex(title: str, note: str, header: Sequence[str], rows: Sequence[Sequence[str]], naming_columns: int) -> str:
+def as_latex(
+    title: str, note: str, header: Sequence[str], rows: Sequence[Sequence[str]], naming_columns: int
+) -> str:
     """A table with its title above and its note below.
 
     Args:
@@ -74,10 +94,14 @@ def as_latex(title: str, note: str, header: Sequence[str], rows: Sequence[Sequen
     if _total_width(columns[:naming]) > NAMES_WIDTH:
         columns[:naming] = [_Column(column.texts, widest_name) for column in columns[:naming]]
 
-    blocks = [block for part in _parts(columns[:naming], columns[naming:]) for block in _blocks(part)]
+    blocks = [
+        block for part in _parts(columns[:naming], columns[naming:]) for block in _blocks(part)
+    ]
     lines = [f"% {' '.join(title.split())}", _OPENING % (GAP / 2)]
     for n, block in enumerate(blocks):
-        heading = rf"\textit{{{_escaped(title)} (continued)}}" if n else rf"\textbf{{{_escaped(title)}}}"
+        heading = (
+            rf"\textit{{{_escaped(title)} (continued)}}" if n else rf"\textbf{{{_escaped(title)}}}"
+        )
         lines += [r"\medskip" + _paragraph(heading), r"\nopagebreak\smallskip", block]
     if note:
         lines += [r"\nopagebreak\smallskip", _paragraph(_escaped(note))]
@@ -109,12 +133,21 @@ def _blocks(columns: Sequence[_Column]) -> Iterator[str]:
         used += lines
 
     def line(row: int) -> str:
-        cells = (rf"\raggedright{{{_escaped(column.texts[row], column.widest_word)}}}" for column in columns)
+        cells = (
+            rf"\raggedright{{{_escaped(column.texts[row], column.widest_word)}}}"
+            for column in columns
+        )
         return " & ".join(cells) + r" \tabularnewline"
 
-    top = r"\noindent\begin{tabular}{@{}" + "".join(f"p{{{width:.2f}em}}" for width in widths) + "@{}}"
+    top = (
+        r"\noindent\begin{tabular}{@{}"
+        + "".join(f"p{{{width:.2f}em}}" for width in widths)
+        + "@{}}"
+    )
     for rows in blocks:
-        yield "\n".join([top, r"\hline", line(0), r"\hline", *map(line, rows), r"\hline", r"\end{tabular}\par"])
+        yield "\n".join(
+            [top, r"\hline", line(0), r"\hline", *map(line, rows), r"\hline", r"\end{tabular}\par"]
+        )
 
 
 def _fitted_widths(columns: Sequence[_Column]) -> list[float]:
@@ -126,10 +159,15 @@ def _fitted_widths(columns: Sequence[_Column]) -> list[float]:
     def widened(wanted: Sequence[float], *, partly: bool) -> list[float]:
         lacking = [max(want - width, 0) for want, width in zip(wanted, widths, strict=True)]
         spare = PAGE_WIDTH - sum(widths) - GAP * (len(widths) - 1)
-        share = 1 if sum(lacking) <= max(spare, 0) else max(spare, 0) / sum(lacking) if partly else 0
+        share = (
+            1 if sum(lacking) <= max(spare, 0) else max(spare, 0) / sum(lacking) if partly else 0
+        )
         return [width + share * lack for width, lack in zip(widths, lacking, strict=True)]
 
-    widths = widened([0 if stacks else want for want, stacks in zip(cells, has_intervals, strict=True)], partly=True)
+    widths = widened(
+        [0 if stacks else want for want, stacks in zip(cells, has_intervals, strict=True)],
+        partly=True,
+    )
     widths = widened(cells, partly=False)
     return widened([_width(column.texts[0]) for column in columns], partly=False)
 
@@ -150,7 +188,9 @@ def _pieces(word: str, widest: float) -> list[str]:
     for part in re.findall(r"[^-/_.]+[-/_.]?|[-/_.]", word):
         pieces.append("")
         for character in part:
-            if pieces[-1] and (_width(pieces[-1] + character) > widest or east_asian_width(character) == "W"):
+            if pieces[-1] and (
+                _width(pieces[-1] + character) > widest or east_asian_width(character) == "W"
+            ):
                 pieces.append("")
             pieces[-1] += character
     return pieces
@@ -161,7 +201,9 @@ def _escaped(text: str, widest_word: float = WIDEST_WORD) -> str:
         return "".join(_ESCAPES.get(character, character) for character in piece).replace(" ", "~")
 
     words = _WORD.findall(re.sub(r"[\x00-\x1f\x7f]", " ", text))
-    return " ".join(r"\allowbreak{}".join(map(escaped_piece, _pieces(word, widest_word))) for word in words)
+    return " ".join(
+        r"\allowbreak{}".join(map(escaped_piece, _pieces(word, widest_word))) for word in words
+    )
 
 
 def _paragraph(latex: str) -> str:

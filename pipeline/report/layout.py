@@ -8,21 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from pipeline.report import glossary
 from pipeline.report.figures import Picture
 from pipeline.report.tables import INTERVALS, Table
 
-GAMES = (
-    "Each speaker's likeliest utterances in each game, for the model and for RSA. The model's probabilities count "
-    "ending there, and are not renormalised."
-)
-FAILURES = "The cases that the model lost or tied. Its choice is the response with the lower perplexity."
-
 
 @dataclass(frozen=True)
 class Section:
-    """A heading, a paragraph, and what stands under them."""
+    """A heading, a paragraph, and what stands under them.
+
+    Attributes:
+        title: The heading.
+        text: The paragraph, as plain text.
+        pictures: The figures.
+        tables: The tables.
+    """
 
     title: str
     text: str
@@ -37,7 +39,32 @@ class Section:
     @property
     def own_text(self) -> list[str]:
         """All that it says, without users' names and text."""
-        return [self.title, self.text, *(text for export in self.exports for text in export.own_text)]
+        return [
+            self.title,
+            self.text,
+            *(text for export in self.exports for text in export.own_text),
+        ]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A long list at the end of a page, which the reader can search.
+
+    Attributes:
+        name: The id of its element on the page.
+        title: Its heading.
+        text: The paragraph above it.
+        searched: What the search box says that it searches.
+        entries: A `details` element for each entry, from `fill`.
+        paths: Where its exports are, by format.
+    """
+
+    name: str
+    title: str
+    text: str
+    searched: str
+    entries: Markup
+    paths: Mapping[str, str] = field(default_factory=dict)
 
 
 def build(
@@ -49,9 +76,8 @@ def build(
     lead: Picture | None = None,
     further: Mapping[str, str] | None = None,
     cautions: Sequence[str] = (),
-    games: Sequence[Mapping[str, Any]] = (),
-    failures: Sequence[Mapping[str, Any]] = (),
-    topics: Sequence[str] = ("reference", "grounding"),
+    listings: Sequence[Listing] = (),
+    topics: Sequence[str] = (),
 ) -> dict[str, str | bytes]:
     """A page and its exports, by path.
 
@@ -63,9 +89,8 @@ def build(
         lead: A figure for the first screen, directly after the findings.
         further: Findings that follow that figure.
         cautions: What limits the findings.
-        games: Reference games to search through.
-        failures: Dialogue cases that the model lost or tied.
-        topics: The topics of glossary.yaml whose terms the page defines.
+        listings: Lists to search through, after the sections.
+        topics: The studies whose terms the page defines.
     """
     statements, further = statements or {}, further or {}
     reader = glossary.Reader(topics)
@@ -79,8 +104,7 @@ def build(
     terms = {
         "top": reader.terms_in(top),
         "sections": [reader.terms_in(section.own_text) for section in sections],
-        "games": reader.terms_in([GAMES] if games else []),
-        "failures": reader.terms_in([FAILURES] if failures else []),
+        "listings": [reader.terms_in([listing.text]) for listing in listings],
     }
     page = fill(
         "report.html",
@@ -91,13 +115,12 @@ def build(
         further=further,
         cautions=cautions,
         sections=sections,
-        games=games,
-        failures=failures,
-        texts={"intervals": INTERVALS, "games": GAMES, "failures": FAILURES},
+        listings=listings,
+        intervals=INTERVALS,
         terms=terms,
         citations=reader.citations(),
     )
-    files: dict[str, str | bytes] = {"report.html": page}
+    files: dict[str, str | bytes] = {"report.html": str(page)}
     if lead:
         files.update(lead.files())
     for section in sections:
@@ -106,15 +129,21 @@ def build(
     return files
 
 
-def fill(template: str, **content: Any) -> str:
-    """A page from templates/, in which all text is escaped."""
-    environment = Environment(loader=PackageLoader("pipeline.report"), autoescape=True, undefined=StrictUndefined)
-    return environment.get_template(template).render(content)
+def fill(template: str, package: str = "pipeline.report", **content: Any) -> Markup:
+    """HTML from a file in a package's templates folder. All text in it is escaped."""
+    loader = PackageLoader(package)
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    return Markup(environment.get_template(template).render(content))
 
 
-def for_terminal(opening: Sequence[str], statements: Mapping[str, str], cautions: Sequence[str], report: Path) -> str:
+def for_terminal(
+    opening: Sequence[str], statements: Mapping[str, str], cautions: Sequence[str], report: Path
+) -> str:
     """The top of a report, as a run prints it."""
     paragraphs = [*opening, *(f"* {verdict}. {detail}" for verdict, detail in statements.items())]
     paragraphs += [f"Note: {note}" for note in cautions]
-    lines = [textwrap.fill(text, 100, subsequent_indent="  ", break_on_hyphens=False) for text in paragraphs]
+    lines = [
+        textwrap.fill(text, 100, subsequent_indent="  ", break_on_hyphens=False)
+        for text in paragraphs
+    ]
     return "\n".join(["", *lines, f"Report: {report}"])

@@ -7,58 +7,32 @@ from itertools import takewhile
 import pandas as pd
 
 from pipeline.report.latex import as_latex
+from pipeline.report.study_files import names
 from pipeline.report.values import P_VALUES, as_json, rounded_p, shown_p
 from pipeline.stats import Estimate
 
 INTERVALS = "Brackets hold 95% intervals."
 
-# Our own names for phenomena. A user's are shown as they are given.
-_OWN_PHENOMENA = {"request_repair_yes_no", "request_repair", "reference_ambiguity", "other_acts"}
-_OWN_PHENOMENA |= {"repair", "cancel", "anaphora"}
-
-_OF_AN_ATTRIBUTE = {"over": "over-specifies", "under": "under-specifies", "mentions": "mentions"}
-_LABELS = {
-    "rsa": "RSA",
-    "length": "length only",
-    "topk": "top-k",
-    "pcc": "PCC",
-    "srcc": "SRCC",
-    "pcc_sd": "PCC σ",
-    "srcc_sd": "SRCC σ",
-    "pooled_pcc": "pooled PCC",
-    "pooled_srcc": "pooled SRCC",
-    "ppl_correct": "perplexity, correct",
-    "ppl_wrong": "perplexity, wrong",
-    "logprob_correct": "log-probability, correct",
-    "bits_per_byte_correct": "bits per byte, correct",
-    "won_by_logprob": "won by log-probability",
-    "request_repair_yes_no": "request repair, yes/no",
-    "won_no_context": "won with no context",
-    "v_mean": "V, mean",
-    "v_median": "V, median",
-    "nearer_d3": "D1 nearer D3 than D4",
-    "dpo": "DPO",
-    "log_odds": "log-odds",
-    "incremental": "Incremental Algorithm",
-    "full_brevity": "Full Brevity",
-    "dice": "Dice",
-    "masi": "MASI",
-    "ibr": "IBR",
-    "p_holm": "p, Holm",
-    **{f"rsa_{depth}": f"RSA, depth {depth}" for depth in (1, 2, 3)},
-}
-
 
 @dataclass(frozen=True)
 class Table:
-    """A titled table, whose cells may be estimates."""
+    """A titled table, whose cells may be estimates. A report also saves it as CSV and as LaTeX.
+
+    Attributes:
+        name: The name of its files, such as `accuracy` for tables/accuracy.csv.
+        title: Its heading.
+        note: What a reader needs to know about it, or an empty string.
+        frame: The cells. The index is not shown.
+        verbatim: The columns that hold users' own names, which are not put into words.
+        folded: Whether the page shows it only when it is opened.
+    """
 
     name: str
     title: str
     note: str
     frame: pd.DataFrame
-    verbatim: tuple[str, ...] = ()  # columns of users' own names, which are not put into words
-    folded: bool = False  # shown on the page only when it is opened
+    verbatim: tuple[str, ...] = ()
+    folded: bool = False
 
     @property
     def header(self) -> list[str]:
@@ -70,13 +44,21 @@ class Table:
         """The cells, in words."""
         rows = self.frame.to_dict("records")
         return [
-            [str(cell) if name in self.verbatim else _show(cell, name) for name, cell in row.items()] for row in rows
+            [
+                str(cell) if name in self.verbatim else _show(cell, name)
+                for name, cell in row.items()
+            ]
+            for row in rows
         ]
 
     @property
     def own_text(self) -> list[str]:
         """All that it says, without users' names and text."""
-        texts = [self.title, self.note, *(own_words(name, self.frame.columns.name) for name in self.frame.columns)]
+        texts = [
+            self.title,
+            self.note,
+            *(own_words(name, self.frame.columns.name) for name in self.frame.columns),
+        ]
         for name, cells in self.frame.items():
             if name not in self.verbatim:
                 texts += [own_words(cell, name) for cell in cells if isinstance(cell, str)]
@@ -91,7 +73,9 @@ class Table:
         """Its exports, by path."""
         is_text = (all(isinstance(cell, str) for cell in cells) for _, cells in self.frame.items())
         naming_columns = sum(takewhile(bool, is_text))
-        has_intervals = any(isinstance(x, Estimate) and x.low is not None for x in self.frame.to_numpy().flat)
+        has_intervals = any(
+            isinstance(x, Estimate) and x.low is not None for x in self.frame.to_numpy().flat
+        )
         note = f"{self.note} {INTERVALS}" if has_intervals else self.note
         latex = as_latex(self.title, note, self.header, self.rows, naming_columns)
         return {self.paths["CSV"]: as_csv(self.frame), self.paths["LaTeX"]: latex}
@@ -107,25 +91,31 @@ def label(name: object, kind: object = None) -> str:
     text = str(name)
     if _is_users(text, kind):
         return text
-    measure, _, attribute = text.partition("_")
-    if attribute and measure in _OF_AN_ATTRIBUTE:
-        return f"{_OF_AN_ATTRIBUTE[measure]} {attribute}"
-    return _LABELS.get(text, text.replace("_", " ") if text.isidentifier() else text)
+    prefix, _, users_name = text.partition("_")
+    if users_name and prefix in names("prefixes"):
+        return f"{names('prefixes')[prefix]} {users_name}"
+    return names("labels").get(text, text.replace("_", " ") if text.isidentifier() else text)
 
 
 def own_words(name: object, kind: object = None) -> str:
     """The part of a name's `label` that no user chose."""
     if _is_users(str(name), kind):
         return ""
-    measure, _, attribute = str(name).partition("_")
-    return _OF_AN_ATTRIBUTE[measure] if attribute and measure in _OF_AN_ATTRIBUTE else label(name, kind)
+    prefix, _, users_name = str(name).partition("_")
+    if users_name and prefix in names("prefixes"):
+        return names("prefixes")[prefix]
+    return label(name, kind)
 
 
 def as_csv(frame: pd.DataFrame) -> str:
     """An estimate takes three columns. An apostrophe goes before text that a spreadsheet would run."""
 
     def safe(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) else as_json(cell)
+        return (
+            f"'{cell}"
+            if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
+            else as_json(cell)
+        )
 
     columns = {}
     for name, cells in frame.items():
@@ -135,19 +125,23 @@ def as_csv(frame: pd.DataFrame) -> str:
                     as_json(cell)[part] if isinstance(cell, Estimate) else None for cell in cells
                 ]
         else:
-            columns[str(name)] = [rounded_p(cell) if name in P_VALUES else safe(cell) for cell in cells]
+            columns[str(name)] = [
+                rounded_p(cell) if name in P_VALUES else safe(cell) for cell in cells
+            ]
     return pd.DataFrame(columns).to_csv(index=False, lineterminator="\n")
 
 
 def _is_users(name: str, kind: object) -> bool:
-    return kind in {"attribute", "pair"} or (kind == "phenomenon" and name not in _OWN_PHENOMENA)
+    return kind in names("users_names") and name not in names("users_names")[str(kind)]
 
 
 def _show(cell: object, column: object) -> str:
     if column in P_VALUES and isinstance(cell, float):
         return shown_p(cell)
     if isinstance(cell, Estimate):
-        return "n/a" if cell.value is None else format(cell, ".3f" if abs(cell.value) < 10 else ".1f")
+        return (
+            "n/a" if cell.value is None else format(cell, ".3f" if abs(cell.value) < 10 else ".1f")
+        )
     if isinstance(cell, float):
         return "n/a" if pd.isna(cell) else f"{cell:z.3f}"
     return label(cell, column)

@@ -16,7 +16,10 @@ def as_json(value: Any) -> Any:
     if isinstance(value, Estimate):
         value = {"value": value.value, "low": value.low, "high": value.high}
     if isinstance(value, dict):
-        rounded = {key: rounded_p(item) if key in P_VALUES else as_json(item) for key, item in value.items()}
+        rounded = {
+            key: rounded_p(item) if key in P_VALUES else as_json(item)
+            for key, item in value.items()
+        }
         return _with_width(rounded, value)
     if isinstance(value, np.generic):
         value = value.item()
@@ -41,4 +44,7 @@ def _with_width(rounded: dict[Any, Any], exact: dict[Any, Any]) -> dict[Any, Any
     if not isinstance(low, float) or low != high or exact["low"] == exact["high"]:
         return rounded
     scale = 10**DIGITS
-    return rounded | {"low": math.floor(exact["low"] * scale) / scale, "high": math.ceil(exact["high"] * scale) / scale}
+    return rounded | {
+        "low": math.floor(exact["low"] * scale) / scale,
+        "high": math.ceil(exact["high"] * scale) / scale,
+    }

@@ -31,7 +31,9 @@ def logistic_slope(x: ArrayLike, y: ArrayLike) -> Estimate:
         chance = scipy.stats.random_table(counts.sum(axis=1), counts.sum(axis=0)).pmf(counts)
         return Estimate(n=len(measure), p=float(np.clip(2 * chance, LEAST_P, 1)))
     with warnings.catch_warnings(action="ignore"):  # of a perfect fit to fractions
-        fit = GLM(success, np.column_stack([np.ones(len(measure)), measure]), family=Binomial()).fit()
+        fit = GLM(
+            success, np.column_stack([np.ones(len(measure)), measure]), family=Binomial()
+        ).fit()
     return with_interval(fit.params[1], fit.conf_int()[1], len(measure), fit.pvalues[1])
 
 

@@ -101,7 +101,9 @@ def _lower_end(shares: Array) -> float:
     if shares.max() <= ROUNDING:
         return 0.0
     chance_below = _weighted_mean_cdf(np.append(shares, 0))
-    return scipy.optimize.brentq(lambda end: chance_below(end) - LEVEL / 2, 0, shares.max(), xtol=1e-14)
+    return scipy.optimize.brentq(
+        lambda end: chance_below(end) - LEVEL / 2, 0, shares.max(), xtol=1e-14
+    )
 
 
 def _weighted_mean_cdf(points: Array) -> Callable[[float], float]:
@@ -110,7 +112,9 @@ def _weighted_mean_cdf(points: Array) -> Callable[[float], float]:
     It is exactly a spline with the points as its knots, so nothing is sampled.
     """
     knots, degree = np.sort(points.round(14)), len(points) - 1
-    padded = np.concatenate([np.full(degree, knots[0] - 1), knots, np.full(degree + 1, knots[-1] + 1)])
+    padded = np.concatenate(
+        [np.full(degree, knots[0] - 1), knots, np.full(degree + 1, knots[-1] + 1)]
+    )
     spline = scipy.interpolate.BSpline(padded, np.repeat([0.0, 1.0], [degree, degree + 1]), degree)
     return lambda at: 1.0 if at >= knots[-1] else 0.0 if at <= knots[0] else float(spline(at))
 
@@ -120,7 +124,9 @@ def _p_of_a_rise(steps: Array) -> float:
     if np.isin(steps, (-1, 0, 1)).all():
         return float(scipy.stats.binom.sf(np.sum(steps > 0) - 1, np.count_nonzero(steps), 0.5))
     # Rounding down to halves can only hide a rise. For finer fractions, the interval's own test is the sharper.
-    return min(_p_by_flipping(np.floor(2 * steps + ROUNDING)), _weighted_mean_cdf(np.append(steps, -1))(0))
+    return min(
+        _p_by_flipping(np.floor(2 * steps + ROUNDING)), _weighted_mean_cdf(np.append(steps, -1))(0)
+    )
 
 
 def _p_by_flipping(halves: Array) -> float:

@@ -87,7 +87,10 @@ def median(values: ArrayLike) -> Estimate:
 
 
 def crossed_mean(
-    table: ArrayLike, bounds: Bounds = ANY, *, over_items: Callable[[Array, Bounds], Estimate] = mean
+    table: ArrayLike,
+    bounds: Bounds = ANY,
+    *,
+    over_items: Callable[[Array, Bounds], Estimate] = mean,
 ) -> Estimate:
     """The mean of a table whose items and conditions are both samples.
 
@@ -117,7 +120,9 @@ def crossed_mean(
     def margin_toward_zero(level: float) -> float:
         return float(np.hypot(*t_margin(np.array([item_error, error]), x.shape, level)))
 
-    p = max(_level_reaching_zero(margin_toward_zero, value), 0 if items.low is None else items.p or 0)
+    p = max(
+        _level_reaching_zero(margin_toward_zero, value), 0 if items.low is None else items.p or 0
+    )
     return with_interval(value, np.clip([value - down, value + up], *bounds), len(x), p)
 
 
@@ -130,7 +135,10 @@ def _t_mean(x: Array, bounds: Bounds) -> Estimate:
     value, error = x.mean(), x.std(ddof=1) / np.sqrt(len(x))
     margin = t_margin(error, len(x))
     return with_interval(
-        value, np.clip([value - margin, value + margin], *bounds), len(x), t_test(value, error, len(x))
+        value,
+        np.clip([value - margin, value + margin], *bounds),
+        len(x),
+        t_test(value, error, len(x)),
     )
 
 
@@ -150,9 +158,13 @@ def _skewed_mean(x: Array, bounds: Bounds, near: float) -> Estimate:
     def long_margin(level: float) -> float:
         of_variance = variance / 2 * ((n - 1) / scipy.stats.chi2.ppf(level / 2, n - 1) - 1)
         log_margin = np.hypot(t_margin(np.sqrt(variance / n), n, level), of_variance)
-        return float(max(scale * np.expm1(min(log_margin, 2 * np.log(WIDEST))), t_margin(error, n, level)))
+        return float(
+            max(scale * np.expm1(min(log_margin, 2 * np.log(WIDEST))), t_margin(error, n, level))
+        )
 
-    ends = np.clip(sorted([value - away * t_margin(error, n), value + away * long_margin(LEVEL)]), *bounds)
+    ends = np.clip(
+        sorted([value - away * t_margin(error, n), value + away * long_margin(LEVEL)]), *bounds
+    )
     if np.ptp(ends) > WIDEST * max(scale, 1):
         return without_interval(x)
     p = _level_reaching_zero(long_margin, value) if away * value < 0 else t_test(value, error, n)

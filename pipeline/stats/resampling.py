@@ -22,7 +22,9 @@ from pipeline.stats.estimate import (
 JACKKNIFE_GROUPS = 20
 
 
-def jackknife(statistic: Callable[[NDArray[np.bool_]], float], units: ArrayLike, bounds: Bounds = ANY) -> Estimate:
+def jackknife(
+    statistic: Callable[[NDArray[np.bool_]], float], units: ArrayLike, bounds: Bounds = ANY
+) -> Estimate:
     """A statistic of all rows, with a t-interval from leaving out one unit's rows at a time.
 
     Many units are left out in groups, to keep the cost linear. If leaving out units changes nothing,
@@ -39,18 +41,24 @@ def jackknife(statistic: Callable[[NDArray[np.bool_]], float], units: ArrayLike,
     if np.isnan(value):
         return Estimate()
     groups = min(n, JACKKNIFE_GROUPS)
-    partial = np.array([statistic(index % groups != group) for group in range(groups)] if groups > 1 else [np.nan])
+    partial = np.array(
+        [statistic(index % groups != group) for group in range(groups)] if groups > 1 else [np.nan]
+    )
     is_share, is_correlation = (np.array_equal(bounds, known) for known in (SHARE, CORRELATION))
     if not np.isfinite(partial).all() or (constant(partial) and not is_share):
         return Estimate(float(value), n=n)
 
     centre = value
     if is_correlation:
-        centre, partial = (np.arctanh(np.clip(r, ROUNDING - 1, 1 - ROUNDING)) for r in (value, partial))
+        centre, partial = (
+            np.arctanh(np.clip(r, ROUNDING - 1, 1 - ROUNDING)) for r in (value, partial)
+        )
     error = np.sqrt((groups - 1) * partial.var())
     margins = np.full(2, t_margin(error, groups))
     if is_share:
-        unseen = 1 - (LEVEL / 2) ** (1 / n)  # the largest share of all units that n draws could plausibly miss
+        unseen = 1 - (LEVEL / 2) ** (
+            1 / n
+        )  # the largest share of all units that n draws could plausibly miss
         margins = np.hypot(margins, unseen * np.array([value, 1 - value]))
     ends = centre + margins * [-1, 1]
     p = t_test(centre, error, groups) if error and not is_share else None

@@ -66,30 +66,47 @@ def _checked(backward: Callable[[int], float], step: int) -> float:
         if not is_out_of_memory(error):
             raise
         raise UserError(
-            f"Out of memory at training step {step + 1}: {first_line(error)}", "Use a smaller batch or model."
+            f"Out of memory at training step {step + 1}: {first_line(error)}",
+            "Use a smaller batch or model.",
         ) from error
     if not abs(value) < float("inf"):
-        raise UserError(f"Training diverged: step {step + 1} gave {value}.", "Lower the learning rate.")
+        raise UserError(
+            f"Training diverged: step {step + 1} gave {value}.", "Lower the learning rate."
+        )
     return value
 
 
-def _save(path: Path, parameters: Mapping[str, Tensor], optimisers: Sequence[Optimizer], history: list[float]) -> None:
+def _save(
+    path: Path,
+    parameters: Mapping[str, Tensor],
+    optimisers: Sequence[Optimizer],
+    history: list[float],
+) -> None:
     tensors = {f"parameter/{name}": value for name, value in parameters.items()}
     tensors["history"] = torch.tensor(history, dtype=torch.float64)
     for n, optimiser in enumerate(optimisers):
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser {n}/{index}/{name}": value for name, value in state.items()}
-    write(path, safetensors.save({name: value.detach().cpu().contiguous() for name, value in tensors.items()}))
+    write(
+        path,
+        safetensors.save(
+            {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+        ),
+    )
 
 
-def _restore(path: Path, parameters: Mapping[str, Tensor], optimisers: Sequence[Optimizer]) -> list[float]:
+def _restore(
+    path: Path, parameters: Mapping[str, Tensor], optimisers: Sequence[Optimizer]
+) -> list[float]:
     if not path.exists():
         return []
     try:
         tensors = safetensors.load(path.read_bytes())
         values = {name: tensors[f"parameter/{name}"] for name in parameters}
     except (SafetensorError, KeyError) as error:
-        log.warning("The checkpoint %s is damaged (%s), so training begins again.", path, first_line(error))
+        log.warning(
+            "The checkpoint %s is damaged (%s), so training begins again.", path, first_line(error)
+        )
         return []
     with torch.no_grad():
         for name, value in values.items():

@@ -31,16 +31,24 @@ class Learner:
     A model that `sees` gets none on its vision tower.
     """
 
-    def __init__(self, lm: LanguageModel, settings: TrainingSettings, job: Job, sees: bool = False) -> None:
+    def __init__(
+        self, lm: LanguageModel, settings: TrainingSettings, job: Job, sees: bool = False
+    ) -> None:
         self.lm, self.settings, self.job = lm, settings, job
         self._lead = [token for token, _ in lm.text.vocabulary.decoder_lead]
         self.model = load_weights(lm.source, job.compute, sees)
         torch.manual_seed(job.seed)
         if not lm.source.adapter:
             layers = _decoder_layers(self.model) if sees else "all-linear"
-            options: Any = {"r": settings.rank, "lora_alpha": settings.alpha, "target_modules": layers}
+            options: Any = {
+                "r": settings.rank,
+                "lora_alpha": settings.alpha,
+                "target_modules": layers,
+            }
             with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "fan_in_fan_out")  # peft sets it itself, for GPT-2
+                warnings.filterwarnings(
+                    "ignore", "fan_in_fan_out"
+                )  # peft sets it itself, for GPT-2
                 self.model = get_peft_model(self.model, LoraConfig(**options)).eval()
 
     def logprobs(self, examples: Sequence[Example]) -> Tensor:
@@ -49,15 +57,30 @@ class Learner:
         if self.model.config.is_encoder_decoder:
             states, mask = self.encode([prompt for prompt, _ in examples])
             ids, _ = self._padded([(*self._lead, *response[:-1]) for response in responses])
-            logits = self.model(encoder_outputs=(states,), attention_mask=mask, decoder_input_ids=ids, use_cache=False)
+            logits = self.model(
+                encoder_outputs=(states,),
+                attention_mask=mask,
+                decoder_input_ids=ids,
+                use_cache=False,
+            )
             starts = [len(self._lead) - 1] * len(examples)
         else:
             ids, mask = self._padded([prompt + response[:-1] for prompt, response in examples])
             kept = ids.shape[1] - min(len(prompt) for prompt, _ in examples) + 1
-            logits = self.model(input_ids=ids, attention_mask=mask, use_cache=False, logits_to_keep=kept)
-            starts = [len(prompt) - 1 - (ids.shape[1] - logits.logits.shape[1]) for prompt, _ in examples]
-        rows = [row[at : at + len(tokens)] for row, at, tokens in zip(logits.logits, starts, responses, strict=True)]
-        picked = [row.float().log_softmax(-1)[range(len(row)), x] for row, x in zip(rows, responses, strict=True)]
+            logits = self.model(
+                input_ids=ids, attention_mask=mask, use_cache=False, logits_to_keep=kept
+            )
+            starts = [
+                len(prompt) - 1 - (ids.shape[1] - logits.logits.shape[1]) for prompt, _ in examples
+            ]
+        rows = [
+            row[at : at + len(tokens)]
+            for row, at, tokens in zip(logits.logits, starts, responses, strict=True)
+        ]
+        picked = [
+            row.float().log_softmax(-1)[range(len(row)), x]
+            for row, x in zip(rows, responses, strict=True)
+        ]
         return torch.stack([logprobs.sum() for logprobs in picked])
 
     def encode(self, prompts: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
@@ -78,8 +101,12 @@ class Learner:
         `task` is all that the loss depends on, as JSON values. `more` are parameters outside the model.
         """
         settings = self.settings
-        parameters = {name: x for name, x in self.model.named_parameters() if x.requires_grad} | dict(more or {})
-        optimiser = torch.optim.AdamW(parameters.values(), settings.learning_rate, weight_decay=settings.weight_decay)
+        parameters = {
+            name: x for name, x in self.model.named_parameters() if x.requires_grad
+        } | dict(more or {})
+        optimiser = torch.optim.AdamW(
+            parameters.values(), settings.learning_rate, weight_decay=settings.weight_decay
+        )
 
         def backward(step: int) -> float:
             value = loss(plan.batches[step])
@@ -92,8 +119,13 @@ class Learner:
 
         begun_from = self.lm.source.adapter
         if len(self._lead) > 1 or (begun_from and not is_inner_lora(begun_from)):
-            task = [task, self._lead]  # version 0.1.0 scored these wrongly, so its checkpoints must not be resumed
-        checkpoint = self.job.checkpoint_of(self.lm.calls.fingerprint, settings.model_dump(), plan.batches, task)
+            task = [
+                task,
+                self._lead,
+            ]  # version 0.1.0 scored these wrongly, so its checkpoints must not be resumed
+        checkpoint = self.job.checkpoint_of(
+            self.lm.calls.fingerprint, settings.model_dump(), plan.batches, task
+        )
         return loop.fit(parameters, [optimiser], backward, len(plan.batches), cosine, checkpoint)
 
     def save(self, folder: Path) -> None:
@@ -108,7 +140,10 @@ class Learner:
             for file in text_files(begun_from):
                 write(folder / file.name, file.read_bytes())
         config_file, weights_file = (folder / name for name in ADAPTER_FILES)
-        write(weights_file, safetensors.save({name: x.cpu().contiguous() for name, x in weights.items()}))
+        write(
+            weights_file,
+            safetensors.save({name: x.cpu().contiguous() for name, x in weights.items()}),
+        )
         write_json(config_file, json.loads(json.dumps(config, default=sorted, sort_keys=True)))
 
     def _padded(self, rows: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
@@ -118,4 +153,6 @@ class Learner:
 
 def _decoder_layers(model: Any) -> list[str]:
     inside = set(model.get_decoder().modules())
-    return [name for name, x in model.named_modules() if x in inside and isinstance(x, torch.nn.Linear)]
+    return [
+        name for name, x in model.named_modules() if x in inside and isinstance(x, torch.nn.Linear)
+    ]

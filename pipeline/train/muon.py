@@ -21,7 +21,9 @@ class Muon(torch.optim.Optimizer):
         [group] = self.param_groups
         for shape in {matrix.shape for matrix in group["params"]}:
             alike = [matrix for matrix in group["params"] if matrix.shape == shape]
-            for matrix, update in zip(alike, _orthogonal(torch.stack([self._ahead(x) for x in alike])), strict=True):
+            for matrix, update in zip(
+                alike, _orthogonal(torch.stack([self._ahead(x) for x in alike])), strict=True
+            ):
                 matrix.sub_(update, alpha=group["lr"] * 0.2 * max(shape) ** 0.5)
 
     def _ahead(self, matrix: Any) -> Tensor:

@@ -42,7 +42,9 @@ class Job:
             identity: All that determines the training, besides the seed and the code, as JSON values.
         """
         released = versions.RELEASED_TRAININGS if versions.TRAINING == 1 else []
-        names = [digest([code, self.seed, identity])[:32] for code in (versions.TRAINING, *released)]
+        names = [
+            digest([code, self.seed, identity])[:32] for code in (versions.TRAINING, *released)
+        ]
         files = [self.checkpoints / f"{name}.safetensors" for name in names]
         return next((file for file in files if file.exists()), files[0])
 
@@ -59,14 +61,21 @@ def check_target(spec: ModelSpec, folder: Path) -> None:
     """Stop if an adapter cannot be trained into this folder."""
     require_extra("peft", "train")
     if spec.adapter and user_path(spec.adapter).resolve() == folder.resolve():
-        raise UserError(f"Training would overwrite {folder}, the adapter that it starts from.", "Set another out.")
+        raise UserError(
+            f"Training would overwrite {folder}, the adapter that it starts from.",
+            "Set another out.",
+        )
 
 
 def plan(lengths: Sequence[int], settings: TrainingSettings, seed: int) -> Plan:
     """Shuffled epochs of examples with these lengths in tokens, up to the last batch that the budget holds."""
     rng = np.random.default_rng(seed)
     orders = [rng.permutation(len(lengths)).tolist() for _ in range(settings.epochs)]
-    batches = [order[at : at + settings.batch] for order in orders for at in range(0, len(order), settings.batch)]
+    batches = [
+        order[at : at + settings.batch]
+        for order in orders
+        for at in range(0, len(order), settings.batch)
+    ]
     spent = np.cumsum([sum(lengths[i] for i in batch) for batch in batches])
     steps = int((spent <= (settings.max_tokens or np.inf)).sum())
     if not steps:

@@ -1,19 +1,23 @@
-# dvc repro studies/flowers/dvc.yaml
-# tests/test_dvc.py holds each stage against the catalog and the folders of code that it imports.
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: 8f6e8a94
+# Run it with: dvc repro studies/flowers/dvc.yaml
 vars: [../../params.yaml]
 
 stages:
   flowers_humans:
+    desc: Read the games that people played.
     wdir: ../..
     cmd: python -m pipeline stages=flowers_humans "out=${out}/flowers"
     params: [flowers.path, encoding]
     deps:
       - ${flowers.path}
       - pipeline/flowers
+      - pipeline/harness
       - pipeline/io
+      - pipeline/lm
       - pipeline/report
-      - pipeline/stages
+      - pipeline/rsa.py
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/flowers/flowers_humans.parquet
       - ${out}/flowers/flowers_humans.json
@@ -23,17 +27,19 @@ stages:
       payoff: [individual, shared]
       language: [true, false]
       seed: [0, 1, 2]
+    desc: Train agents to play the flowers game.
     wdir: ../..
-    cmd: >-
-      python -m pipeline stages=flowers_train flowers.payoff=${item.payoff} flowers.language=${item.language} seed=${item.seed}
+    cmd: python -m pipeline stages=flowers_train flowers.payoff=${item.payoff}
+      flowers.language=${item.language} seed=${item.seed}
       "out=${out}/flowers/agents-${item.payoff}-${item.language}-${item.seed}"
     params: [flowers.players, flowers.flowers, flowers.rounds, agents]
     deps:
       - pipeline/flowers
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/report
-      - pipeline/stages
+      - pipeline/rsa.py
       - pipeline/stats
       - pipeline/train
     outs:
@@ -45,23 +51,30 @@ stages:
     matrix:
       payoff: [individual, shared]
       language: [true, false]
+    desc: Have the model play the flowers game.
     wdir: ../..
-    cmd: >-
-      python -m pipeline stages=flowers_llm flowers.payoff=${item.payoff} flowers.language=${item.language}
+    cmd: python -m pipeline stages=flowers_llm flowers.payoff=${item.payoff}
+      flowers.language=${item.language}
       "out=${out}/flowers/llm-${item.payoff}-${item.language}"
-    params: [flowers.players, flowers.flowers, flowers.rounds, seed, prompt, model, players]
+    params: [flowers.players, flowers.flowers, flowers.rounds, seed, prompt,
+          model, players]
     deps:
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - pipeline/flowers
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
+      - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/flowers/llm-${item.payoff}-${item.language}/flowers_llm.parquet
       - ${out}/flowers/llm-${item.payoff}-${item.language}/flowers_transcript.txt
 
   flowers_report:
+    desc: Write the flowers study's metrics and report.
     wdir: ../..
     cmd: python -m pipeline stages=flowers_report "out=${out}/flowers"
     params: [flowers.players, flowers.flowers, flowers.rounds, agents, players]
@@ -84,11 +97,13 @@ stages:
       - ${out}/flowers/llm-shared-true/flowers_llm.parquet
       - ${out}/flowers/llm-shared-false/flowers_llm.parquet
       - pipeline/flowers
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/report
-      - pipeline/stages
+      - pipeline/rsa.py
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/flowers/flowers_report
     metrics:

@@ -1,25 +1,32 @@
-# dvc repro studies/grounding/dvc.yaml
-# tests/test_dvc.py holds each stage against the catalog and the folders of code that it imports.
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: d7b9b11e
+# Run it with: dvc repro studies/grounding/dvc.yaml
 vars: [../../params.yaml]
 
 stages:
   grounding:
+    desc: Compare the perplexity of right and wrong dialogue turns.
     wdir: ../..
-    cmd: python -m pipeline stages=grounding grounding.acts=false "out=${out}/grounding/base"
-    params: [cases.path, encoding, prompt, model, grounding.truncate, grounding.chat]
+    cmd: python -m pipeline stages=grounding grounding.acts=false
+      "out=${out}/grounding/base"
+    params: [cases.path, encoding, prompt, model, grounding.truncate,
+          grounding.chat]
     deps:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - pipeline/grounding
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/grounding/base/grounding.parquet
 
   grounding_prompt:
+    desc: Ask the model which dialogue turn fits.
     wdir: ../..
     cmd: python -m pipeline stages=grounding_prompt "out=${out}/grounding/base"
     params: [cases.path, encoding, prompt, model, grounding.truncate]
@@ -28,41 +35,55 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - pipeline/grounding
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/grounding/base/grounding_prompt.parquet
 
   grounding_embedding:
+    desc: Measure distances between versions of a dialogue.
     wdir: ../..
-    cmd: python -m pipeline stages=grounding_embedding "out=${out}/grounding/base"
-    params: [cases.path, encoding, prompt, model, seed, embedding, grounding.truncate]
+    cmd: python -m pipeline stages=grounding_embedding
+      "out=${out}/grounding/base"
+    params: [cases.path, encoding, prompt, model, seed, embedding,
+          grounding.truncate]
     deps:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - pipeline/grounding
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/grounding/base/grounding_embedding.parquet
 
   grounding_finetune:
+    desc: Train an adapter on whole dialogues.
     wdir: ../..
-    cmd: python -m pipeline stages=grounding_finetune "out=${out}/grounding/dialogue"
+    cmd: python -m pipeline stages=grounding_finetune
+      "out=${out}/grounding/dialogue"
     params: [cases.path, encoding, prompt, model, seed, training]
     deps:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - pipeline/grounding
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
+      - pipeline/stats
       - pipeline/train
     outs:
       - ${out}/grounding/dialogue/dialogue_adapter
@@ -71,19 +92,23 @@ stages:
   grounding_reward:
     foreach: [reward, dpo]
     do:
+      desc: Train an adapter on right and wrong turns.
       wdir: ../..
-      cmd: python -m pipeline stages=grounding_reward reward.objective=${item} "out=${out}/grounding/${item}"
-      params: [cases.path, encoding, prompt, model, pairs.path, seed, training, reward, grounding.truncate,
-        grounding.chat]
+      cmd: python -m pipeline stages=grounding_reward reward.objective=${item}
+        "out=${out}/grounding/${item}"
+      params: [cases.path, pairs.path, encoding, prompt, model,
+            grounding.truncate, grounding.chat, seed, training, reward]
       deps:
         - ${cases.path}
         - ${pairs.path}
         - conf/prompt/${prompt}.yaml
         - conf/model/${model}.yaml
         - pipeline/grounding
+        - pipeline/harness
         - pipeline/io
         - pipeline/lm
-        - pipeline/stages
+        - pipeline/report
+        - pipeline/rsa.py
         - pipeline/stats
         - pipeline/train
       outs:
@@ -91,12 +116,13 @@ stages:
         - ${out}/grounding/${item}/grounding_reward.parquet
 
   grounding_reward_after_finetune:
+    desc: Train an adapter on right and wrong turns.
     wdir: ../..
-    cmd: >-
-      python -m pipeline stages=grounding_reward "model.adapter=${out}/grounding/dialogue/dialogue_adapter" reward.objective=reward
-      "out=${out}/grounding/dialogue_reward"
-    params: [cases.path, encoding, prompt, model, pairs.path, seed, training, reward, grounding.truncate,
-      grounding.chat]
+    cmd: python -m pipeline stages=grounding_reward
+      "model.adapter=${out}/grounding/dialogue/dialogue_adapter"
+      reward.objective=reward "out=${out}/grounding/dialogue_reward"
+    params: [cases.path, pairs.path, encoding, prompt, model, grounding.truncate,
+      grounding.chat, seed, training, reward]
     deps:
       - ${out}/grounding/dialogue/dialogue_adapter
       - ${cases.path}
@@ -104,9 +130,11 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - pipeline/grounding
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
       - pipeline/stats
       - pipeline/train
     outs:
@@ -120,44 +148,55 @@ stages:
       dpo: reward_adapter
       dialogue_reward: reward_adapter
     do:
+      desc: Compare the perplexity of right and wrong dialogue turns.
       wdir: ../..
-      cmd: >-
-        python -m pipeline stages=grounding "model.adapter=${out}/grounding/${key}/${item}" grounding.acts=false
+      cmd: python -m pipeline stages=grounding
+        "model.adapter=${out}/grounding/${key}/${item}" grounding.acts=false
         "out=${out}/grounding/${key}"
-      params: [cases.path, encoding, prompt, model, grounding.truncate, grounding.chat]
+      params: [cases.path, encoding, prompt, model, grounding.truncate,
+            grounding.chat]
       deps:
         - ${out}/grounding/${key}/${item}
         - ${cases.path}
         - conf/prompt/${prompt}.yaml
         - conf/model/${model}.yaml
         - pipeline/grounding
+        - pipeline/harness
         - pipeline/io
         - pipeline/lm
-        - pipeline/stages
+        - pipeline/report
+        - pipeline/rsa.py
         - pipeline/stats
+        - pipeline/train
       outs:
         - ${out}/grounding/${key}/grounding.parquet
 
   grounding_embedding_finetuned:
+    desc: Measure distances between versions of a dialogue.
     wdir: ../..
-    cmd: >-
-      python -m pipeline stages=grounding_embedding "model.adapter=${out}/grounding/dialogue/dialogue_adapter"
+    cmd: python -m pipeline stages=grounding_embedding
+      "model.adapter=${out}/grounding/dialogue/dialogue_adapter"
       "out=${out}/grounding/dialogue"
-    params: [cases.path, encoding, prompt, model, seed, embedding, grounding.truncate]
+    params: [cases.path, encoding, prompt, model, seed, embedding,
+          grounding.truncate]
     deps:
       - ${out}/grounding/dialogue/dialogue_adapter
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - pipeline/grounding
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/grounding/dialogue/grounding_embedding.parquet
 
   grounding_acts:
+    desc: Train a tagger of grounding acts, and tag the cases.
     wdir: ../..
     cmd: python -m pipeline stages=grounding_acts "out=${out}/grounding/acts"
     params: [cases.path, encoding, prompt, tagger, seed, tagger_training]
@@ -166,9 +205,11 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/model/${tagger}.yaml
       - pipeline/grounding
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
       - pipeline/stats
       - pipeline/train
     outs:
@@ -176,23 +217,30 @@ stages:
       - ${out}/grounding/acts/case_acts.parquet
 
   grounding_with_acts:
+    desc: Compare the perplexity of right and wrong dialogue turns.
     wdir: ../..
-    cmd: python -m pipeline stages=grounding grounding.acts=true "out=${out}/grounding/acts"
-    params: [cases.path, encoding, prompt, model, grounding.truncate, grounding.chat]
+    cmd: python -m pipeline stages=grounding grounding.acts=true
+      "out=${out}/grounding/acts"
+    params: [cases.path, encoding, prompt, model, grounding.truncate,
+          grounding.chat]
     deps:
       - ${out}/grounding/acts/case_acts.parquet
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - pipeline/grounding
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/grounding/acts/grounding.parquet
 
   grounding_report:
+    desc: Write the grounding study's metrics and report.
     wdir: ../..
     cmd: python -m pipeline stages=grounding_report "out=${out}/grounding"
     params: [cases.path, encoding]
@@ -200,24 +248,26 @@ stages:
       - ${out}/grounding/base/grounding.parquet
       - ${out}/grounding/base/grounding_prompt.parquet
       - ${out}/grounding/base/grounding_embedding.parquet
-      - ${out}/grounding/dialogue/grounding.parquet
-      - ${out}/grounding/dialogue/grounding_embedding.parquet
       - ${out}/grounding/dialogue/grounding_finetune.parquet
-      - ${out}/grounding/reward/grounding.parquet
       - ${out}/grounding/reward/grounding_reward.parquet
-      - ${out}/grounding/dpo/grounding.parquet
       - ${out}/grounding/dpo/grounding_reward.parquet
-      - ${out}/grounding/dialogue_reward/grounding.parquet
       - ${out}/grounding/dialogue_reward/grounding_reward.parquet
-      - ${out}/grounding/acts/grounding.parquet
+      - ${out}/grounding/dialogue/grounding.parquet
+      - ${out}/grounding/reward/grounding.parquet
+      - ${out}/grounding/dpo/grounding.parquet
+      - ${out}/grounding/dialogue_reward/grounding.parquet
+      - ${out}/grounding/dialogue/grounding_embedding.parquet
       - ${out}/grounding/acts/grounding_acts.parquet
+      - ${out}/grounding/acts/grounding.parquet
       - ${cases.path}
       - pipeline/grounding
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/report
-      - pipeline/stages
+      - pipeline/rsa.py
       - pipeline/stats
+      - pipeline/train
     outs:
       - ${out}/grounding/grounding_report
     metrics:

@@ -1,28 +1,34 @@
-# dvc repro studies/perspective/dvc.yaml
-# tests/test_dvc.py holds each stage against the catalog and the folders of code that it imports.
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: 789c7c6b
+# Run it with: dvc repro studies/perspective/dvc.yaml
 vars: [../../params.yaml]
 
 stages:
   perspective_scenes:
+    desc: Make 3D scenes with two agents and three balls.
     wdir: ../..
     cmd: python -m pipeline stages=perspective_scenes "out=${out}/perspective"
-    params: [perspective, rooms.path, encoding, seed]
+    params: [rooms.path, perspective, encoding, seed]
     deps:
       - ${rooms.path}
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/perspective
-      - pipeline/stages
+      - pipeline/report
+      - pipeline/rsa.py
+      - pipeline/stats
       - pipeline/train
     outs:
       - ${out}/perspective/perspective_scenes.parquet
       - ${out}/perspective/perspective_images
 
   perspective_adversary:
+    desc: Train a policy that places the balls against a pair.
     wdir: ../..
-    cmd: python -m pipeline stages=perspective_adversary "out=${out}/perspective"
-    params: [perspective, rooms.path, encoding, seed, prompt, speaker_model, listener_model, play.max_tokens,
-      play.answers, adversary]
+    cmd: python -m pipeline stages=perspective_adversary
+      "out=${out}/perspective"
+    params: [rooms.path, perspective, encoding, seed, prompt, speaker_model,
+          listener_model, play.max_tokens, play.answers, adversary]
     deps:
       - ${out}/perspective/perspective_scenes.parquet
       - ${out}/perspective/perspective_images
@@ -30,11 +36,12 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/model/${speaker_model}.yaml
       - conf/model/${listener_model}.yaml
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/perspective
+      - pipeline/report
       - pipeline/rsa.py
-      - pipeline/stages
       - pipeline/stats
       - pipeline/train
     outs:
@@ -43,11 +50,13 @@ stages:
       - ${out}/perspective/perspective_adversary.safetensors
 
   perspective_play:
+    desc: Pair every speaker with every listener.
     wdir: ../..
     cmd: python -m pipeline stages=perspective_play "out=${out}/perspective"
-    params: [seed, prompt, speaker_model, listener_model, play.max_tokens, play.answers, people.path,
-      encoding, labeller, play.listeners, play.split, play.model_scenes, play.labels, play.speakers,
-      play.placements]
+    params: [people.path, seed, prompt, speaker_model, listener_model,
+          play.max_tokens, play.answers, encoding, labeller, play.listeners,
+          play.split, play.model_scenes, play.labels, play.speakers,
+          play.placements]
     deps:
       - ${out}/perspective/perspective_scenes.parquet
       - ${out}/perspective/perspective_images
@@ -58,20 +67,23 @@ stages:
       - conf/model/${speaker_model}.yaml
       - conf/model/${listener_model}.yaml
       - conf/model/${labeller}.yaml
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/perspective
+      - pipeline/report
       - pipeline/rsa.py
-      - pipeline/stages
+      - pipeline/stats
       - pipeline/train
     outs:
       - ${out}/perspective/perspective_games.parquet
 
   perspective_people:
+    desc: Write the pages on which people describe and click.
     wdir: ../..
     cmd: python -m pipeline stages=perspective_people "out=${out}/perspective"
-    params: [seed, prompt, speaker_model, people.path, encoding, play.split, play.model_scenes,
-      play.max_tokens, play.speakers, play.placements]
+    params: [people.path, seed, prompt, speaker_model, encoding, play.speakers,
+          play.placements, play.split, play.model_scenes, play.max_tokens]
     deps:
       - ${out}/perspective/perspective_scenes.parquet
       - ${out}/perspective/perspective_images
@@ -80,22 +92,24 @@ stages:
       - ${people.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${speaker_model}.yaml
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/perspective
       - pipeline/report
       - pipeline/rsa.py
-      - pipeline/stages
       - pipeline/stats
       - pipeline/train
     outs:
       - ${out}/perspective/perspective_people
 
   perspective_learn:
+    desc: Train the speaker on its listener's choices.
     wdir: ../..
     cmd: python -m pipeline stages=perspective_learn "out=${out}/perspective"
-    params: [seed, prompt, speaker_model, listener_model, play.max_tokens, play.answers, people.path,
-      encoding, labeller, play.listeners, play.split, play.model_scenes, play.labels, learning]
+    params: [people.path, seed, prompt, speaker_model, listener_model,
+          play.max_tokens, play.answers, encoding, labeller, play.listeners,
+          play.split, play.model_scenes, play.labels, learning]
     deps:
       - ${out}/perspective/perspective_scenes.parquet
       - ${out}/perspective/perspective_images
@@ -104,17 +118,20 @@ stages:
       - conf/model/${speaker_model}.yaml
       - conf/model/${listener_model}.yaml
       - conf/model/${labeller}.yaml
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/perspective
+      - pipeline/report
       - pipeline/rsa.py
-      - pipeline/stages
+      - pipeline/stats
       - pipeline/train
     outs:
       - ${out}/perspective/speaker_adapter
       - ${out}/perspective/perspective_learning.parquet
 
   perspective_report:
+    desc: Write the perspective study's metrics and report.
     wdir: ../..
     cmd: python -m pipeline stages=perspective_report "out=${out}/perspective"
     deps:
@@ -123,12 +140,12 @@ stages:
       - ${out}/perspective/perspective_adversary.parquet
       - ${out}/perspective/perspective_games.parquet
       - ${out}/perspective/perspective_learning.parquet
+      - pipeline/harness
       - pipeline/io
       - pipeline/lm
       - pipeline/perspective
       - pipeline/report
       - pipeline/rsa.py
-      - pipeline/stages
       - pipeline/stats
       - pipeline/train
     outs:

@@ -34,7 +34,9 @@ def save_adapter(base, folder, config, rows=None):
 
 def assert_matches(lm, plain, answers=ANSWERS):
     scores = lm.score([(lm.prompt(MESSAGE), answer) for answer in answers])
-    assert [score.logprob for score in scores] == close([plain.answer(MESSAGE, answer) for answer in answers])
+    assert [score.logprob for score in scores] == close(
+        [plain.answer(MESSAGE, answer) for answer in answers]
+    )
 
 
 @pytest.mark.parametrize(
@@ -44,10 +46,20 @@ def assert_matches(lm, plain, answers=ANSWERS):
         ("Llama 3", peft.LoraConfig(target_modules=["embed_tokens"])),
         ("Llama 3", peft.LoraConfig(target_modules=["q_proj", "embed_tokens", "lm_head"])),
         ("Llama 3", peft.LoraConfig(target_modules=["q_proj"], modules_to_save=["lm_head"])),
-        ("Llama 3", peft.LoraConfig(target_modules=["q_proj"], trainable_token_indices=list(range(200, 330)))),
+        (
+            "Llama 3",
+            peft.LoraConfig(
+                target_modules=["q_proj"], trainable_token_indices=list(range(200, 330))
+            ),
+        ),
         ("Llama 3", peft.LoraConfig(target_modules="all-linear", use_dora=True)),
         ("Llama 3", peft.LoraConfig(target_modules="all-linear", lora_bias=True, use_rslora=True)),
-        ("Llama 3", peft.IA3Config(target_modules=["k_proj", "down_proj"], feedforward_modules=["down_proj"])),
+        (
+            "Llama 3",
+            peft.IA3Config(
+                target_modules=["k_proj", "down_proj"], feedforward_modules=["down_proj"]
+            ),
+        ),
         ("Gemma 3", peft.LoraConfig(target_modules=["embed_tokens", "v_proj"])),
         ("GPT-2", peft.LoraConfig(target_modules=["wte", "c_attn"])),
         ("T5", peft.LoraConfig(target_modules=["lm_head", "q"])),
@@ -65,10 +77,14 @@ def test_an_adapter_on_tied_layers_or_of_another_kind_matches_peft(tmp_path, nam
 def test_an_adapters_added_tokens_and_template_are_used(pragmeter, tmp_path, small, spare_rows):
     base = build(tmp_path / "base", "GPT-NeoX")
     tokenizer = AutoTokenizer.from_pretrained(base)
-    tokenizer.add_special_tokens({"eos_token": "<|im_end|>", "extra_special_tokens": ["<|im_start|>"]})
+    tokenizer.add_special_tokens(
+        {"eos_token": "<|im_end|>", "extra_special_tokens": ["<|im_start|>"]}
+    )
     tokenizer.add_tokens([" wug"])
     tokenizer.chat_template, rows = chatml(), len(tokenizer) + spare_rows
-    adapter = save_adapter(base, tmp_path / "adapter", peft.LoraConfig(target_modules=["dense"]), rows)
+    adapter = save_adapter(
+        base, tmp_path / "adapter", peft.LoraConfig(target_modules=["dense"]), rows
+    )
     tokenizer.save_pretrained(adapter)
 
     def with_peft(folder):
@@ -81,7 +97,9 @@ def test_an_adapters_added_tokens_and_template_are_used(pragmeter, tmp_path, sma
     assert_matches(lm, with_peft(adapter), [*ANSWERS, "a wug"])
 
     if spare_rows:  # training on from it keeps them
-        (tmp_path / "pairs.csv").write_text("phenomenon,context,correct,wrong\nrepair,A: the left B:,left,right\n")
+        (tmp_path / "pairs.csv").write_text(
+            "phenomenon,context,correct,wrong\nrepair,A: the left B:,left,right\n"
+        )
         model = ["model=hf", f"model.name={base}", f"model.adapter={adapter}"]
         pragmeter(*model, *small, "stages=grounding_reward", "pairs.path=pairs.csv")
         trained = tmp_path / "outputs/reward_adapter"
@@ -105,7 +123,9 @@ def test_a_template_alone_is_used_and_editing_it_misses_the_cache(tmp_path):
 @pytest.mark.parametrize("kind", [peft.PromptTuningConfig, peft.PrefixTuningConfig])
 def test_an_adapter_that_adds_virtual_tokens_is_refused(tmp_path, kind):
     base = build(tmp_path / "base", "Llama 3")
-    adapter = save_adapter(base, tmp_path / "adapter", kind(task_type="CAUSAL_LM", num_virtual_tokens=3))
+    adapter = save_adapter(
+        base, tmp_path / "adapter", kind(task_type="CAUSAL_LM", num_virtual_tokens=3)
+    )
     with pytest.raises(UserError, match="adds tokens to its input"):
         load_model(base, adapter=adapter)
 
@@ -124,7 +144,10 @@ def test_an_adapters_tokenizer_without_a_template_keeps_the_models(tmp_path):
     tokenizer = AutoTokenizer.from_pretrained(base)
     tokenizer.chat_template = None
     tokenizer.save_pretrained(adapter)
-    assert load_model(base, adapter=adapter).prompt("x") == "<|im_start|>user\nx<|im_end|>\n<|im_start|>assistant\n"
+    assert (
+        load_model(base, adapter=adapter).prompt("x")
+        == "<|im_start|>user\nx<|im_end|>\n<|im_start|>assistant\n"
+    )
 
 
 def test_a_folder_that_holds_a_model_and_its_adapter_runs_as_in_transformers(tmp_path):

@@ -15,8 +15,12 @@ from tests.lm.test_gguf import convert
 
 @pytest.fixture
 def check_model(pragmeter):
-    Path("scenes.csv").write_text("scene,type,colour,target\n1,chair,red,yes\n1,chair,blue,\n1,fan,red,\n")
-    return lambda *model, **options: pragmeter("stages=check_model", "corpus.path=scenes.csv", *model, **options)
+    Path("scenes.csv").write_text(
+        "scene,type,colour,target\n1,chair,red,yes\n1,chair,blue,\n1,fan,red,\n"
+    )
+    return lambda *model, **options: pragmeter(
+        "stages=check_model", "corpus.path=scenes.csv", *model, **options
+    )
 
 
 def hub(folder):
@@ -26,11 +30,20 @@ def hub(folder):
 def test_it_shows_the_tokens_of_a_whole_turn_and_why_it_chose_them(check_model, tmp_path):
     plain = Reference(build(tmp_path / "model", "Gemma 3"))
     printed = check_model(*hub(tmp_path / "model"), "conversations=none")
-    prompt, answer = re.split("The prompt, which is not scored:|The answer, with|Start of a prompt", printed)[1:3]
-    head, tail = ([int(token) for token in re.findall(r"(?m)^ +(\d+) ['\"]", part)] for part in (prompt, answer))
-    assert re.fullmatch(r"(?s)<bos><start_of_turn>user\n.*<start_of_turn>model\n", plain.tokenizer.decode(head))
+    prompt, answer = re.split(
+        "The prompt, which is not scored:|The answer, with|Start of a prompt", printed
+    )[1:3]
+    head, tail = (
+        [int(token) for token in re.findall(r"(?m)^ +(\d+) ['\"]", part)]
+        for part in (prompt, answer)
+    )
+    assert re.fullmatch(
+        r"(?s)<bos><start_of_turn>user\n.*<start_of_turn>model\n", plain.tokenizer.decode(head)
+    )
     assert plain.tokenizer.decode(tail) == "a red chair"
-    assert sum(map(float, re.findall(r"' +(-\d+\.\d+)", answer))) == close(plain.logprob(head, tail), 2e-3)
+    assert sum(map(float, re.findall(r"' +(-\d+\.\d+)", answer))) == close(
+        plain.logprob(head, tail), 2e-3
+    )
     assert re.search("'<end_of_turn>' +ends a turn in the chat template", printed)
     assert re.search("'<eos>' +eos_token_id in the tokenizer", printed)
     assert f"beyond the window of {WINDOW} tokens" in printed and printed.count("agrees") == 4
@@ -54,14 +67,18 @@ def test_a_gguf_file_and_an_adapter_pass(check_model, tmp_path):
     path = convert(tmp_path, "Gemma 3", sliding_window=512, max_position_embeddings=8192)
     printed = check_model("model=gguf", f"model.path={path}")
     assert "beyond the window of 512 tokens" in printed and "The model passes" in printed
-    adapter = save_adapter(tmp_path / "model", tmp_path / "adapter", peft.LoraConfig(target_modules=["v_proj"]))
+    adapter = save_adapter(
+        tmp_path / "model", tmp_path / "adapter", peft.LoraConfig(target_modules=["v_proj"])
+    )
     assert "The model passes" in check_model(*hub(tmp_path / "model"), f"model.adapter={adapter}")
 
 
 def test_it_catches_a_scorer_that_ignores_the_window(check_model, tmp_path, monkeypatch):
     monkeypatch.setattr(causal, "window_of", lambda _: None)
     model = hub(build(tmp_path / "model", "Mistral", sliding_window=400))
-    assert "differ from a plain pass" in check_model(*model, fails=True)  # a conversation is longer than the window
+    assert "differ from a plain pass" in check_model(
+        *model, fails=True
+    )  # a conversation is longer than the window
     printed = check_model(*model, "conversations=none", fails=True)
     assert re.search(r"in company +\d+ tokens +0\.0+\d+ +agrees", printed)
     assert "differ from a plain pass: beyond the window of 400 tokens" in printed

@@ -29,7 +29,11 @@ def test_a_family_matches_a_plain_pass_or_is_refused(tmp_path, name):
             lm.score([(lm.prompt(SHORT), ANSWERS[0])])
         return
     plain = Reference(tmp_path)
-    expected = {(message, answer): plain.answer(message, answer) for message in (SHORT, LONG) for answer in ANSWERS}
+    expected = {
+        (message, answer): plain.answer(message, answer)
+        for message in (SHORT, LONG)
+        for answer in ANSWERS
+    }
     asked = list(expected)
     for some in (asked[:1], asked[:4], asked, asked[4:5], asked[:4]):
         scores = lm.score([(lm.prompt(message), answer) for message, answer in some])
@@ -39,11 +43,14 @@ def test_a_family_matches_a_plain_pass_or_is_refused(tmp_path, name):
 
 def test_the_manual_lists_which_families_take_the_tree():
     rows = re.findall(
-        r"(?m)^\| (Takes the tree|Plain batches|Refused) \| (.*?) \|", (ROOT / "docs/models.md").read_text()
+        r"(?m)^\| (Takes the tree|Plain batches|Refused) \| (.*?) \|",
+        (ROOT / "docs/models.md").read_text(),
     )
     listed = {name: how for how, names in rows for name in names.split(", ")}
     words = {True: "Takes the tree", False: "Plain batches", None: "Refused"}
-    assert {name: listed.get(name) for name in FAMILIES} == {name: words[x.tree] for name, x in FAMILIES.items()}
+    assert {name: listed.get(name) for name in FAMILIES} == {
+        name: words[x.tree] for name, x in FAMILIES.items()
+    }
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
@@ -52,9 +59,13 @@ def test_half_precision_and_small_weights_hide_nothing(tmp_path, name, dtype):
     folder = build(tmp_path, name, **({} if name == "T5" else {"initializer_range": 0.02}))
     lm = load_model(folder, dtype=dtype)
     assert takes_tree(lm) == FAMILIES[name].tree
-    loaded = type(lm._runner.engine.backend.model).from_pretrained(folder, dtype=getattr(torch, dtype))
-    for after_check, fresh in zip(lm._runner.engine.backend.model.parameters(), loaded.parameters(), strict=True):
-        assert after_check.dtype == fresh.dtype and torch.equal(after_check, fresh)
+    loaded = type(lm._runner.engine.backend.model).from_pretrained(
+        folder, dtype=getattr(torch, dtype)
+    )
+    for after_check, fresh in zip(
+        lm._runner.engine.backend.model.parameters(), loaded.parameters(), strict=True
+    ):
+        assert after_check.dtype == fresh.dtype and torch.equal(after_check.cpu(), fresh)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +84,9 @@ def test_any_model_that_sees_later_tokens_is_refused(tmp_path, name, changes, dt
 def test_a_bert_that_was_built_as_a_decoder_is_scored(tmp_path):
     plain = Reference(build(tmp_path, "BERT", is_decoder=True))
     ids = plain.tokenizer.encode("the red chair")[:-1]
-    assert load_model(tmp_path).score([("the red", " chair")])[0].logprob == close(plain.logprob(ids[:-1], ids[-1:]))
+    assert load_model(tmp_path).score([("the red", " chair")])[0].logprob == close(
+        plain.logprob(ids[:-1], ids[-1:])
+    )
 
 
 def test_answers_on_both_sides_of_longropes_switch_keep_their_own_scores(tmp_path):
@@ -84,15 +97,23 @@ def test_answers_on_both_sides_of_longropes_switch_keep_their_own_scores(tmp_pat
     assert {WINDOW - 1, WINDOW, WINDOW + 1, WINDOW + 2} <= {*lengths}
     for stop in (False, True):
         scores = lm.score([(lm.prompt(message), answer) for answer in answers], stop=stop)
-        assert [score.logprob for score in scores] == close([plain.answer(message, answer) for answer in answers])
+        assert [score.logprob for score in scores] == close(
+            [plain.answer(message, answer) for answer in answers]
+        )
 
 
 def test_the_quick_check_runs_once_for_each_model(tmp_path, monkeypatch):
     from pipeline.lm import probe
 
     examined, examine = [], probe.Probe.examine
-    monkeypatch.setattr(probe.Probe, "examine", lambda *given: examined.append(1) or examine(*given))
-    for word, changes, count in [("red", {}, 1), ("blue", {}, 1), ("red", {"rms_norm_eps": 1e-3}, 2)]:
+    monkeypatch.setattr(
+        probe.Probe, "examine", lambda *given: examined.append(1) or examine(*given)
+    )
+    for word, changes, count in [
+        ("red", {}, 1),
+        ("blue", {}, 1),
+        ("red", {"rms_norm_eps": 1e-3}, 2),
+    ]:
         monkeypatch.setattr(probe, "_verdicts", {})  # as in a new process
         lm = load_model(build(tmp_path / "model", "Llama 3", **changes), cache=tmp_path / "cache")
         lm.score([("the", f" {word}")])

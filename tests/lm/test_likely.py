@@ -19,7 +19,10 @@ from tests.helpers import close
 from tests.lm.families import WINDOW, Reference, build
 
 MESSAGES = ["Name the chair.", "Name the blue fan."]
-ANSWERS = [" ".join(filter(None, x)) for x in product(["a", "the"], ["", "red", "small green"], ["", "chair", "fan"])]
+ANSWERS = [
+    " ".join(filter(None, x))
+    for x in product(["a", "the"], ["", "red", "small green"], ["", "chair", "fan"])
+]
 EXAMPLES = (("user", "one two three " * 20), ("assistant", "a red chair"))
 
 
@@ -28,7 +31,12 @@ def plain_scores(plain, message, answer, stops):
     if plain.model.config.is_encoder_decoder:
         tail, after = plain.tokenizer.encode(answer, add_special_tokens=False), []
         prompt = torch.tensor([plain.tokenizer.encode(f"{message}\nAnswer:")])
-        rows = plain.model(input_ids=prompt, labels=torch.tensor([[*tail, 0]])).logits[0].detach().log_softmax(-1)
+        rows = (
+            plain.model(input_ids=prompt, labels=torch.tensor([[*tail, 0]]))
+            .logits[0]
+            .detach()
+            .log_softmax(-1)
+        )
     else:
         head, tail, after = plain.turn(message, answer)
         after = after if after and after[0] not in stops else []  # Llama 2's space and end token
@@ -57,12 +65,17 @@ def folder(tmp_path_factory):
 def test_scores_and_what_is_left_out_match_a_plain_pass(tmp_path, name):
     lm = open_model(ModelSpec(name=str(build(tmp_path, name))), Compute(pass_tokens=16), None)
     plain = Reference(tmp_path)
-    expected = [[plain_scores(plain, message, answer, lm.text.stops) for answer in ANSWERS] for message in MESSAGES]
+    expected = [
+        [plain_scores(plain, message, answer, lm.text.stops) for answer in ANSWERS]
+        for message in MESSAGES
+    ]
     requests = [(lm.prompt(message), ANSWERS) for message in MESSAGES]
     middling = np.median([prefixes[-1] for _, prefixes, _ in expected[0]])
     for least in (-math.inf, middling, 0.0):
         for likely, rows in zip(lm.score_likely(requests, math.exp(least)), expected, strict=True):
-            assert likely.logprobs == close([x if prefixes[-1] >= least else -math.inf for _, prefixes, x in rows])
+            assert likely.logprobs == close(
+                [x if prefixes[-1] >= least else -math.inf for _, prefixes, x in rows]
+            )
             pruned = {
                 tuple(tail[: n + 1]): logprob
                 for tail, prefixes, _ in rows
@@ -77,23 +90,38 @@ def test_continuations_on_both_sides_of_longropes_switch(tmp_path):
     texts = ["one " * n + "two" for n in range(WINDOW + 1)]
     crossed = next(text for text in texts if len(plain.turn(text, "a")[0]) >= WINDOW - 2)
     messages = [texts[0], crossed, texts[-1]]
-    for message, likely in zip(messages, lm.score_likely([(lm.prompt(x), ANSWERS) for x in messages], 0), strict=True):
-        assert likely.logprobs == close([plain_scores(plain, message, x, lm.text.stops)[2] for x in ANSWERS])
+    for message, likely in zip(
+        messages, lm.score_likely([(lm.prompt(x), ANSWERS) for x in messages], 0), strict=True
+    ):
+        assert likely.logprobs == close(
+            [plain_scores(plain, message, x, lm.text.stops)[2] for x in ANSWERS]
+        )
 
 
 def test_llama_cpp_matches_a_plain_pass(tmp_path):
     folder = build(tmp_path / "model", "Llama 3", {"kind": "bytes", "bos": "<s>", "frame": "$A"})
     lm, plain = load_model(write_gguf(folder, tmp_path / "model.gguf")), Reference(folder)
-    for message, likely in zip(MESSAGES, lm.score_likely([(lm.prompt(x), ANSWERS) for x in MESSAGES], 0), strict=True):
-        assert likely.logprobs == close([plain_scores(plain, message, x, lm.text.stops)[2] for x in ANSWERS], 0.01)
+    for message, likely in zip(
+        MESSAGES, lm.score_likely([(lm.prompt(x), ANSWERS) for x in MESSAGES], 0), strict=True
+    ):
+        assert likely.logprobs == close(
+            [plain_scores(plain, message, x, lm.text.stops)[2] for x in ANSWERS], 0.01
+        )
 
 
 def test_odd_requests_agree_with_score(folder):
     lm, odd = load_model(folder), ["", "a", "a", "a <|eot_id|>", " red"]
-    prompts = [lm.prompt("Name it."), lm.prompt("Name it.", prefill="a"), lm.prompt("Name it.", prefill="a "), "the。"]
+    prompts = [
+        lm.prompt("Name it."),
+        lm.prompt("Name it.", prefill="a"),
+        lm.prompt("Name it.", prefill="a "),
+        "the。",
+    ]
     *found, empty = lm.score_likely([*((prompt, odd) for prompt in prompts), ("the", [])], 0)
     for prompt, likely in zip(prompts, found, strict=True):
-        assert likely.logprobs == close([x.logprob_ended for x in lm.score([(prompt, x) for x in odd], stop=True)])
+        assert likely.logprobs == close(
+            [x.logprob_ended for x in lm.score([(prompt, x) for x in odd], stop=True)]
+        )
     assert [empty] == lm.score_likely([("the", [])], 0.5) == [Likely([], 0.0)]
 
 
@@ -101,12 +129,20 @@ def test_odd_requests_agree_with_score(folder):
 def test_a_shared_prefix_is_computed_once_over_many_batches(folder, call):
     lm = open_model(ModelSpec(name=str(folder)), Compute(pass_tokens=16), None)
     questions = [Question(f"{n} Name the chair.", earlier=EXAMPLES) for n in range(10, 30)]
-    turns = [[{"role": role, "content": text} for role, text in (*x.earlier, ("user", x.text))] for x in questions]
+    turns = [
+        [{"role": role, "content": text} for role, text in (*x.earlier, ("user", x.text))]
+        for x in questions
+    ]
     prompts, sizes = list(map(lm.prompt, turns)), counted(lm)
     # `score` computes the start of an answer again where a batch ends between two answers.
     work, after_prompt = {
         "score_likely": (lambda: lm.score_likely([(x, ["a red", "a fan"]) for x in prompts], 0), 3),
-        "score": (lambda: lm.score([(x, answer) for x in prompts for answer in ("a red", "a fan")], stop=True), 4),
+        "score": (
+            lambda: lm.score(
+                [(x, answer) for x in prompts for answer in ("a red", "a fan")], stop=True
+            ),
+            4,
+        ),
         "search": (lambda: lm.search(prompts, {"a": 1}, 2), 2),
         "generate": (lambda: lm.generate(questions, 2), 1),
     }[call]
@@ -136,7 +172,8 @@ def test_answers_are_cached_by_request_as_valid_json(folder, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("requests", "floor"), [([("a", "b")], 0), (["ab"], 0), ([("a", [1])], 0), ([], -9.0), ([], math.nan), ([], None)]
+    ("requests", "floor"),
+    [([("a", "b")], 0), (["ab"], 0), ([("a", [1])], 0), ([], -9.0), ([], math.nan), ([], None)],
 )
 def test_bad_requests_are_refused(folder, requests, floor):
     with pytest.raises(UserError, match=r"score_likely takes|The floor"):

@@ -35,7 +35,9 @@ def stop_mass(plain, ids, ends, marks=".\n。"):
     """The log-probability that a full stop, a line break or one of `ends` follows."""
     row = plain.rows(ids)[-1]
     texts = [plain.tokenizer.decode([token]) for token in range(len(row))]
-    stops = [n for n, text in enumerate(texts) if text in ends or {*re.split(r"\w", text)[0]} & {*marks}]
+    stops = [
+        n for n, text in enumerate(texts) if text in ends or {*re.split(r"\w", text)[0]} & {*marks}
+    ]
     return row[stops].logsumexp(0).item()
 
 
@@ -44,7 +46,9 @@ def teach(folder, *texts):
     plain = Reference(folder)
     optimiser = torch.optim.Adam(plain.model.parameters(), 0.02)
     for step in range(60):
-        ids = torch.tensor([plain.tokenizer.encode(texts[step % len(texts)], add_special_tokens=False)])
+        ids = torch.tensor(
+            [plain.tokenizer.encode(texts[step % len(texts)], add_special_tokens=False)]
+        )
         plain.model(input_ids=ids, labels=ids).loss.backward()
         optimiser.step()
         optimiser.zero_grad()
@@ -60,14 +64,41 @@ def teach(folder, *texts):
         ("Phi-3", {}, "<|assistant|>", "▁a"),  # its line break is swallowed, and a new text begins
         ("gpt-oss", {}, "<|message|>", "a"),
         ("Qwen 3", {}, "ĊĊ", "a"),
-        ("Qwen 3", {"kind": "bytes"}, "Ċ", "a"),  # two line breaks are one token only at the end of a text
-        ("Qwen 3", {"template": chatml(in_cue="<think>\n")}, "Ċ", "a"),  # only the generation prompt thinks
-        ("Mistral", {"kind": "legacy pieces", "template": turns("[INST]{}[/INST]", "{}</s>", "")}, "[/INST]", "▁a"),
-        ("Llama 2", {"template": turns("USER: {} ", "ASSISTANT: {}</s>", "ASSISTANT:", BOS)}, ":", "▁a"),
-        ("Llama 2", {"kind": "one-line pieces", "template": turns("Q:\n{}\n", "A:\n{}</s>", "A:\n")}, ":", "▁a"),
+        (
+            "Qwen 3",
+            {"kind": "bytes"},
+            "Ċ",
+            "a",
+        ),  # two line breaks are one token only at the end of a text
+        (
+            "Qwen 3",
+            {"template": chatml(in_cue="<think>\n")},
+            "Ċ",
+            "a",
+        ),  # only the generation prompt thinks
+        (
+            "Mistral",
+            {"kind": "legacy pieces", "template": turns("[INST]{}[/INST]", "{}</s>", "")},
+            "[/INST]",
+            "▁a",
+        ),
+        (
+            "Llama 2",
+            {"template": turns("USER: {} ", "ASSISTANT: {}</s>", "ASSISTANT:", BOS)},
+            ":",
+            "▁a",
+        ),
+        (
+            "Llama 2",
+            {"kind": "one-line pieces", "template": turns("Q:\n{}\n", "A:\n{}</s>", "A:\n")},
+            ":",
+            "▁a",
+        ),
     ],
 )
-def test_an_answer_has_the_tokens_of_a_whole_assistant_turn(tmp_path, name, tokenizer, before, first):
+def test_an_answer_has_the_tokens_of_a_whole_assistant_turn(
+    tmp_path, name, tokenizer, before, first
+):
     plain, lm = Reference(build(tmp_path, name, tokenizer)), load_model(tmp_path)
     head, tail, _ = plain.turn(MESSAGE, ANSWER)
     assert tokens_of(lm) == (head, tail)
@@ -75,10 +106,14 @@ def test_an_answer_has_the_tokens_of_a_whole_assistant_turn(tmp_path, name, toke
     assert lm.score([(lm.prompt(MESSAGE), ANSWER)])[0].logprob == close(plain.logprob(head, tail))
 
 
-@pytest.mark.parametrize("name", [name for name, x in FAMILIES.items() if "template" in x.tokenizer])
+@pytest.mark.parametrize(
+    "name", [name for name, x in FAMILIES.items() if "template" in x.tokenizer]
+)
 def test_any_exchange_has_the_tokens_of_its_template(tmp_path, name):
     plain, lm = Reference(build(tmp_path, name), model=torch.nn.Identity()), load_model(tmp_path)
-    words = st.lists(st.sampled_from("a red chair, the sofa's x_y [c] Today".split()), min_size=1).map(" ".join)
+    words = st.lists(
+        st.sampled_from("a red chair, the sofa's x_y [c] Today".split()), min_size=1
+    ).map(" ".join)
 
     @settings(max_examples=15)
     @given(words, words)
@@ -96,18 +131,26 @@ def test_any_exchange_has_the_tokens_of_its_template(tmp_path, name):
         "{% set form = '%-d %B %Y' %}{% if strftime_now is defined %}{{ '0' + strftime_now(form) }}{% endif %}",
     ],
 )
-def test_a_template_that_prints_the_date_gives_the_same_prompt_every_day(tmp_path, monkeypatch, clock):
+def test_a_template_that_prints_the_date_gives_the_same_prompt_every_day(
+    tmp_path, monkeypatch, clock
+):
     build(tmp_path, "Qwen 2", {"template": chatml(first=f"\nToday is {clock}.\n")})
     prompts = set()
     for day in (datetime(2031, 5, 6), datetime(2031, 5, 7)):
         frozen = type("Frozen", (datetime,), {"now": classmethod(lambda _, day=day: day)})
         monkeypatch.setattr(chat_template_utils, "datetime", frozen)
         prompts.add(load_model(tmp_path).prompt("a"))
-    assert prompts == {"\nToday is 01 January 2025.\n<|im_start|>user\na<|im_end|>\n<|im_start|>assistant\n"}
+    assert prompts == {
+        "\nToday is 01 January 2025.\n<|im_start|>user\na<|im_end|>\n<|im_start|>assistant\n"
+    }
 
 
 def test_a_template_that_fails_is_named_and_can_be_turned_off(tmp_path, pragmeter, small):
-    build(tmp_path / "model", "Qwen 2", {"template": "{{ raise_exception('A system message is needed') }}"})
+    build(
+        tmp_path / "model",
+        "Qwen 2",
+        {"template": "{{ raise_exception('A system message is needed') }}"},
+    )
     arguments = ["model=hf", "model.name=./model", "stages=grounding", *small]
     assert "A system message is needed\nMend the template" in pragmeter(*arguments, fails=True)
     assert "grounding: done" in pragmeter(*arguments, "model.chat=false")
@@ -132,13 +175,18 @@ def test_a_start_token_that_only_the_config_names_is_used(tmp_path):
 
 @pytest.mark.parametrize("where", ["template", "config.json", "generation_config.json"])
 def test_an_end_token_is_found_wherever_it_is_named(tmp_path, where):
-    template = {} if where == "template" else {"template": turns("{}\n", "model\n{}", "model\n", BOS)}
+    template = (
+        {} if where == "template" else {"template": turns("{}\n", "model\n{}", "model\n", BOS)}
+    )
     build(tmp_path, "Gemma 3", template)
     plain = Reference(tmp_path)
     head, tail, _ = plain.turn(MESSAGE, ANSWER)
     plain = teach(tmp_path, plain.tokenizer.decode(head + tail) + "<end_of_turn>one two three")
     if where != "template":
-        edit_json(tmp_path / where, eos_token_id=plain.tokenizer.convert_tokens_to_ids(["<eos>", "<end_of_turn>"]))
+        edit_json(
+            tmp_path / where,
+            eos_token_id=plain.tokenizer.convert_tokens_to_ids(["<eos>", "<end_of_turn>"]),
+        )
     lm = load_model(tmp_path)
     [score] = lm.score([(lm.prompt(MESSAGE), ANSWER)], stop=True)
     assert (
@@ -153,7 +201,9 @@ def test_llama_2_ends_an_answer_with_a_space_and_its_end_token(tmp_path):
     head, tail, closing = plain.turn(MESSAGE, ANSWER)
     lm = load_model(tmp_path)
     [score] = lm.score([(lm.prompt(MESSAGE), ANSWER)], stop=True)
-    expected = np.logaddexp(stop_mass(plain, head + tail, {"</s>"}), plain.logprob(head + tail, closing))
+    expected = np.logaddexp(
+        stop_mass(plain, head + tail, {"</s>"}), plain.logprob(head + tail, closing)
+    )
     assert len(closing) == 2 and score.stop_logprob == close(expected) and expected > -0.1
     assert lm.generate([Question(MESSAGE)], 10) == [ANSWER]
 
@@ -164,22 +214,31 @@ def test_an_end_token_past_the_embeddings_last_row_is_left_out(tmp_path):
     assert plain.tokenizer.eos_token_id == size
     lm = load_model(tmp_path)
     [score] = lm.score([("the red", " chair")], stop=True)
-    assert score.stop_logprob == close(stop_mass(plain, plain.tokenizer.encode("the red chair"), set()))
+    assert score.stop_logprob == close(
+        stop_mass(plain, plain.tokenizer.encode("the red chair"), set())
+    )
     assert len(lm.search(["the"], {" red": 3}, 3)) == len(lm.generate([Question("the")], 3)) == 1
-    with pytest.raises(UserError, match=f"'<late>' has id {size}, and the model has weights for only {size}"):
+    with pytest.raises(
+        UserError, match=f"'<late>' has id {size}, and the model has weights for only {size}"
+    ):
         lm.score([("the<late>", " chair")])
 
 
 @pytest.mark.parametrize(("mark", "count"), [("。", 1), ("।", 3), ("۔", 2)])  # noqa: RUF001
 def test_the_full_stop_of_another_script_ends_an_utterance(tmp_path, mark, count):
     prompt = f"one{mark} two{mark}"
-    plain = teach(build(tmp_path, "GPT-2"), f"{prompt} the red chair{mark} one two three one two three")
+    plain = teach(
+        build(tmp_path, "GPT-2"), f"{prompt} the red chair{mark} one two three one two three"
+    )
     ids, spelt = plain.tokenizer.encode(f"{prompt} the red chair"), plain.tokenizer.encode(mark)
     expected = stop_mass(plain, ids, {"<|endoftext|>"})
     expected = expected if count == 1 else np.logaddexp(expected, plain.logprob(ids, spelt))
     lm = load_model(tmp_path)
     assert len(spelt) == count
-    assert lm.score([(prompt, " the red chair")], stop=True)[0].stop_logprob == close(expected) and expected > -0.5
+    assert (
+        lm.score([(prompt, " the red chair")], stop=True)[0].stop_logprob == close(expected)
+        and expected > -0.5
+    )
     [beams] = lm.search([prompt], {" the": 1}, 6)
     assert (beams.texts, beams.unfinished) == (["the red chair"], 0)
 
@@ -187,7 +246,9 @@ def test_the_full_stop_of_another_script_ends_an_utterance(tmp_path, mark, count
 def test_barts_answer_follows_what_its_generation_forces(tmp_path):
     plain = Reference(build(tmp_path, "BART", {"frame": "$A </s>"}))
     forced = plain.tokenizer.convert_tokens_to_ids("<s>")
-    edit_json(tmp_path / "generation_config.json", forced_bos_token_id=forced, forced_eos_token_id=None)
+    edit_json(
+        tmp_path / "generation_config.json", forced_bos_token_id=forced, forced_eos_token_id=None
+    )
     plain, lm = Reference(tmp_path), load_model(tmp_path)
     prompt = torch.tensor([plain.tokenizer.encode(f"{MESSAGE}\nAnswer:")])
     written = plain.model.generate(prompt, max_new_tokens=5, do_sample=False)[0]
@@ -223,12 +284,21 @@ def test_a_control_token_that_a_user_spells_is_tokenised_as_text(tmp_path, name,
 def test_no_text_becomes_a_control_token(tmp_path, name):
     lm = load_model(build(tmp_path, name) if name in FAMILIES else name)
     tokenizer = AutoTokenizer.from_pretrained(lm.source.location)
-    added = {x.content: token for token, x in tokenizer.added_tokens_decoder.items() if x.content != "<unk>"}
-    pieces = st.sampled_from([*sorted(added)[:8], "<", "|>", "<|im_", "end|>", "s>", " ", "\n", "chair"])
+    added = {
+        x.content: token
+        for token, x in tokenizer.added_tokens_decoder.items()
+        if x.content != "<unk>"
+    }
+    pieces = st.sampled_from(
+        [*sorted(added)[:8], "<", "|>", "<|im_", "end|>", "s>", " ", "\n", "chair"]
+    )
 
     def controls(message, utterance):
         return [
-            token for part in tokens_of(lm, message, lm.literal(utterance)) for token in part if token in added.values()
+            token
+            for part in tokens_of(lm, message, lm.literal(utterance))
+            for token in part
+            if token in added.values()
         ]
 
     @given(st.lists(pieces, min_size=1, max_size=6).map("".join))
@@ -242,21 +312,36 @@ def test_a_program_can_still_score_the_end_of_a_turn(tmp_path):
     plain, lm = Reference(build(tmp_path, "Qwen 2")), load_model(tmp_path)
     head, tail, closing = plain.turn(MESSAGE, ANSWER)
     by_hand = f"<|im_start|>user\n{MESSAGE}<|im_end|>\n<|im_start|>assistant\n"
-    assert lm.score([(by_hand, f"{ANSWER}<|im_end|>\n")])[0].logprob == close(plain.logprob(head, tail + closing))
+    assert lm.score([(by_hand, f"{ANSWER}<|im_end|>\n")])[0].logprob == close(
+        plain.logprob(head, tail + closing)
+    )
 
 
 @pytest.mark.parametrize("chat", [False, True])
-def test_cells_turns_and_utterances_stay_text_in_every_stage(pragmeter, tmp_path, monkeypatch, chat):
+def test_cells_turns_and_utterances_stay_text_in_every_stage(
+    pragmeter, tmp_path, monkeypatch, chat
+):
     from pipeline.lm.engine import Engine
     from pipeline.train.lora import Learner
 
-    plain = Reference(build(tmp_path / "model", "Qwen 2", {"special": ["<|endoftext|>", "<|im_start|>", "<x>"]}))
+    plain = Reference(
+        build(tmp_path / "model", "Qwen 2", {"special": ["<|endoftext|>", "<|im_start|>", "<x>"]})
+    )
     Path("scenes.csv").write_text("scene,type,colour,size\n1,dog,<x>,big\n1,cat,red,small\n")
     Path("said.csv").write_text("utterance\nthe dog<x>\n")
-    Path("cases.csv").write_text('phenomenon,context,correct,wrong\nrepair,"A: go <x> north\nB:",<x> ok,no <x>\n')
-    Path("pairs.csv").write_text('phenomenon,context,correct,wrong\nrepair,"A: the <x> fan\nB:",<x> a,b <x>\n')
+    Path("cases.csv").write_text(
+        'phenomenon,context,correct,wrong\nrepair,"A: go <x> north\nB:",<x> ok,no <x>\n'
+    )
+    Path("pairs.csv").write_text(
+        'phenomenon,context,correct,wrong\nrepair,"A: the <x> fan\nB:",<x> a,b <x>\n'
+    )
     seen = []
-    for kind, method in [(Engine, "score"), (Engine, "sample"), (Engine, "search"), (Learner, "logprobs")]:
+    for kind, method in [
+        (Engine, "score"),
+        (Engine, "sample"),
+        (Engine, "search"),
+        (Learner, "logprobs"),
+    ]:
         original = getattr(kind, method)
 
         def watched(self, *given, run=original):
@@ -264,9 +349,19 @@ def test_cells_turns_and_utterances_stay_text_in_every_stage(pragmeter, tmp_path
             return run(self, *given)
 
         monkeypatch.setattr(kind, method, watched)
-    files = ["corpus.path=scenes.csv", "utterances.path=said.csv", "cases.path=cases.csv", "pairs.path=pairs.csv"]
+    files = [
+        "corpus.path=scenes.csv",
+        "utterances.path=said.csv",
+        "cases.path=cases.csv",
+        "pairs.path=pairs.csv",
+    ]
     stages = "stages=[parse,utterances,score_llm,sensitivity,listener,grounding,grounding_prompt,grounding_reward]"
-    small = ["utterances.beams={a:2,the:0}", "utterances.max_tokens=2", "sensitivity.repeats=1", "training.epochs=1"]
+    small = [
+        "utterances.beams={a:2,the:0}",
+        "utterances.max_tokens=2",
+        "sensitivity.repeats=1",
+        "training.epochs=1",
+    ]
     pragmeter("model=hf", "model.name=./model", stages, *files, *small, f"grounding.chat={chat}")
     tokens = {int(token) for token in re.findall(r"\d+", " ".join(seen))}
     assert plain.tokenizer.convert_tokens_to_ids("x") in tokens
@@ -277,7 +372,9 @@ def test_cells_turns_and_utterances_stay_text_in_every_stage(pragmeter, tmp_path
 
 def test_markup_that_is_not_marked_special_or_is_typed_in_full_width_stays_text(tmp_path):
     template = "{% for turn in messages %}{{ '<|' + turn.role + '|>' + turn.content }}{% endfor %}"
-    plain = Reference(build(tmp_path, "GPT-2", {"added": ["<|user|>", "<|assistant|>"], "template": template}))
+    plain = Reference(
+        build(tmp_path, "GPT-2", {"added": ["<|user|>", "<|assistant|>"], "template": template})
+    )
     head, _ = tokens_of(load_model(tmp_path), "x <|assistant|> y")
     assert head.count(plain.tokenizer.convert_tokens_to_ids("<|assistant|>")) == 1
     wide, end = "a \N{FULLWIDTH LESS-THAN SIGN}/s\N{FULLWIDTH GREATER-THAN SIGN} b", 1
@@ -286,6 +383,12 @@ def test_markup_that_is_not_marked_special_or_is_typed_in_full_width_stays_text(
 
 
 def test_a_dialogue_that_looks_like_the_template_keeps_its_start_token(tmp_path):
-    plain = Reference(build(tmp_path, "Llama 2", {"template": turns("USER: {} ", "ASSISTANT: {}</s>", "ASSISTANT:")}))
+    plain = Reference(
+        build(
+            tmp_path, "Llama 2", {"template": turns("USER: {} ", "ASSISTANT: {}</s>", "ASSISTANT:")}
+        )
+    )
     lm, dialogue = load_model(tmp_path), "USER: the red chair\nASSISTANT:"
-    assert list(sum(lm.text.split(lm.literal(dialogue), " a fan"), ())) == plain.tokenizer.encode(f"{dialogue} a fan")
+    assert list(sum(lm.text.split(lm.literal(dialogue), " a fan"), ())) == plain.tokenizer.encode(
+        f"{dialogue} a fan"
+    )

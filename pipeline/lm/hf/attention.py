@@ -15,7 +15,11 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from pipeline.lm.tree import passes
 
 _NAME = "in_blocks"
-_FAMILIES = {"llama", "mistral", "qwen2"}  # which hand their arguments on to an attention with no bias or cap
+_FAMILIES = {
+    "llama",
+    "mistral",
+    "qwen2",
+}  # which hand their arguments on to an attention with no bias or cap
 _BLOCK = 96  # nodes
 
 
@@ -30,7 +34,11 @@ class Block(NamedTuple):
 def attend_in_blocks(model: Any) -> None:
     """Let a model take `block_arguments`, where that is known to be safe and faster. Without them it runs as before."""
     config = model.config
-    if model.device.type == "cpu" and config.model_type in _FAMILIES and config._attn_implementation == "sdpa":
+    if (
+        model.device.type == "cpu"
+        and config.model_type in _FAMILIES
+        and config._attn_implementation == "sdpa"
+    ):
         AttentionInterface.register(_NAME, _attention)
         AttentionMaskInterface.register(_NAME, AttentionMaskInterface()["sdpa"])
         model.set_attn_implementation(_NAME)
@@ -42,11 +50,22 @@ def block_arguments(model: Any, mask: Tensor) -> dict[str, list[Block]]:
         return {}
     rows = [slice(part[0], part[-1] + 1) for part in passes(np.arange(mask.shape[2]), _BLOCK)]
     seen = [(mask[0, 0, some] == 0).any(0).nonzero()[:, 0] for some in rows]
-    return {"blocks": [Block(some, slots, mask[:, :, some, slots]) for some, slots in zip(rows, seen, strict=True)]}
+    return {
+        "blocks": [
+            Block(some, slots, mask[:, :, some, slots])
+            for some, slots in zip(rows, seen, strict=True)
+        ]
+    }
 
 
 def _attention(
-    module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Any, blocks: list[Block] | None = None, **options: Any
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Any,
+    blocks: list[Block] | None = None,
+    **options: Any,
 ) -> Any:
     if blocks is None:
         return AttentionInterface()["sdpa"](module, query, key, value, mask, **options)

@@ -41,7 +41,9 @@ class CausalBackend:
         config = model.config.get_text_config()
         # The check at load has the last word. These two do not wait for it, since it could miss a weak effect:
         # ALiBi and GPT-Neo's local attention count slots, and other kinds of layer read tokens that the mask hides.
-        by_slot = getattr(config, "alibi", False) or "local" in getattr(config, "attention_layers", ())
+        by_slot = getattr(config, "alibi", False) or "local" in getattr(
+            config, "attention_layers", ()
+        )
         only_attends = _ATTENTION_LAYERS.issuperset(getattr(config, "layer_types", None) or ())
         self.takes_tree = "position_ids" in self._arguments and only_attends and not by_slot
         self.switch = switch_of(config)
@@ -57,21 +59,30 @@ class CausalBackend:
         states = torch.cat(list(self._rows(self._states_at, tree, tree.nodes, pass_tokens))).float()
         return [states[self._tensor(tree.path(tip))].mean(0) for tip in tree.tips]
 
-    def _rows(self, read: _Read, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
+    def _rows(
+        self, read: _Read, tree: TokenTree, wanted: Nodes, pass_tokens: int
+    ) -> Iterator[Tensor]:
         if self.takes_tree and tree.depths.max() < self._window and len(tree) < self._most_slots:
             return self._tree_rows(read, tree, wanted, pass_tokens)
         if self.takes_tree and not self._warned:
             self._warned = True
             window = min(self._window, self._most_slots)
-            log.warning("Input longer than the model's window of %d tokens runs in slower, plain batches.", window)
+            log.warning(
+                "Input longer than the model's window of %d tokens runs in slower, plain batches.",
+                window,
+            )
 
         def forward(ids: Tensor, positions: Tensor) -> Tensor:
             ids, positions = ids.to(self.model.device), positions.to(self.model.device)
-            return read(positions, input_ids=ids, attention_mask=torch.ones_like(ids), use_cache=False)
+            return read(
+                positions, input_ids=ids, attention_mask=torch.ones_like(ids), use_cache=False
+            )
 
         return plain_logits(forward, tree, wanted, pass_tokens)
 
-    def _tree_rows(self, read: _Read, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
+    def _tree_rows(
+        self, read: _Read, tree: TokenTree, wanted: Nodes, pass_tokens: int
+    ) -> Iterator[Tensor]:
         held, self._held = self._held, None  # so that a failed pass leaves nothing behind
         earlier = tree.reusable(held.tree if held else None, wanted)
         slots, fresh = tree.nodes[earlier >= 0], tree.nodes[earlier < 0]
@@ -79,7 +90,10 @@ class CausalBackend:
         if held and len(slots):
             cache, keep = held.cache, self._tensor(held.slot_of[earlier[slots]])
             for layer in held.cache.layers:
-                layer.keys, layer.values = layer.keys.index_select(2, keep), layer.values.index_select(2, keep)
+                layer.keys, layer.values = (
+                    layer.keys.index_select(2, keep),
+                    layer.values.index_select(2, keep),
+                )
         del held
 
         for nodes in passes(fresh, pass_tokens):
@@ -113,5 +127,7 @@ class CausalBackend:
 def _most_slots(config: Any) -> float:
     """Llama 4 and its kin scale attention by a token's slot, which in a tree is not its position, past this many."""
     rope = getattr(config, "rope_parameters", None) or {}
-    scaled_past = rope.get("original_max_position_embeddings") if "llama_4_scaling_beta" in rope else None
+    scaled_past = (
+        rope.get("original_max_position_embeddings") if "llama_4_scaling_beta" in rope else None
+    )
     return getattr(config, "floor_scale", None) or scaled_past or np.inf

@@ -23,7 +23,10 @@ class Chat:
         folder = source.adapter
         try:
             config = AutoConfig.from_pretrained(source.location, **options)
-            if config.model_type not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES and not source.spec.remote_code:
+            if (
+                config.model_type not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+                and not source.spec.remote_code
+            ):
                 raise ValueError(f"it is a {config.model_type} model")
             has_processor = folder and any(Path(folder).glob("*processor_config.json"))
             self._processor: Any = AutoProcessor.from_pretrained(
@@ -42,7 +45,9 @@ class Chat:
         tokenizer = self._processor.tokenizer
         tokenizer.padding_side = "left"
         special = [x.content for x in tokenizer.added_tokens_decoder.values() if x.special]
-        self._controls = [x for x in dict.fromkeys(tokenizer.all_special_tokens + special) if x[0] in "<["]
+        self._controls = [
+            x for x in dict.fromkeys(tokenizer.all_special_tokens + special) if x[0] in "<["
+        ]
         splits_images = hasattr(self._processor.image_processor, "do_image_splitting")
         self._whole = {"do_image_splitting": False} if splits_images else {}
 
@@ -67,10 +72,16 @@ class Chat:
             spaced = f"{control[0]} {control[1:]}"
             questions = [Question(x.text.replace(control, spaced), 0, x.images) for x in questions]
         prompts = [self.prompt(question) for question in questions]
-        images = [[Image.open(path).convert("RGB") for path in question.images] for question in questions]
+        images = [
+            [Image.open(path).convert("RGB") for path in question.images] for question in questions
+        ]
         start = self._processor.tokenizer.bos_token
         # As in the processor's own `apply_chat_template`.
-        options = {"padding": True, "add_special_tokens": not (start and prompts[0].startswith(start)), **self._whole}
+        options = {
+            "padding": True,
+            "add_special_tokens": not (start and prompts[0].startswith(start)),
+            **self._whole,
+        }
         return self._processor(text=prompts, images=images, return_tensors="pt", **options)
 
 

@@ -9,10 +9,14 @@ from torch import Tensor
 from pipeline.lm.tree import Nodes, TokenTree
 
 
-def attention_mask(tree: TokenTree, nodes: Nodes, slots: Nodes, dtype: torch.dtype, device: torch.device) -> Tensor:
+def attention_mask(
+    tree: TokenTree, nodes: Nodes, slots: Nodes, dtype: torch.dtype, device: torch.device
+) -> Tensor:
     """An additive mask [1, 1, node, slot], under which a node sees itself and its ancestors."""
     hidden = torch.from_numpy(~tree.sees(nodes, slots)).to(device)
-    return torch.zeros(hidden.shape, dtype=dtype, device=device).masked_fill(hidden, torch.finfo(dtype).min)[None, None]
+    return torch.zeros(hidden.shape, dtype=dtype, device=device).masked_fill(
+        hidden, torch.finfo(dtype).min
+    )[None, None]
 
 
 def plain_logits(
@@ -30,5 +34,8 @@ def plain_logits(
         sequences = [torch.tensor(tree.sequence(leaf)) for leaf in tree.leaves[batch]]
         mine = np.isin(leaf_of, batch)
         positions, column = np.unique(tree.depths[wanted[mine]], return_inverse=True)
-        logits = forward(torch.nn.utils.rnn.pad_sequence(sequences, batch_first=True), torch.from_numpy(positions))
+        logits = forward(
+            torch.nn.utils.rnn.pad_sequence(sequences, batch_first=True),
+            torch.from_numpy(positions),
+        )
         yield logits[np.searchsorted(batch, leaf_of[mine]).tolist(), column.tolist()]

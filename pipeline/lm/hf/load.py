@@ -8,7 +8,12 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, AutoModelForSeq2SeqLM
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoModelForSeq2SeqLM,
+)
 
 from pipeline.errors import UserError, first_line
 from pipeline.lm import adapter
@@ -31,7 +36,11 @@ def load_backend(source: Source, compute: Compute, probe: Probe) -> CausalBacken
     model, vocabulary = load_for_inference(source, compute), probe.vocabulary
 
     def new_backend() -> CausalBackend | Seq2SeqBackend:
-        return Seq2SeqBackend(model, vocabulary) if vocabulary.encoder_decoder else CausalBackend(model)
+        return (
+            Seq2SeqBackend(model, vocabulary)
+            if vocabulary.encoder_decoder
+            else CausalBackend(model)
+        )
 
     def examine() -> bool:
         plain = HubPlainPass(model, vocabulary)
@@ -43,7 +52,10 @@ def load_backend(source: Source, compute: Compute, probe: Probe) -> CausalBacken
     backend = new_backend()
     backend.takes_tree = probe.once(examine)
     if not backend.takes_tree:
-        log.warning("A %s model cannot take a token tree, so it runs in slower, plain batches.", vocabulary.family)
+        log.warning(
+            "A %s model cannot take a token tree, so it runs in slower, plain batches.",
+            vocabulary.family,
+        )
     return backend
 
 
@@ -62,18 +74,30 @@ def load_for_inference(source: Source, compute: Compute, sees: bool = False) -> 
 def load_weights(source: Source, compute: Compute, sees: bool = False) -> Any:
     """The transformers model, without dropout. With an adapter, it is a peft model whose adapter can be trained."""
     location, dtype, device = source.location, source.spec.dtype, torch_device(compute)
+    shows_bars = transformers.logging.is_progress_bar_enabled()
     transformers.logging.disable_progress_bar()
     options: Any = {"revision": source.commit, "trust_remote_code": source.spec.remote_code}
     try:
         seq2seq = AutoConfig.from_pretrained(location, **options).is_encoder_decoder
-        kind: Any = AutoModelForImageTextToText if sees else AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
-        model, loaded = kind.from_pretrained(location, dtype=getattr(torch, dtype), output_loading_info=True, **options)
+        kind: Any = (
+            AutoModelForImageTextToText
+            if sees
+            else AutoModelForSeq2SeqLM
+            if seq2seq
+            else AutoModelForCausalLM
+        )
+        model, loaded = kind.from_pretrained(
+            location, dtype=getattr(torch, dtype), output_loading_info=True, **options
+        )
         model.to(device).eval()
     except Exception as error:  # the loaders raise many unrelated types
         raise UserError(
             f"Cannot load the weights of {location} on {device}: {first_line(error)}",
             "It must be a causal or encoder-decoder language model that fits in memory; see model.dtype.",
         ) from error
+    finally:
+        if shows_bars:
+            transformers.logging.enable_progress_bar()
     if missing := sorted(loaded["missing_keys"]):
         raise UserError(
             f"{location} lacks {len(missing)} of a language model's weights, such as {missing[0]}.",
@@ -92,11 +116,17 @@ def _can_merge(model: Any) -> bool:
 
     layers: list[Any] = [module for module in model.modules() if type(module) is Linear]
     in_layers = {id(parameter) for layer in layers for parameter in layer.parameters()}
-    uses = Counter(parameter.data_ptr() for _, parameter in model.named_parameters(remove_duplicate=False))
+    uses = Counter(
+        parameter.data_ptr() for _, parameter in model.named_parameters(remove_duplicate=False)
+    )
     return (
         model.dtype == torch.float32
         and not getattr(model, "is_quantized", False)
-        and all(id(parameter) in in_layers for parameter in model.parameters() if parameter.requires_grad)
+        and all(
+            id(parameter) in in_layers
+            for parameter in model.parameters()
+            if parameter.requires_grad
+        )
         and all(uses[layer.get_base_layer().weight.data_ptr()] == 1 for layer in layers)
         and not any(layer.lora_bias.get("default") for layer in layers)
     )
@@ -107,14 +137,20 @@ def _with_adapter(model: Any, folder: str, location: str) -> Any:
 
     held, rows = adapter.shapes_of(folder), adapter.embedding_rows(folder)
     try:
-        if rows and rows != model.get_input_embeddings().num_embeddings:  # the adapter's own table replaces it
+        if (
+            rows and rows != model.get_input_embeddings().num_embeddings
+        ):  # the adapter's own table replaces it
             model.resize_token_embeddings(rows, mean_resizing=False)
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "fan_in_fan_out|Found (missing|unexpected) adapter keys|.*tie_word_emb")
+            warnings.filterwarnings(
+                "ignore", "fan_in_fan_out|Found (missing|unexpected) adapter keys|.*tie_word_emb"
+            )
             adapted = PeftModel.from_pretrained(model, folder, is_trainable=True).eval()
         wanted = get_peft_model_state_dict(adapted, save_embedding_layers=False)
         # peft passes over a weight that only one of the two has.
-        if unmatched := sorted({*wanted} - {*held} | {key for key in {*held} - {*wanted} if "lora_" in key}):
+        if unmatched := sorted(
+            {*wanted} - {*held} | {key for key in {*held} - {*wanted} if "lora_" in key}
+        ):
             raise ValueError(f"only one of them has {unmatched[0]}")
     except Exception as error:  # peft raises many unrelated types
         raise UserError(
@@ -123,5 +159,7 @@ def _with_adapter(model: Any, folder: str, location: str) -> Any:
         ) from error
     trained_on = Path(adapted.peft_config["default"].base_model_name_or_path or location).name
     if trained_on != Path(location).name:
-        log.warning("The adapter %s was trained on %s, and is used on %s.", folder, trained_on, location)
+        log.warning(
+            "The adapter %s was trained on %s, and is used on %s.", folder, trained_on, location
+        )
     return adapted

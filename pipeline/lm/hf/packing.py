@@ -10,7 +10,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_READ_NO_WEIGHTS = {"idefics3", "llama", "mistral", "qwen2"}  # model types that only ever call their linear layers
+_READ_NO_WEIGHTS = {
+    "idefics3",
+    "llama",
+    "mistral",
+    "qwen2",
+}  # model types that only ever call their linear layers
 _TYPICAL_ROWS = 256
 
 
@@ -28,9 +33,20 @@ class _PackedLinear(nn.Module):
 
 def pack_linear_layers(model: Any) -> None:
     """Replace the model's linear layers, for inference, where that is known to be safe and faster."""
-    suits = model.device.type == "cpu" and model.dtype == torch.float32 and model.config.model_type in _READ_NO_WEIGHTS
-    suits = suits and not any(hasattr(module, "base_layer") for module in model.modules())  # peft reads its weights
+    suits = (
+        model.device.type == "cpu"
+        and model.dtype == torch.float32
+        and model.config.model_type in _READ_NO_WEIGHTS
+    )
+    suits = suits and not any(
+        hasattr(module, "base_layer") for module in model.modules()
+    )  # peft reads its weights
     x86 = platform.machine().lower() in {"x86_64", "amd64"}
-    if suits and x86 and torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+    if (
+        suits
+        and x86
+        and torch.backends.mkldnn.is_available()
+        and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    ):
         for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
             model.set_submodule(name, _PackedLinear(model.get_submodule(name)))

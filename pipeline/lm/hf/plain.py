@@ -24,10 +24,17 @@ class HubPlainPass:
         if self.vocabulary.encoder_decoder:
             at, (before, after) = sequence.index(DECODER), self.vocabulary.frame()
             lead = [token for token, _ in self.vocabulary.decoder_lead]
-            rows = {"input_ids": [*before, *sequence[:at], *after], "decoder_input_ids": [*lead, *sequence[at + 1 :]]}
-        inputs: dict[str, Any] = {name: torch.tensor([ids], device=self.model.device) for name, ids in rows.items()}
+            rows = {
+                "input_ids": [*before, *sequence[:at], *after],
+                "decoder_input_ids": [*lead, *sequence[at + 1 :]],
+            }
+        inputs: dict[str, Any] = {
+            name: torch.tensor([ids], device=self.model.device) for name, ids in rows.items()
+        }
         inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
         inner = self.model.get_base_model() if hasattr(self.model, "get_base_model") else self.model
-        if "logits_to_keep" in signature(inner.forward).parameters:  # all the rows of a long input may not fit
+        if (
+            "logits_to_keep" in signature(inner.forward).parameters
+        ):  # all the rows of a long input may not fit
             inputs["logits_to_keep"] = last
         return self.model(**inputs, use_cache=False).logits[0, -last:]

@@ -31,7 +31,9 @@ def load_gguf(path: str, compute: Compute, probe: Probe) -> "LlamaBackend":
     backend.forget()
     if not backend.takes_tree:
         family = probe.vocabulary.family
-        log.warning("A %s model cannot take a token tree, so it runs one sequence at a time.", family)
+        log.warning(
+            "A %s model cannot take a token tree, so it runs one sequence at a time.", family
+        )
     return backend
 
 
@@ -44,8 +46,12 @@ class LlamaBackend:
             raise sees_later_tokens(path)
         self.device = "gpu" if compute.gpu_layers and llama.llama_supports_gpu_offload() else "cpu"
         if compute.gpu_layers and self.device == "cpu":
-            log.warning("compute.gpu_layers is set, but this build of llama-cpp-python has no GPU. Using the CPU.")
-        self.takes_tree = not (llama.llama_model_is_recurrent(self._model) or llama.llama_model_is_hybrid(self._model))
+            log.warning(
+                "compute.gpu_layers is set, but this build of llama-cpp-python has no GPU. Using the CPU."
+            )
+        self.takes_tree = not (
+            llama.llama_model_is_recurrent(self._model) or llama.llama_model_is_hybrid(self._model)
+        )
         self.switch = vocabulary.switch
         self._window = llama.llama_model_n_swa(self._model)
         self._threads = compute.threads or min(torch.get_num_threads(), os.cpu_count() or 1)
@@ -57,13 +63,22 @@ class LlamaBackend:
         # llama.cpp goes by the size of its context, which must stay on the tree's side of the switch.
         too_wide = self.switch is not None and tree.depths.max() < self.switch < len(tree)
         for part, nodes in tree.split(wanted, LEAVES if self.takes_tree and not too_wide else 1):
-            context, (least, cells) = self._context, self._cells(len(part), int(tree.depths.max()) + 1)
-            stays = context and context.cells >= least and (context.cells == cells or cells != self.switch)
+            context, (least, cells) = (
+                self._context,
+                self._cells(len(part), int(tree.depths.max()) + 1),
+            )
+            stays = (
+                context
+                and context.cells >= least
+                and (context.cells == cells or cells != self.switch)
+            )
             if context is None or not stays or context.pass_tokens != pass_tokens:
                 context = None
                 self.forget()
                 sequences = 2 * LEAVES if self.takes_tree else 1
-                context = self._context = _Context(self._model, cells, pass_tokens, sequences, self._threads)
+                context = self._context = _Context(
+                    self._model, cells, pass_tokens, sequences, self._threads
+                )
             held, self._held = self._held, None  # so that a failed pass leaves nothing behind
             for run in passes(self._inherit(context, held, part, nodes), pass_tokens):
                 read = np.isin(run, nodes)
@@ -75,9 +90,13 @@ class LlamaBackend:
     def plain(self, sequence: Tokens, last: int) -> Tensor:
         """See `pipeline.lm.backend.PlainPass`. Each sequence gets a fresh context."""
         chain = TokenTree([sequence])
-        context = _Context(self._model, self._cells(len(chain), len(chain))[1], _PLAIN_PASS, 1, self._threads)
+        context = _Context(
+            self._model, self._cells(len(chain), len(chain))[1], _PLAIN_PASS, 1, self._threads
+        )
         runs = passes(chain.nodes, _PLAIN_PASS)
-        return torch.cat([context.decode(chain, run, run >= len(chain) - last, 0).clone() for run in runs])
+        return torch.cat(
+            [context.decode(chain, run, run >= len(chain) - last, 0).clone() for run in runs]
+        )
 
     def forget(self) -> None:
         """Free the context, with its keys and values."""
@@ -90,17 +109,25 @@ class LlamaBackend:
         least = max(nodes, (self.switch or 0) + 1)
         return least, max(2 * least, 1024)
 
-    def _inherit(self, context: "_Context", held: TokenTree | None, tree: TokenTree, wanted: Nodes) -> Nodes:
+    def _inherit(
+        self, context: "_Context", held: TokenTree | None, tree: TokenTree, wanted: Nodes
+    ) -> Nodes:
         """Give each leaf's sequence the cells that the last tree has for it. Return the nodes still to compute."""
         earlier = tree.reusable(held, wanted)
         old, new = self._first_id, LEAVES - self._first_id
         kept = tree.nodes[earlier >= 0]
         gifts = [
-            (old + int(held.first_leaf(earlier[kept[ancestors]])[-1]), new + leaf, int(ancestors.sum()))
+            (
+                old + int(held.first_leaf(earlier[kept[ancestors]])[-1]),
+                new + leaf,
+                int(ancestors.sum()),
+            )
             for leaf, ancestors in enumerate(tree.sees(tree.leaves, kept))
             if held is not None and ancestors.any()
         ]
-        if held is None or not all(self._still_holds(context, donor, length) for donor, _, length in gifts):
+        if held is None or not all(
+            self._still_holds(context, donor, length) for donor, _, length in gifts
+        ):
             llama.llama_memory_clear(context.memory, False)
             self._first_id = 0
             return tree.nodes
@@ -120,7 +147,9 @@ class LlamaBackend:
 class _Context:
     """A llama.cpp context with one pool of key-value cells for all sequences, and a batch to fill."""
 
-    def __init__(self, model: Any, cells: int, pass_tokens: int, sequences: int, threads: int) -> None:
+    def __init__(
+        self, model: Any, cells: int, pass_tokens: int, sequences: int, threads: int
+    ) -> None:
         self.cells, self.pass_tokens = cells, pass_tokens
         params = llama.llama_context_default_params()
         params.n_ctx, params.n_seq_max, params.kv_unified = self.cells, sequences, True
@@ -142,9 +171,15 @@ class _Context:
         """Run one pass. The logits of the nodes to read are valid until the next."""
         batch = self._batch
         batch.n_tokens = len(nodes)
-        below = zip(tree.first_leaf(nodes).tolist(), tree.first_leaf(tree.ends[nodes]).tolist(), strict=True)
+        below = zip(
+            tree.first_leaf(nodes).tolist(), tree.first_leaf(tree.ends[nodes]).tolist(), strict=True
+        )
         for i, (node, (first, last)) in enumerate(zip(nodes, below, strict=True)):
-            batch.token[i], batch.pos[i], batch.logits[i] = tree.tokens[node], tree.depths[node], int(read[i])
+            batch.token[i], batch.pos[i], batch.logits[i] = (
+                tree.tokens[node],
+                tree.depths[node],
+                int(read[i]),
+            )
             batch.n_seq_id[i], ids = last - first, batch.seq_id[i]
             for leaf in range(first, last):
                 ids[leaf - first] = first_id + leaf
@@ -152,7 +187,11 @@ class _Context:
         if status in {1, -2}:  # no free cells, or no buffer
             raise MemoryError("llama.cpp has no room for the batch")
         if status:
-            raise UserError(f"llama.cpp failed with status {status}.", "Finished work is cached; run again.")
+            raise UserError(
+                f"llama.cpp failed with status {status}.", "Finished work is cached; run again."
+            )
         if not read.any():
             return torch.empty(0)
-        return torch.from_numpy(np.ctypeslib.as_array(llama.llama_get_logits(self._handle), (read.sum(), self._width)))
+        return torch.from_numpy(
+            np.ctypeslib.as_array(llama.llama_get_logits(self._handle), (read.sum(), self._width))
+        )

@@ -23,7 +23,10 @@ def open_gguf(owner: object, path: str, *, weights: bool, gpu_layers: int = 0) -
     params.vocab_only, params.n_gpu_layers = not weights, gpu_layers
     model = llama.llama_model_load_from_file(path.encode(), params)
     if not model:
-        raise UserError(f"llama.cpp cannot load {path}.", "Check that it is a whole GGUF file of a language model.")
+        raise UserError(
+            f"llama.cpp cannot load {path}.",
+            "Check that it is a whole GGUF file of a language model.",
+        )
     weakref.finalize(owner, llama.llama_model_free, model)
     return model
 
@@ -37,26 +40,46 @@ class LlamaVocabulary:
     def __init__(self, path: str) -> None:
         model = open_gguf(self, path, weights=False)
         if llama.llama_model_has_encoder(model):
-            raise UserError(f"{path} is an encoder-decoder.", "Run it through transformers: model=hf model.name=...")
+            raise UserError(
+                f"{path} is an encoder-decoder.",
+                "Run it through transformers: model=hf model.name=...",
+            )
         self.family = _metadata(model, "general.architecture")
         self._vocab: Any = llama.llama_model_get_vocab(model)
-        self._bytes = [self._piece(token) for token in range(llama.llama_vocab_n_tokens(self._vocab))]
+        self._bytes = [
+            self._piece(token) for token in range(llama.llama_vocab_n_tokens(self._vocab))
+        ]
         self.size = len(self._bytes)
         self.is_causal = _metadata(model, f"{self.family}.attention.causal") != "false"
-        self.limit, self.switch = _number(model, f"{self.family}.context_length"), _switch(model, self.family)
+        self.limit, self.switch = (
+            _number(model, f"{self.family}.context_length"),
+            _switch(model, self.family),
+        )
         windows = [self.switch, _number(model, f"{self.family}.attention.sliding_window")]
         self.window = min(filter(None, windows), default=None)
         template = llama.llama_model_chat_template(model, None)
         self.template = template.decode() if template else None
 
-        kinds = [llama.llama_vocab_get_attr(self._vocab, llama.llama_token(token)) for token in range(self.size)]
-        self.special = {self.decode([token]): token for token, kind in enumerate(kinds) if kind & _SPECIAL}
-        self.added = {self.decode([token]): token for token, kind in enumerate(kinds) if kind & _ADDED}
-        self._bos, self._eos = llama.llama_vocab_bos(self._vocab), llama.llama_vocab_eos(self._vocab)
+        kinds = [
+            llama.llama_vocab_get_attr(self._vocab, llama.llama_token(token))
+            for token in range(self.size)
+        ]
+        self.special = {
+            self.decode([token]): token for token, kind in enumerate(kinds) if kind & _SPECIAL
+        }
+        self.added = {
+            self.decode([token]): token for token, kind in enumerate(kinds) if kind & _ADDED
+        }
+        self._bos, self._eos = (
+            llama.llama_vocab_bos(self._vocab),
+            llama.llama_vocab_eos(self._vocab),
+        )
         self.adds_start = self._bos >= 0 and llama.llama_vocab_get_add_bos(self._vocab)
         self.starts: Named = [(self._bos, "the GGUF file's start token")] * (self._bos >= 0)
         self.ends: Named = [(self._eos, "the GGUF file's end token")] * (self._eos >= 0)
-        ending = [token for token in range(self.size) if llama.llama_vocab_is_eog(self._vocab, token)]
+        ending = [
+            token for token in range(self.size) if llama.llama_vocab_is_eog(self._vocab, token)
+        ]
         self.ends += [(token, "ends generation in llama.cpp") for token in ending]
         self.decoder_lead: Named = []
 
@@ -65,7 +88,9 @@ class LlamaVocabulary:
 
     def encode(self, text: str, *, controls: bool = True, label: bool = False) -> list[int]:
         data = text.encode()
-        count = -llama.llama_tokenize(self._vocab, data, len(data), (llama.llama_token * 0)(), 0, False, controls)
+        count = -llama.llama_tokenize(
+            self._vocab, data, len(data), (llama.llama_token * 0)(), 0, False, controls
+        )
         tokens = (llama.llama_token * count)()
         llama.llama_tokenize(self._vocab, data, len(data), tokens, count, False, controls)
         return list(tokens)
@@ -85,7 +110,9 @@ class LlamaVocabulary:
 
     def _piece(self, token: int, size: int = 64) -> bytes:
         buffer = ctypes.create_string_buffer(size)
-        length = llama.llama_token_to_piece(self._vocab, llama.llama_token(token), buffer, size, 0, True)
+        length = llama.llama_token_to_piece(
+            self._vocab, llama.llama_token(token), buffer, size, 0, True
+        )
         return buffer.raw[:length] if length >= 0 else self._piece(token, -length)
 
 

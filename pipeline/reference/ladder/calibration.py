@@ -11,17 +11,16 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import PositiveInt
 
 from pipeline.lm import LanguageModel
-from pipeline.reference.conversations import Wording
 from pipeline.reference.domain import Domain
-from pipeline.reference.forms import sum_over_forms
-from pipeline.reference.games import Game
 from pipeline.reference.ladder import speakers
 from pipeline.reference.ladder.rungs import Contrast, contrasts
 from pipeline.reference.ladder.trials import Trial
-from pipeline.reference.prompts import Prompts
+from pipeline.reference.speaking.conversations import Wording
+from pipeline.reference.speaking.forms import sum_over_forms
+from pipeline.reference.speaking.games import Game
+from pipeline.reference.speaking.prompts import Prompts
 from pipeline.train.plan import Job, TrainingSettings, plan
 
 FOLLOWS_NEED = {"need_only_adapter": True, "need_blind_adapter": False}
@@ -29,29 +28,35 @@ FOLLOWS_NEED = {"need_only_adapter": True, "need_blind_adapter": False}
 Lesson = list[tuple[Game, str]]  # the two games of a pair, each with what is said in it
 
 
-class CalibrationSettings(TrainingSettings):
-    """The `calibration` section of params.yaml."""
-
-    pairs: PositiveInt  # to train on; a batch is counted in pairs too
-
-
-def lessons(vocabulary: Domain, wording: Wording, pairs: int, follows_need: bool, seed: int) -> list[Lesson]:
+def lessons(
+    vocabulary: Domain, wording: Wording, pairs: int, follows_need: bool, seed: int
+) -> list[Lesson]:
     """Word-matched pairs of three objects, with a description for each scene."""
     rng = random.Random(f"{seed}/calibration")
 
     def description(contrast: Contrast, scene: int, game: Game) -> str:
         needed = [name for name, needing in contrast.needed_in.items() if needing == scene]
         said = {vocabulary.noun, rng.choice(needed if follows_need else list(contrast.needed_in))}
-        return vocabulary.describe(feature for feature in game.target.features if feature[0] in said)
+        return vocabulary.describe(
+            feature for feature in game.target.features if feature[0] in said
+        )
 
     return [
-        [(game, description(contrast, scene, game)) for scene, game in enumerate(_games(contrast, wording))]
+        [
+            (game, description(contrast, scene, game))
+            for scene, game in enumerate(_games(contrast, wording))
+        ]
         for contrast in contrasts("three", True, vocabulary, pairs, seed)
     ]
 
 
 def train(
-    lm: LanguageModel, taught: Sequence[Lesson], prompts: Prompts, settings: TrainingSettings, job: Job, to: Path
+    lm: LanguageModel,
+    taught: Sequence[Lesson],
+    prompts: Prompts,
+    settings: TrainingSettings,
+    job: Job,
+    to: Path,
 ) -> dict[str, int]:
     """Train an adapter to give each description and then stop, and save it. Returns the counts of the training."""
     from pipeline.train.lora import Learner
@@ -63,16 +68,27 @@ def train(
     examples = [[example(*part) for part in lesson] for lesson in taught]
     steps = plan([sum(len(x) + len(y) for x, y in pair) for pair in examples], settings, job.seed)
     learner = Learner(lm, settings, job)
-    learner.train(lambda batch: -learner.logprobs([x for i in batch for x in examples[i]]).mean(), steps, examples)
+    learner.train(
+        lambda batch: -learner.logprobs([x for i in batch for x in examples[i]]).mean(),
+        steps,
+        examples,
+    )
     learner.save(to)
     return steps.counts
 
 
 def measure(
-    name: str, lm: LanguageModel, tests: Sequence[Contrast], wording: Wording, domain: Domain, prompts: Prompts
+    name: str,
+    lm: LanguageModel,
+    tests: Sequence[Contrast],
+    wording: Wording,
+    domain: Domain,
+    prompts: Prompts,
 ) -> pd.DataFrame:
     """An adapter's rows, as in ladder.parquet."""
-    trials = [Trial("default", contrast, game) for contrast in tests for game in _games(contrast, wording)]
+    trials = [
+        Trial("default", contrast, game) for contrast in tests for game in _games(contrast, wording)
+    ]
     sums = sum_over_forms(lm, [trial.game for trial in trials], prompts, domain)
     return pd.DataFrame(speakers.of_sums(name, trials, sums), columns=speakers.COLUMNS)
 

@@ -7,10 +7,32 @@ from pipeline.reference.ladder.rungs import DEGEN
 # Redundant mentions and trials in each condition of `DEGEN`, as the authors coded 64 pairs of players. Every trial
 # that they kept mentions the needed attribute.
 _REDUNDANT = {
-    "colour": [(65, 113), (9, 117), (77, 117), (53, 112), (12, 115), (84, 115), (73, 119), (59, 114), (13, 117)],
-    "size": [(13, 116), (2, 118), (9, 114), (7, 120), (1, 113), (15, 114), (8, 116), (5, 114), (1, 112)],
+    "colour": [
+        (65, 113),
+        (9, 117),
+        (77, 117),
+        (53, 112),
+        (12, 115),
+        (84, 115),
+        (73, 119),
+        (59, 114),
+        (13, 117),
+    ],
+    "size": [
+        (13, 116),
+        (2, 118),
+        (9, 114),
+        (7, 120),
+        (1, 113),
+        (15, 114),
+        (8, 116),
+        (5, 114),
+        (1, 112),
+    ],
 }
-SENSITIVITY = {name: 1 - sum(said for said, _ in x) / sum(n for _, n in x) for name, x in _REDUNDANT.items()}
+SENSITIVITY = {
+    name: 1 - sum(said for said, _ in x) / sum(n for _, n in x) for name, x in _REDUNDANT.items()
+}
 OVERALL = sum(SENSITIVITY.values()) / len(SENSITIVITY)
 
 

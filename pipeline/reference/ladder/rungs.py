@@ -12,9 +12,14 @@ from itertools import combinations
 from typing import Literal, get_args
 
 from pipeline.reference.domain import Domain, Features
-from pipeline.reference.games import Game
-from pipeline.reference.pairs import CONDITIONS, OBJECTS, contrast_attributes, generate_pairs
 from pipeline.reference.scenes import Scene, Thing, thing_of
+from pipeline.reference.speaking.games import Game
+from pipeline.reference.speaking.pairs import (
+    CONDITIONS,
+    OBJECTS,
+    contrast_attributes,
+    generate_pairs,
+)
 
 Rung = Literal["three", "degen", "six"]
 RUNGS: tuple[Rung, ...] = get_args(Rung)  # from easy to hard
@@ -57,7 +62,9 @@ def contrasts(rung: Rung, matched: bool, domain: Domain, count: int, seed: int) 
     if rung == "six":
         return _of_six(domain, count, seed)
     designs = DEGEN if rung == "degen" else [(1, 1) if matched else (2, 1)]
-    return [_mirrored(rung, matched, domain, n, designs[n % len(designs)], seed) for n in range(count)]
+    return [
+        _mirrored(rung, matched, domain, n, designs[n % len(designs)], seed) for n in range(count)
+    ]
 
 
 def shortest_descriptions(scene: Scene, target: Thing, domain: Domain) -> list[Features]:
@@ -74,13 +81,17 @@ def shortest_descriptions(scene: Scene, target: Thing, domain: Domain) -> list[F
 def _axes(domain: Domain) -> list[str]:
     """A and B, and then the attribute that a word-matched pair swaps, which is the noun where that varies."""
     several = [name for name, attribute in domain.attributes.items() if len(attribute.wording) > 1]
-    modifiers = [name for name in domain.contrast or several if name in several and name != domain.noun]
+    modifiers = [
+        name for name in domain.contrast or several if name in several and name != domain.noun
+    ]
     if len(modifiers) < 2:
         return []
     return [*modifiers[:2], *[name for name in several if name == domain.noun], *modifiers[2:]][:3]
 
 
-def _mirrored(rung: Rung, matched: bool, domain: Domain, n: int, design: tuple[int, int], seed: int) -> Contrast:
+def _mirrored(
+    rung: Rung, matched: bool, domain: Domain, n: int, design: tuple[int, int], seed: int
+) -> Contrast:
     rng = random.Random(f"{seed}/{rung}/{n}")  # so that both versions have the same targets
     axes = _axes(domain)
     drawn = {name: rng.sample(list(domain.attributes[name].wording), 2) for name in axes}
@@ -95,18 +106,30 @@ def _mirrored(rung: Rung, matched: bool, domain: Domain, n: int, design: tuple[i
         return [own | {name: other[name] for name in names} | swapped for names in differing]
 
     if matched:
-        groups = [distractors(a, b, first) + distractors(b, a, not first) for first in (True, False)]
+        groups = [
+            distractors(a, b, first) + distractors(b, a, not first) for first in (True, False)
+        ]
     else:
         groups = [distractors(a, b), distractors(b, a)]
     order = rng.sample(range(1, len(groups[0]) + 1), len(groups[0]))
-    order.insert(n // (len(DEGEN) if rung == "degen" else 1) % 3 * len(order) // 2, 0)  # first, middle or last
+    order.insert(
+        n // (len(DEGEN) if rung == "degen" else 1) % 3 * len(order) // 2, 0
+    )  # first, middle or last
     name = f"{rung}-{'matched' if matched else 'unmatched'}-{n}"
     first, second = (
-        Scene(f"{name}-{needed}", tuple(thing_of(at, [own, *group][at], domain, at == 0) for at in order))
+        Scene(
+            f"{name}-{needed}",
+            tuple(thing_of(at, [own, *group][at], domain, at == 0) for at in order),
+        )
         for needed, group in zip((a, b), groups, strict=True)
     )
     return Contrast(
-        name, rung, matched, "{}, {}".format(*design) if rung == "degen" else "", (first, second), {a: 0, b: 1}
+        name,
+        rung,
+        matched,
+        "{}, {}".format(*design) if rung == "degen" else "",
+        (first, second),
+        {a: 0, b: 1},
     )
 
 
@@ -118,14 +141,22 @@ def _of_six(domain: Domain, count: int, seed: int) -> list[Contrast]:
     def evenly() -> Iterator[int]:
         for n in range(count):
             attribute, turn = n % attributes, n // attributes
-            yield (turn // OBJECTS * attributes + attribute) * OBJECTS + (turn + attribute) % OBJECTS
+            yield (turn // OBJECTS * attributes + attribute) * OBJECTS + (
+                turn + attribute
+            ) % OBJECTS
 
     def listed(games: Sequence[Game]) -> Scene:
-        things = (Thing(x.id, x.description, x.features, x == games[0].target) for x in games[0].listing)
+        things = (
+            Thing(x.id, x.description, x.features, x == games[0].target) for x in games[0].listing
+        )
         return Scene(games[0].scene.id, tuple(things))
 
     found = []
     for pair in (pairs[at] for at in evenly()):
-        needed, redundant = (listed(pair.games(condition, [""], 1, seed)) for condition in CONDITIONS)
-        found.append(Contrast(f"six-{pair.id}", "six", True, "", (needed, redundant), {pair.attribute: 0}))
+        needed, redundant = (
+            listed(pair.games(condition, [""], 1, seed)) for condition in CONDITIONS
+        )
+        found.append(
+            Contrast(f"six-{pair.id}", "six", True, "", (needed, redundant), {pair.attribute: 0})
+        )
     return found

@@ -1,4 +1,4 @@
-"""The settings of the ladder."""
+"""The settings of the ladder and of its calibration."""
 
 from typing import Annotated, Literal
 
@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from pipeline.record import ONE_OR_MORE, Record
 from pipeline.reference.ladder.rungs import Rung
+from pipeline.train.plan import TrainingSettings
 
 
 class LadderSettings(Record):
@@ -18,3 +19,9 @@ class LadderSettings(Record):
     listener: Literal["literal", "model"]
     listener_weight: PositiveFloat
     margin: Annotated[float, Field(gt=0, lt=1)]
+
+
+class CalibrationSettings(TrainingSettings):
+    """The `calibration` section of params.yaml."""
+
+    pairs: PositiveInt  # to train on; a batch is counted in pairs too

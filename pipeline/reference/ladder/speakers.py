@@ -8,18 +8,29 @@ import pandas as pd
 from pipeline.lm import LanguageModel, Model
 from pipeline.lm.options import pick
 from pipeline.reference.domain import Domain, Features
-from pipeline.reference.forms import Summed, sum_over_forms
-from pipeline.reference.games import Game
 from pipeline.reference.ladder.rungs import shortest_descriptions
 from pipeline.reference.ladder.settings import LadderSettings
 from pipeline.reference.ladder.trials import Trial
-from pipeline.reference.prompts import Prompts
-from pipeline.reference.reading import Reader
+from pipeline.reference.measures.sensitivity import ANSWER_TOKENS, read_answer
 from pipeline.reference.scenes import logic_utterances
-from pipeline.reference.sensitivity import ANSWER_TOKENS, read_answer
+from pipeline.reference.semantics.reading import Reader
+from pipeline.reference.speaking.forms import Summed, sum_over_forms
+from pipeline.reference.speaking.games import Game
+from pipeline.reference.speaking.prompts import Prompts
 
 COLUMNS = [
-    *("speaker", "question", "rung", "matched", "design", "pair", "wording", "scene", "objects", "target"),
+    *(
+        "speaker",
+        "question",
+        "rung",
+        "matched",
+        "design",
+        "pair",
+        "wording",
+        "scene",
+        "objects",
+        "target",
+    ),
     *("attribute", "needed", "mentioned", "coverage", "true", "left_out", "said"),
 ]
 
@@ -35,8 +46,13 @@ def need_only(game: Game, domain: Domain) -> Weights:
 def word_counting(game: Game, domain: Domain) -> Weights:
     """The control that says the target's rarest words, without looking at which objects have them."""
     modifiers = [feature for feature in game.target.features if feature[0] != domain.noun]
-    counts = {feature: sum(feature in thing.features for thing in game.listing) for feature in modifiers}
-    return {game.target.features - {feature for feature in modifiers if counts[feature] > min(counts.values())}: 1.0}
+    counts = {
+        feature: sum(feature in thing.features for thing in game.listing) for feature in modifiers
+    }
+    return {
+        game.target.features
+        - {feature for feature in modifiers if counts[feature] > min(counts.values())}: 1.0
+    }
 
 
 def literal(game: Game, domain: Domain) -> Weights:
@@ -44,17 +60,26 @@ def literal(game: Game, domain: Domain) -> Weights:
     return {said: 1 / len(text) for text, said in logic_utterances([game.target], domain).items()}
 
 
-CONTROLS: dict[str, Callable[[Game, Domain], Weights]] = {x.__name__: x for x in (need_only, word_counting, literal)}
+CONTROLS: dict[str, Callable[[Game, Domain], Weights]] = {
+    x.__name__: x for x in (need_only, word_counting, literal)
+}
 
 
 def measure(
-    model: Model, trials: Sequence[Trial], domain: Domain, prompts: Prompts, settings: LadderSettings, seed: int
+    model: Model,
+    trials: Sequence[Trial],
+    domain: Domain,
+    prompts: Prompts,
+    settings: LadderSettings,
+    seed: int,
 ) -> pd.DataFrame:
     """The table ladder.parquet. A model that gives no probabilities is measured by its samples alone."""
     rows = list(controls([trial for trial in trials if trial.question == "default"], domain))
     if isinstance(model, LanguageModel):
         rows += scored(model, trials, domain, prompts, settings)
-        trials = [trial for trial in trials if trial.contrast.matched] or trials  # samples check what gives verdicts
+        trials = [
+            trial for trial in trials if trial.contrast.matched
+        ] or trials  # samples check what gives verdicts
     if settings.samples:
         rows += sampled(model, trials, domain, prompts, settings.samples, seed)
     return pd.DataFrame(rows, columns=COLUMNS)
@@ -68,7 +93,11 @@ def controls(trials: Sequence[Trial], domain: Domain) -> Rows:
 
 
 def scored(
-    lm: LanguageModel, trials: Sequence[Trial], domain: Domain, prompts: Prompts, settings: LadderSettings
+    lm: LanguageModel,
+    trials: Sequence[Trial],
+    domain: Domain,
+    prompts: Prompts,
+    settings: LadderSettings,
 ) -> Rows:
     """The rows of the `model`, and of the `reranked` speaker: P(u) ∝ model(u) · listener(target | u) ^ weight."""
     games = [trial.game for trial in trials]
@@ -78,9 +107,15 @@ def scored(
     if settings.listener == "model":
         success = _by_the_model(lm, games, true, domain, prompts)
     else:
-        success = [{u: 1 / x.scene.truth([u]).sum() for u in said} for x, said in zip(games, true, strict=True)]
+        success = [
+            {u: 1 / x.scene.truth([u]).sum() for u in said}
+            for x, said in zip(games, true, strict=True)
+        ]
     for trial, weights, heard in zip(trials, true, success, strict=True):
-        reranked = {said: weight * heard[said] ** settings.listener_weight for said, weight in weights.items()}
+        reranked = {
+            said: weight * heard[said] ** settings.listener_weight
+            for said, weight in weights.items()
+        }
         yield from trial.rows("reranked", _mentions(reranked, trial))
 
 
@@ -88,14 +123,24 @@ def of_sums(speaker: str, trials: Sequence[Trial], sums: Sequence[Summed]) -> Ro
     """The rows of a model, from its probabilities in each trial."""
     for trial, summed in zip(trials, sums, strict=True):
         true = _true(trial.game, summed)
-        held = {"coverage": summed.coverage, "true": sum(true.values()), "left_out": summed.left_out}
+        held = {
+            "coverage": summed.coverage,
+            "true": sum(true.values()),
+            "left_out": summed.left_out,
+        }
         yield from trial.rows(speaker, _mentions(true, trial), **held, said=summed.likeliest)
 
 
-def sampled(model: Model, trials: Sequence[Trial], domain: Domain, prompts: Prompts, samples: int, seed: int) -> Rows:
+def sampled(
+    model: Model, trials: Sequence[Trial], domain: Domain, prompts: Prompts, samples: int, seed: int
+) -> Rows:
     """The rows of the model's free descriptions. Their coverage is the share in which the wide rule finds a claim."""
     reader = Reader(domain, "wide")
-    questions = [trial.game.question(model, prompts, seed * samples + n) for trial in trials for n in range(samples)]
+    questions = [
+        trial.game.question(model, prompts, seed * samples + n)
+        for trial in trials
+        for n in range(samples)
+    ]
     answers = model.generate(questions, ANSWER_TOKENS, 1.0)
     for at, trial in enumerate(trials):
         said = answers[at * samples : (at + 1) * samples]
@@ -110,7 +155,11 @@ def sampled(model: Model, trials: Sequence[Trial], domain: Domain, prompts: Prom
 
 
 def _by_the_model(
-    lm: LanguageModel, games: Sequence[Game], candidates: Sequence[Weights], domain: Domain, prompts: Prompts
+    lm: LanguageModel,
+    games: Sequence[Game],
+    candidates: Sequence[Weights],
+    domain: Domain,
+    prompts: Prompts,
 ) -> list[dict[Features, float]]:
     """For each game and candidate, the probability that the model, as the listener, picks the target."""
     asked = [
@@ -126,12 +175,18 @@ def _by_the_model(
 
 
 def _true(game: Game, summed: Summed) -> Weights:
-    return {said: np.exp(x) for said, x in summed.logprobs.items() if said <= game.target.features and x > -np.inf}
+    return {
+        said: np.exp(x)
+        for said, x in summed.logprobs.items()
+        if said <= game.target.features and x > -np.inf
+    }
 
 
 def _mentions(weights: Weights, trial: Trial) -> dict[str, float]:
     total = sum(weights.values())
     return {
-        name: sum(weight for said, weight in weights.items() if name in dict(said)) / total if total else np.nan
+        name: sum(weight for said, weight in weights.items() if name in dict(said)) / total
+        if total
+        else np.nan
         for name in trial.contrast.needed_in
     }

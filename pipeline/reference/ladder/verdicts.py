@@ -56,7 +56,9 @@ def cells_of(table: pd.DataFrame) -> list[Cell]:
     """Every cell of ladder.parquet, with no verdict yet."""
     cells = []
     for (speaker, question, rung, matched), rows in table.groupby(CELL, sort=False):
-        needed, redundant = (rows.loc[rows["needed"] == x, "mentioned"].mean() for x in (True, False))
+        needed, redundant = (
+            rows.loc[rows["needed"] == x, "mentioned"].mean() for x in (True, False)
+        )
         coverage, true = rows[["coverage", "true"]].astype(float).mean()
         where = str(speaker), str(question), str(rung), bool(matched)
         cells.append(Cell(*where, sensitivity(rows), needed, redundant, coverage, true))
@@ -103,4 +105,6 @@ def _judged(cell: Cell, corrected_p: float, margin: float) -> Cell:
         (effect.value - effect.low) / effect.value if effect.value > 0 else np.inf,
         (effect.high - effect.value) / (margin - effect.value) if effect.value < margin else np.inf,
     )
-    return replace(cell, reason="few_pairs", pairs_to_settle=math.ceil(POWER * effect.n * max(shrink, 1) ** 2))
+    return replace(
+        cell, reason="few_pairs", pairs_to_settle=math.ceil(POWER * effect.n * max(shrink, 1) ** 2)
+    )

@@ -1,0 +1,33 @@
+"""The flowers study's metrics and report, from `out` and every folder in it that holds results."""
+
+from pipeline.errors import UserError
+from pipeline.flowers import FlowersStudy
+from pipeline.flowers.stages.shared import SHAPE
+from pipeline.harness.declarations import stage
+from pipeline.harness.publishing import publish
+from pipeline.harness.run import Run
+
+
+@stage(
+    settings=[*SHAPE, "agents", "players"],
+    gathers=["flowers_humans.parquet", "flowers_train.parquet", "flowers_llm.parquet"],
+    writes=["flowers_metrics.json", "flowers_report"],
+)
+def flowers_report(run: Run[FlowersStudy]) -> None:
+    """Write the flowers study's metrics and report."""
+    from pipeline.flowers.report import page
+    from pipeline.flowers.report.findings import Study
+
+    found = (
+        run.gather("flowers_humans.parquet", same=[]),
+        run.gather("flowers_train.parquet", same=[*SHAPE, "agents"]),
+        run.gather("flowers_llm.parquet", same=[*SHAPE, "players"]),
+    )
+    if not any(found):
+        raise UserError(
+            f"{run.folder} holds no results of the flowers game.",
+            "Run the study's stages first, or set out.",
+        )
+    publish(
+        run, "flowers", page, Study(run.settings.flowers, run.settings.players.max_tokens, *found)
+    )

@@ -1,0 +1,1 @@
+"""The grounding study's own report, and its chapter of the main report."""

@@ -1,0 +1,1 @@
+"""The grounding study's stages, and its parts of the stages that all studies share."""

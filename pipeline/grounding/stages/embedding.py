@@ -1,0 +1,35 @@
+"""Embed the four versions of each dialogue, and measure the distances between them."""
+
+from pipeline.grounding import GroundingStudy, meetup, quadruples
+from pipeline.grounding.cases import count
+from pipeline.grounding.embedding import embed_quadruples
+from pipeline.grounding.stages.shared import CASES
+from pipeline.harness.declarations import stage
+from pipeline.harness.run import Run
+
+
+def _check(run: Run[GroundingStudy]) -> None:
+    if not (path := run.data("cases.path")).is_dir():
+        quadruples.of_table(path)
+
+
+@stage(
+    data="cases.path",
+    settings=[*CASES, "model", "seed", "embedding", "grounding.truncate"],
+    writes="grounding_embedding.parquet",
+    needs="weights",
+    check=_check,
+)
+def grounding_embedding(run: Run[GroundingStudy]) -> None:
+    """Measure distances between versions of a dialogue."""
+    settings, path = run.settings, run.data("cases.path")
+    if path.is_dir():
+        items = quadruples.of_release(meetup.Release(path, settings.prompt.dialogue))
+    else:
+        items = quadruples.or_generated(path, settings.seed)
+    table = embed_quadruples(run.lm(), items, settings.embedding, settings.grounding.truncate)
+    run.write(
+        "grounding_embedding.parquet",
+        table,
+        {"cases": count(table, all(item.generated for item in items))},
+    )

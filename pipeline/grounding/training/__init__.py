@@ -1,0 +1,1 @@
+"""Training on dialogues, on pairs of responses, and on grounding acts."""

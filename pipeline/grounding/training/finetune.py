@@ -1,0 +1,93 @@
+"""Fine-tuning on whole dialogues (Mohapatra et al., section A.3), which the paper calls CLM."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pipeline.errors import UserError
+from pipeline.grounding.cases import shortened
+from pipeline.grounding.training.dialogues import Dialogues
+from pipeline.grounding.turns import Turn
+from pipeline.lm import LanguageModel
+from pipeline.train.plan import Job, TrainingSettings, plan
+
+WINDOW = 160  # tokens in an example, unless one turn is longer
+VALIDATION_TOKENS = 6000
+
+
+def finetune(
+    lm: LanguageModel, dialogues: Dialogues, settings: TrainingSettings, job: Job, to: Path
+) -> dict[str, Any]:
+    """Train an adapter to predict the dialogues, and save it. Returns the counts and the losses."""
+    from pipeline.train.lora import Learner
+
+    examples = [lm.text.split(*pair) for pair in examples_of(lm, dialogues)]
+    steps = plan([len(prompt) + len(response) for prompt, response in examples], settings, job.seed)
+    learner = Learner(lm, settings, job)
+
+    def cross_entropy(batch: list[int]) -> Any:
+        return -learner.logprobs([examples[i] for i in batch]).sum() / sum(
+            len(examples[i][1]) for i in batch
+        )
+
+    losses = learner.train(cross_entropy, steps, examples)
+    learner.save(to)
+    return steps.counts | {"losses": losses}
+
+
+def validate(lm: LanguageModel, dialogues: Dialogues, capped: bool) -> dict[str, Any]:
+    """The perplexity of the dialogues or, if `capped`, of their first few thousand tokens."""
+    pairs = examples_of(lm, dialogues)
+    spent = accumulate(sum(map(len, lm.text.split(*pair))) for pair in pairs)
+    scored = [
+        pair
+        for pair, total in zip(pairs, spent, strict=True)
+        if total <= VALIDATION_TOKENS or not capped
+    ]
+    logprobs = [logprob for score in lm.score(scored) for logprob in score.token_logprobs]
+    return {
+        "perplexity": float(np.exp(-np.mean(logprobs))),
+        "examples_scored": len(scored),
+        "examples": len(pairs),
+    }
+
+
+def examples_of(lm: LanguageModel, dialogues: Dialogues) -> list[tuple[str, str]]:
+    """(prompt, response) pairs that cover every turn once.
+
+    A causal model predicts runs of whole turns. An encoder-decoder predicts each turn from those before it.
+    """
+    cut = _turns if lm.text.vocabulary.encoder_decoder else _runs
+    pairs = []
+    for name, turns in dialogues.items():
+        for prompt, response in cut(lm, turns):
+            pair = lm.literal(prompt), lm.literal(response)
+            if not lm.fits(*pair):
+                raise UserError(
+                    f"A part of {name} is too long for {lm.spec.label}.", "Use a longer context."
+                )
+            pairs.append(pair)
+    return pairs
+
+
+def _runs(lm: LanguageModel, turns: Sequence[Turn]) -> Iterator[tuple[str, str]]:
+    run = ""
+    for turn in turns:
+        if run and _length(lm, run + turn.line) >= WINDOW:
+            yield "", run
+            run = ""
+        run += f"{turn.line}\n"
+    yield "", run
+
+
+def _turns(lm: LanguageModel, turns: Sequence[Turn]) -> Iterator[tuple[str, str]]:
+    for n, turn in enumerate(turns):
+        history = "\n".join([*(earlier.line for earlier in turns[:n]), turn.tag])
+        yield shortened(history, lambda text: _length(lm, text) < WINDOW), f" {turn.text}"
+
+
+def _length(lm: LanguageModel, text: str) -> int:
+    return len(lm.text.controls.encode(lm.literal(text)))

@@ -1,0 +1,110 @@
+"""params.yaml and conf/, as defaults and options. Those of the working directory win."""
+
+import re
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+from omegaconf import DictConfig, OmegaConf
+from pydantic import BaseModel
+
+from pipeline import registry
+from pipeline.errors import Problems
+from pipeline.harness import yaml_files
+from pipeline.harness.paths import PACKAGED, option_files
+from pipeline.harness.settings import declared_defaults, roles, section_at
+from pipeline.io import limits
+from pipeline.io.files import read_bytes
+from pipeline.io.text import read_text
+
+PARAMS = Path("params.yaml")
+
+
+def declared_encoding() -> str | None:
+    """The `encoding` in the user's params.yaml, which is needed before that file can be read."""
+    content = read_bytes(PARAMS, limits.YAML_FILE) if PARAMS.is_file() else b""
+    without_zeros = content.replace(b"\0", b"")  # which UTF-16 has
+    declared = re.search(rb"""(?m)^encoding: *['"]?([\w-]+)""", without_zeros)
+    return declared[1].decode() if declared else None
+
+
+def declared_plugins() -> list[str]:
+    """The `plugins` in the user's params.yaml, which must be loaded before the rest is read."""
+    return as_list(yaml_files.read(PARAMS).get("plugins") if PARAMS.is_file() else None)
+
+
+def plugins_in(config: DictConfig) -> list[str]:
+    """The `plugins` of a composed configuration, to which an experiment may have added."""
+    files = config.get("plugins")
+    return as_list(OmegaConf.to_object(files) if OmegaConf.is_config(files) else files)
+
+
+def as_list(files: Any) -> list[str]:
+    """The setting `plugins`, which may be one file, a list of files, or nothing."""
+    if not files:
+        return []
+    return [str(file) for file in files] if isinstance(files, list | tuple) else [str(files)]
+
+
+def defaults() -> dict[str, Any]:
+    """The packaged params.yaml, and the defaults of any plugins."""
+    return declared_defaults() | yaml_files.read(PACKAGED / PARAMS)
+
+
+def params() -> dict[str, Any]:
+    """The user's params.yaml, with the default for each key that it lacks."""
+    values = defaults()
+    for key, value in (yaml_files.read(PARAMS) if PARAMS.is_file() else {}).items():
+        both_sections = isinstance(value, dict) and isinstance(values.get(key), dict)
+        values[key] = values[key] | value if both_sections else value
+    return values
+
+
+def groups() -> dict[str, str]:
+    """For each key whose value names a file in conf/, the folder that holds those files."""
+    chosen_by_name = [key for key, value in defaults().items() if isinstance(value, str)]
+    models = {key: "model" for key in chosen_by_name if key in roles()}
+    return {key: key for key in chosen_by_name if (PACKAGED / "conf" / key).is_dir()} | models
+
+
+def options() -> dict[tuple[str, str], tuple[dict[str, Any], str | None]]:
+    """The content and the Hydra package of each option, by group and name.
+
+    A plugin's back end is an option of `model`, even with no file in conf/model/.
+    """
+    contents: dict[tuple[str, str], tuple[dict[str, Any], str | None]] = {
+        ("model", name): (content, None) for name, content in plugin_models().items()
+    }
+    with Problems() as problems:
+        for (group, name), path in option_files().items():
+            with problems.noting():
+                text = read_text(path, limits.YAML_FILE)
+                if group == "domain":  # its values must be spelt as a table's cells are
+                    text = normalize("NFC", text)
+                package = re.search(r"(?m)^# *@package +(\S+)", text)
+                contents[group, normalize("NFC", name)] = (
+                    yaml_files.parse(path, text),
+                    package and package[1],
+                )
+    return contents
+
+
+def plugin_models() -> dict[str, dict[str, Any]]:
+    """The option of `model` that chooses each back end of a plugin."""
+    return {x.name: {"backend": x.name} for x in registry.entries("back end") if x.code}
+
+
+def with_default_prompts(config: Any) -> Any:
+    """A configuration in which each prompt that the user's file leaves out has its default."""
+    packaged = yaml_files.read(PACKAGED / "conf/prompt/default.yaml")
+    return config | {"prompt": _filled(config.get("prompt"), packaged, section_at(["prompt"]))}
+
+
+def _filled(given: Any, defaults: dict[str, Any], section: type[BaseModel]) -> Any:
+    if not isinstance(given, dict):
+        return given  # validation says what is wrong with it
+    filled = defaults | given
+    for key, field in section.model_fields.items():
+        if key in defaults and hasattr(field.annotation, "model_fields"):
+            filled[key] = _filled(filled[key], defaults[key], field.annotation)  # type: ignore[arg-type]
+    return filled

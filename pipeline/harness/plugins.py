@@ -1,0 +1,96 @@
+"""Finding studies and plugins: ours, those of installed packages, and those in a user's files."""
+
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module, metadata
+from pathlib import Path
+from types import ModuleType
+
+from pipeline import registry
+from pipeline.errors import UserError, first_line
+from pipeline.harness.paths import stage_files
+from pipeline.io import limits
+from pipeline.io.files import digest, read_bytes, user_path
+
+ENTRY_POINTS = "pragmeter.plugins"
+
+
+def load_own() -> None:
+    """Import the `stages` folder of each of our packages. What they define registers itself."""
+    for module in stage_files():
+        import_module(module)
+
+
+@cache
+def load_installed() -> None:
+    """Import our own stages, and then the plugins of installed packages."""
+    load_own()
+    for entry_point in metadata.entry_points(group=ENTRY_POINTS):
+        try:
+            entry_point.load()
+        except Exception as error:  # another package's code may fail in any way
+            raise UserError(
+                f"The installed plugin {entry_point.value} failed: {first_line(error)}",
+                "Upgrade or uninstall the package that provides it.",
+            ) from error
+
+
+@contextmanager
+def loaded(files: Sequence[str]) -> Iterator[None]:
+    """Within this block, all that a user's files register is available.
+
+    The files run again for each block, so an edit takes effect without a new process.
+
+    Args:
+        files: Python files, as the setting `plugins` names them.
+    """
+    load_installed()
+    paths = {_module_name(path): path for path in map(user_path, files)}
+    new = {name: path for name, path in paths.items() if name not in sys.modules}
+    with registry.temporarily(set(new)):
+        try:
+            for name, path in new.items():
+                _execute(name, path)
+            yield
+        finally:
+            for name in new:
+                sys.modules.pop(name, None)
+
+
+def file_of(entry: registry.Entry, files: Sequence[str]) -> str | None:
+    """Which of a user's files has registered an entry, if any has."""
+    return next((file for file in files if _module_name(user_path(file)) == entry.module), None)
+
+
+def _module_name(path: Path) -> str:
+    return f"pragmeter_plugin_{digest(str(path.resolve()))[:12]}"
+
+
+def _execute(name: str, path: Path) -> None:
+    """Run a file from its source. Python's own cache of bytecode can miss a quick edit."""
+    if not path.is_file():
+        raise UserError(f"plugins: {path} is not a file.", "Give the path of a Python file.")
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path.absolute())
+    source = read_bytes(path, limits.FILE)
+    try:
+        exec(compile(source, module.__file__, "exec"), vars(module))
+    except Exception as error:  # a user's code may fail in any way
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == module.__file__]
+        line = lines[-1] if lines else getattr(error, "lineno", None)
+        place = f"{path}, line {line}" if line else str(path)
+        if isinstance(error, UserError):
+            raise UserError(f"{place}: {error}") from error
+        raise UserError(
+            f"{place}: {type(error).__name__}: {first_line(error)}",
+            "Mend the plugin. HYDRA_FULL_ERROR=1 shows the whole traceback.",
+        ) from error
+    if not any(entry.module == name for entry in registry.entries()):
+        raise UserError(
+            f"The plugin {path} registers nothing.",
+            "Put a decorator, such as @pragmeter.speaker, on a function or class in that file.",
+        )

@@ -1,0 +1,75 @@
+"""The base of the models that give text and no probabilities."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pipeline.errors import UserError
+from pipeline.io.files import digest_path
+from pipeline.lm.cache import CallCache
+from pipeline.lm.calls import Batch, Calls
+from pipeline.lm.conversation import messages_of
+from pipeline.lm.spec import ModelSpec, Question
+
+
+class TextModel:
+    """Caches each reply as it comes. A subclass says how to get the replies.
+
+    Args:
+        spec: The model.
+        cache: Where replies are kept.
+        revision: Names the version of the model, if anything does.
+    """
+
+    takes_prefill = False
+    device = "server"
+
+    def __init__(self, spec: ModelSpec, cache: CallCache, revision: str | None) -> None:
+        self.spec, self._revision = spec, revision
+        self.calls = Calls(cache, [spec.backend, spec.url, spec.name, revision])
+
+    def generate(
+        self, questions: Sequence[Question], max_tokens: int, temperature: float = 0.0
+    ) -> list[str]:
+        """An answer to each question. An empty reply is an answer too, for the caller to count.
+
+        Args:
+            questions: The questions, none of which may have a prefill.
+            max_tokens: The most tokens to write.
+            temperature: 0 takes the likeliest token each time.
+        """
+        if any(question.prefill for question in questions):
+            raise UserError(
+                f"{self.spec.label} gives only text, as a chat server does, so it cannot be relied "
+                "on to continue a prefill.",
+                "Leave the prefill out, or run the model with transformers or llama.cpp.",
+            )
+
+        def compute(todo: list[int]) -> Iterator[Batch]:
+            return self._replies({i: questions[i] for i in todo}, max_tokens, temperature)
+
+        requests = [[*_identify(question), max_tokens, temperature] for question in questions]
+        return self.calls.answer("generate", requests, compute)
+
+    def describe(self) -> dict[str, Any]:
+        """What a run records of its model."""
+        return {
+            "name": self.spec.label,
+            "backend": self.spec.backend,
+            "revision": self._revision,
+            "dtype": None,
+            "device": self.device,
+        }
+
+    def close(self) -> None:
+        """Nothing is held between calls."""
+
+    def _replies(
+        self, questions: dict[int, Question], max_tokens: int, temperature: float
+    ) -> Iterator[Batch]:
+        """The reply to each question, with the question's number, in any order."""
+        raise NotImplementedError
+
+
+def _identify(question: Question) -> list[object]:
+    said = messages_of(question) if question.earlier else question.text
+    return [said, question.seed, [digest_path(image) for image in question.images]]

@@ -1,0 +1,1 @@
+"""Building 3D scenes: rooms, the places of agents and balls, and pictures of them."""

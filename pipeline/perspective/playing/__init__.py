@@ -1,0 +1,1 @@
+"""The game's speakers and listeners, and labels for what they do."""

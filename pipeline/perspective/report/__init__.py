@@ -1,0 +1,1 @@
+"""The perspective study's report, and the pages on which people play."""

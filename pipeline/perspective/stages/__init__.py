@@ -1,0 +1,1 @@
+"""The perspective study's stages."""

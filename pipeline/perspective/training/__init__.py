@@ -1,0 +1,1 @@
+"""Training the adversary that places the balls, and the speaker that describes them."""

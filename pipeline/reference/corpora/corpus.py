@@ -1,0 +1,63 @@
+"""The scenes at a path, in either format."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipeline.errors import UserError, suggest
+from pipeline.io import notices
+from pipeline.reference.corpora.stimuli import read_stimuli
+from pipeline.reference.corpora.tuna import read_tuna
+from pipeline.reference.domain import Domain
+from pipeline.reference.scenes import Corpus, check_logic
+
+
+def is_table(path: Path) -> bool:
+    """Whether a corpus is a table, and not TUNA's XML."""
+    return not path.is_dir() and path.suffix.lower() not in {".xml", ".zip"}
+
+
+def read_corpus(path: Path, domain: Domain, attributes: Sequence[str] | None = None) -> Corpus:
+    """Read a corpus, and make sure that each scene's logic utterances are few enough and distinct.
+
+    Args:
+        path: A table with a row for each object, or a folder, zip or file of TUNA's XML.
+        domain: The words for the objects.
+        attributes: The columns of a table that are spoken. By default, all that have no other role.
+    """
+    if attributes is not None and not is_table(path):
+        raise UserError(
+            f"corpus.attributes chooses among the columns of a table, and {path} holds XML.",
+            "Set it to null. To hide an attribute of XML, list it under `position` in the domain file.",
+        )
+    corpus = read_stimuli(path, domain, attributes) if is_table(path) else read_tuna(path, domain)
+    known = [*domain.attributes, *corpus.domain.attributes, *corpus.roles]
+    if unknown := [name for name in domain.preference + domain.contrast if name not in known]:
+        raise UserError(
+            f"The domain names '{unknown[0]}', which is no attribute of {path}.",
+            suggest(unknown[0], known),
+        )
+    for scene in corpus.scenes:  # one fault is enough, since its cause is the domain's
+        check_logic(scene, corpus.domain, f"{path}: scene '{scene.id}'")
+    _warn_of_equal_objects(path, corpus)
+    return corpus
+
+
+def _warn_of_equal_objects(path: Path, corpus: Corpus) -> None:
+    targets = set(zip(corpus.trials["scene"], corpus.trials["target_id"], strict=True))
+    of_targets, of_distractors = [], []
+    for scene in corpus.scenes:
+        counts = Counter(thing.features for thing in scene.things)
+        twins = [thing for thing in scene.things if counts[thing.features] > 1]
+        if target := next((thing for thing in twins if (scene.id, thing.id) in targets), None):
+            of_targets.append(
+                f"{path}: in scene '{scene.id}', the target '{target.description}' is the same as another object, "
+                "so no description can identify it. Check for a row given twice, or an attribute that is not spoken."
+            )
+        elif twins:
+            of_distractors.append(
+                f"{path}: scene '{scene.id}' has the same distractor {counts[twins[0].features]} times: "
+                f"'{twins[0].description}'. Each counts as an object, so delete any row that is repeated by mistake."
+            )
+    notices.warn_of_first(of_targets)
+    notices.warn_of_first(of_distractors, most=1)

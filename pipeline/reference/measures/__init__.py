@@ -1,0 +1,1 @@
+"""How a speaker or a listener is measured."""

@@ -1,0 +1,159 @@
+"""Fitting speaker models to the language model's choices: its alpha, and which kind of speaker it is."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from pipeline import registry, rsa, stats
+from pipeline.errors import UserError
+from pipeline.reference.measures.choices import Choice
+from pipeline.reference.speakers import Cost, Prior, costs, even_prior, situation
+from pipeline.reference.theories import Speaker
+from pipeline.rsa import Array
+
+RIDGE = 1e-9  # keeps the weights finite where an utterance has no probability
+ALPHAS = np.concatenate([[0], np.geomspace(1 / 16, 16, 25)])
+LAPSES = np.concatenate([np.geomspace(1e-4, 0.04, 10), np.linspace(0.06, 1, 48)])
+DEPTHS = {name: x["depth"] for name, x in registry.get("speaker", "rsa").variants.items()}
+
+
+def estimate_alpha(choices: Sequence[Choice], prior_of: Prior = even_prior) -> stats.Estimate:
+    """The weight on ln L0 in a conditional logit among true utterances, with a jackknife over scenes.
+
+    Length, and an intercept for each set of attributes, absorb preferences that ignore the distractors.
+
+    Args:
+        choices: The model's games.
+        prior_of: Gives L0's prior over a scene's objects, as `RsaSettings.prior_of` does.
+    """
+    blocks = []
+    for game, choice in enumerate(choices):
+        texts = [text for text, true in zip(choice.texts, choice.true, strict=True) if true]
+        said = [meaning for meaning, true in zip(choice.meanings, choice.true, strict=True) if true]
+        literal_listener = rsa.listener(choice.truth, prior=prior_of(choice.scene), depth=0)
+        columns = {
+            "informativity": np.log(literal_listener[choice.true, choice.target]),
+            "log_characters": costs(texts, "characters"),
+            "log_words": costs(texts, "words"),
+            "characters": [len(text) / 10 for text in texts],
+            "attributes": ["+".join(sorted(dict(meaning))) for meaning in said],
+        }
+        blocks.append(
+            pd.DataFrame(columns).assign(share=choice.among_true(choice.logprob), game=game)
+        )
+    table = pd.concat(blocks, ignore_index=True)
+    shares, games = table.pop("share").to_numpy(), table.pop("game").to_numpy()
+    design = pd.get_dummies(table, columns=["attributes"], dtype=float)
+    x = (design - design.groupby(games).transform("mean")).to_numpy()
+
+    def alpha(rows: NDArray[np.bool_]) -> float:
+        if np.linalg.matrix_rank(x[rows]) == np.linalg.matrix_rank(x[rows, 1:]):
+            return np.nan  # in these scenes, informativity cannot be told from the other terms
+        return float(_conditional_logit(x[rows], shares[rows], games[rows])[0])
+
+    return stats.jackknife(alpha, [choices[game].scene.unit for game in games])
+
+
+def _conditional_logit(x: Array, shares: Array, games: NDArray[np.int64]) -> Array:
+    """The weights that maximise Σ shares · ln softmax(x · weights), with a softmax for each run of `games`."""
+    _, starts, game = np.unique(games, return_index=True, return_inverse=True)
+
+    def log_choice(weights: Array) -> Array:
+        utility = x @ weights
+        return utility - np.logaddexp.reduceat(utility, starts)[game]
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        log_p = log_choice(weights)
+        gradient = 2 * RIDGE * weights + x.T @ (np.exp(log_p) - shares)
+        return float(RIDGE * weights @ weights - shares @ log_p), gradient
+
+    def hessian(weights: Array) -> Array:
+        weighted = np.exp(log_choice(weights))[:, None] * x
+        means = np.add.reduceat(weighted, starts)
+        return x.T @ weighted - means.T @ means + 2 * RIDGE * np.eye(len(weights))
+
+    return minimize(
+        loss, np.zeros(x.shape[1]), jac=True, hess=hessian, method="trust-exact", tol=1e-7
+    ).x
+
+
+def compare_speakers(
+    choices: Sequence[Choice], cost: Cost, prior_of: Prior = even_prior
+) -> pd.DataFrame:
+    """Each kind of speaker's log-likelihood of the model's choices, in nats a game, on held-out scenes.
+
+    With probability `lapse` a speaker picks any candidate. Alpha and lapse are fitted on a grid, to
+    all scenes but the one being predicted. Empty with fewer than two scenes.
+
+    Args:
+        choices: The model's games.
+        cost: What an utterance costs the literal and RSA speakers.
+        prior_of: Gives the listeners' prior over a scene's objects, as `RsaSettings.prior_of` does.
+    """
+    by_scene: dict[str, list[Choice]] = {}
+    for choice in choices:
+        by_scene.setdefault(choice.scene.unit, []).append(choice)
+    if len(by_scene) < 2:
+        return pd.DataFrame()
+    rows, held_out = [], {}
+    for kind, (speaker, arguments) in _variants().items():
+        alphas = ALPHAS if "alpha" in speaker.parameters - set(arguments) else np.array([np.nan])
+        grid = [{"alpha": alpha, "depth": 1, **arguments} for alpha in alphas]
+        fits = np.array(
+            [
+                _likelihoods(speaker, grid, games, cost, prior_of).ravel()
+                for games in by_scene.values()
+            ]
+        )
+        best_elsewhere = (fits.sum(axis=0) - fits).argmax(axis=1)
+        held_out[kind] = fits[np.arange(len(fits)), best_elsewhere]
+        alpha, lapse = divmod(fits.sum(axis=0).argmax(), len(LAPSES))
+        rows.append(
+            {
+                "speaker": kind,
+                "log_likelihood": stats.mean(held_out[kind], (-np.inf, 0)),
+                "gain_over_literal": stats.mean(held_out[kind] - held_out["literal"]),
+                "alpha": alphas[alpha],
+                "lapse": LAPSES[lapse],
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _variants() -> dict[str, tuple[Speaker, Mapping[str, Any]]]:
+    """Each version of each registered speaker, with its arguments, by name."""
+    variants = {}
+    for speaker in registry.values("speaker").values():
+        for name, arguments in speaker.variants.items():
+            if name in variants:
+                raise UserError(f"Two speakers are named {name}.", "Give yours another name.")
+            variants[name] = speaker, arguments
+    return variants
+
+
+def _likelihoods(
+    speaker: Speaker,
+    grid: Sequence[Mapping[str, Any]],
+    games: Sequence[Choice],
+    cost: Cost,
+    prior_of: Prior,
+) -> Array:
+    """The mean log-likelihood of some games, as [point of the grid, lapse]."""
+    lapse, likelihoods = LAPSES[:, None], []
+    for _, group in groupby(games, key=lambda game: game.scene.id):
+        same_scene = list(group)
+        first, texts = same_scene[0], same_scene[0].texts
+        shown = situation(first.truth, texts, first.scene, cost, prior_of)
+        speakers = np.array([speaker.speak(shown, **arguments) for arguments in grid])
+        likelihoods += [
+            np.log((1 - lapse) * speakers[:, None, :, game.target] + lapse / len(texts))
+            @ softmax(game.logprob)
+            for game in same_scene
+        ]
+    return np.mean(likelihoods, axis=0)

@@ -1,0 +1,104 @@
+"""The profile: where a speaker's probability goes among a scene's logic utterances."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from pipeline import registry
+from pipeline.errors import UserError
+from pipeline.reference.domain import Domain, Features
+from pipeline.reference.measures.choices import Choice
+from pipeline.reference.measures.descriptions import Measure, Said, average
+from pipeline.reference.scenes import Scene
+from pipeline.reference.speakers import Prior, RsaSettings, even_prior
+
+OUTCOMES = (
+    "true",
+    "identifying",
+    "listener_success",
+)  # averaged over all candidates; the rest, over true ones
+
+
+def properties(
+    meanings: Sequence[Features],
+    scene: Scene,
+    target: int,
+    domain: Domain,
+    prior_of: Prior = even_prior,
+) -> pd.DataFrame:
+    """What each description achieves for this target. Specification is NaN for a false description.
+
+    Args:
+        meanings: The features that each description names.
+        scene: The objects.
+        target: The target's place among them.
+        domain: Their attributes.
+        prior_of: Gives the literal listener's prior over the objects, as `RsaSettings.prior_of` does.
+    """
+    measures, prior = registry.values("measure"), prior_of(scene)
+    by_attribute = [f"{kind}_{name}" for kind in ("over", "under") for name in domain.varying]
+    for name in measures.keys() & {"speaker", "scene", "coverage", "alpha", *by_attribute}:
+        raise UserError(f"The profile already has a column named {name}.", "Rename your measure.")
+    rows = []
+    for features in meanings:
+        said = Said(features, scene, target, domain, prior)
+        row = {name: _checked(name, measure, said) for name, measure in measures.items()}
+        if said.is_true:
+            row |= {f"over_{name}": name in said.redundant for name in domain.varying}
+            row |= {f"under_{name}": name in said.lacking for name in domain.varying}
+        rows.append(row)
+    return pd.DataFrame(rows, columns=[*measures, *by_attribute]).astype(float)
+
+
+def _checked(name: str, measure: Measure, said: Said) -> float:
+    """A measure's value, which is NaN where the description does not count."""
+    value = measure.function(said)
+    if value is None:
+        return np.nan
+    is_number = isinstance(value, Real | np.bool_) and not math.isinf(value)
+    if not is_number or (measure.share and (value < 0 or value > 1)):
+        raise UserError(
+            f"The measure {name} gave {value!r:.60} for '{said.text}'.",
+            f"It must give None or a number{' from 0 to 1' if measure.share else ''}.",
+        )
+    return value
+
+
+def expectations(
+    choice: Choice, domain: Domain, settings: RsaSettings
+) -> dict[str, dict[str, float]]:
+    """Each speaker's average of each property in one game, over the descriptions that have it."""
+    table = properties(choice.meanings, choice.scene, choice.target, domain, settings.prior_of)
+    counts, values = table.notna().to_numpy(), table.fillna(0).to_numpy()
+    by_speaker = {}
+    for speaker, log_weights in choice.speakers(settings).items():
+        with np.errstate(invalid="ignore"):  # where no description counts, the average is NaN
+            probs = scipy.special.softmax(np.where(counts, log_weights[:, None], -np.inf), axis=0)
+        averages = dict(zip(table.columns, (probs * values).sum(axis=0), strict=True))
+        coverage = np.exp(log_weights).sum() if speaker in {"model", "other_target"} else np.nan
+        by_speaker[speaker] = {"coverage": coverage, **averages}
+    return by_speaker
+
+
+def per_scene(choices: Sequence[Choice], domain: Domain, settings: RsaSettings) -> pd.DataFrame:
+    """`expectations`, averaged over the games of a scene, or of scenes that are matched."""
+    rows = [
+        {"speaker": speaker, "scene": choice.scene.unit, **measures}
+        for choice in choices
+        for speaker, measures in expectations(choice, domain, settings).items()
+    ]
+    return pd.DataFrame(rows).groupby(["speaker", "scene"], sort=False).mean().reset_index()
+
+
+def summarise(scenes: pd.DataFrame) -> pd.DataFrame:
+    """From averages by speaker and scene, estimates with a row for each measure and a column for each speaker."""
+    measures = scenes.columns.drop(["speaker", "scene"])
+    columns = {
+        speaker: [average(measure, rows[measure]) for measure in measures]
+        for speaker, rows in scenes.groupby("speaker", sort=False)
+    }
+    return pd.DataFrame(columns, index=pd.Index(measures, name="measure"))

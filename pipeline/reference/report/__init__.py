@@ -1,0 +1,1 @@
+"""The reference study's chapter of the main report."""

@@ -1,0 +1,1 @@
+"""Whether an utterance is true of an object."""

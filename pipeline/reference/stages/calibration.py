@@ -1,0 +1,59 @@
+"""Train a speaker that follows need and one that ignores it, to show that the ladder tells them apart."""
+
+import logging
+
+import pandas as pd
+
+from pipeline.errors import UserError
+from pipeline.harness.declarations import stage
+from pipeline.harness.run import Run
+from pipeline.reference import ReferenceStudy
+from pipeline.reference.ladder.calibration import FOLLOWS_NEED, lessons, measure, train
+from pipeline.reference.ladder.rungs import RUNGS, contrasts, versions
+from pipeline.reference.speaking.pairs import pair_domain
+from pipeline.reference.stages.shared import CORPUS, PROMPTING
+from pipeline.train.plan import check_target
+
+log = logging.getLogger(__name__)
+
+
+def _check(run: Run[ReferenceStudy]) -> None:
+    for adapter in FOLLOWS_NEED:
+        check_target(run.settings.model, run.folder / adapter)
+
+
+@stage(
+    data="corpus.path",
+    settings=[*CORPUS, *PROMPTING, "calibration", "ladder.rungs", "ladder.pairs"],
+    writes=[*FOLLOWS_NEED, "calibration.parquet"],
+    needs="weights",
+    check=_check,
+)
+def calibration(run: Run[ReferenceStudy]) -> None:
+    """Put an adapter that follows need, and one that ignores need, on the ladder."""
+    settings, own, lm = run.settings, run.settings.calibration, run.lm()
+    domain = pair_domain(settings.domain, run.data("corpus.path"), settings.corpus.attributes)
+    vocabulary, wording = (
+        settings.conversations.vocabulary_for(domain),
+        settings.conversations.calibration,
+    )
+    tests = [
+        contrast
+        for rung in RUNGS
+        for matched in (versions(rung, domain) if rung in settings.ladder.rungs else ())
+        for contrast in contrasts(rung, matched, domain, settings.ladder.pairs, settings.seed)
+    ]
+    if not tests:
+        raise UserError(
+            "The calibration has no scenes to test on.", "Set ladder.rungs, or use a larger domain."
+        )
+    lm.close()
+    tables = []
+    for name, follows_need in FOLLOWS_NEED.items():
+        log.info("Training %s.", name)
+        taught = lessons(vocabulary, wording, own.pairs, follows_need, settings.seed)
+        counts = train(lm, taught, settings.prompt, own, run.job(), run.out / name)
+        adapted = run.adapted(run.out / name)
+        tables.append(measure(name, adapted, tests, wording, domain, settings.prompt))
+        adapted.close()
+    run.write("calibration.parquet", pd.concat(tables, ignore_index=True), {"calibration": counts})

@@ -1,0 +1,33 @@
+"""The reference study's parts of `download` and `generate`."""
+
+from functools import partial
+from pathlib import Path
+
+from pipeline.errors import UserError
+from pipeline.harness.declarations import stage
+from pipeline.harness.run import Run
+from pipeline.harness.stages.download import Download
+from pipeline.io.download import fetch_zip
+from pipeline.io.files import write
+from pipeline.reference import ReferenceStudy
+from pipeline.reference.corpora.generate import generate_trials
+
+SCENES = 7
+
+
+@stage(part_of="download", settings="download.tuna")
+def download_tuna(run: Run[ReferenceStudy]) -> Download:
+    """The TUNA corpus."""
+    fetch = partial(fetch_zip, run.settings.download.tuna)
+    return Download("corpus.path", Path("data/tuna.zip"), fetch)
+
+
+@stage(part_of="generate", settings=["domain", "seed"], writes="scenes")
+def generate_scenes(run: Run[ReferenceStudy]) -> None:
+    """Write scenes in TUNA's format."""
+    attributes = run.settings.domain.attributes
+    if not attributes or not all(attribute.wording for attribute in attributes.values()):
+        problem = "generate needs a domain that words the values of all its attributes."
+        raise UserError(problem, "Set domain=furniture.")
+    for name, xml in generate_trials(run.settings.domain, SCENES, run.settings.seed).items():
+        write(run.out / "scenes" / name, xml)

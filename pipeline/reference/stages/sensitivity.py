@@ -1,0 +1,64 @@
+"""Have the model describe the same target in scenes that need an attribute, and in scenes that do not."""
+
+import logging
+
+from pipeline.harness.declarations import stage
+from pipeline.harness.run import Run
+from pipeline.lm import LanguageModel
+from pipeline.reference import ReferenceStudy
+from pipeline.reference.measures.sensitivity import sample, score, trials_of, with_conversations
+from pipeline.reference.speaking.pairs import (
+    LEAST_ATTRIBUTES,
+    contrast_attributes,
+    generate_pairs,
+    pair_domain,
+)
+from pipeline.reference.stages.shared import CORPUS, PROMPTING, unused_in_pairs, write_scenes
+
+log = logging.getLogger(__name__)
+
+
+def _check(run: Run[ReferenceStudy]) -> None:
+    if run.settings.sensitivity.mode == "score":
+        run.lm()  # which refuses a model that gives only text
+
+
+@stage(
+    data="corpus.path",
+    settings=[*CORPUS, *PROMPTING, "sensitivity"],
+    writes=["sensitivity.parquet", "sensitivity_objects.parquet"],
+    needs="text",
+    unused=unused_in_pairs,
+    check=_check,
+)
+def sensitivity(run: Run[ReferenceStudy]) -> None:
+    """Test whether the model adapts to the distractors."""
+    settings, own, model = run.settings, run.settings.sensitivity, run.model()
+    domain = pair_domain(settings.domain, run.data("corpus.path"), settings.corpus.attributes)
+    pairs = generate_pairs(domain, own.repeats, settings.seed)
+    if not pairs:
+        log.warning(
+            "Context sensitivity is not measured: it takes %d attributes that vary.",
+            LEAST_ATTRIBUTES,
+        )
+    trials = trials_of(pairs, own, settings.seed)
+    trials = with_conversations(trials, settings.conversations, domain, settings.seed)
+    notes: dict[str, object] = {
+        "pairs": len(pairs),
+        "attributes": ", ".join(contrast_attributes(domain)),
+    }
+    if isinstance(model, LanguageModel) and own.mode != "sample":
+        table = score(model, trials, domain, settings.prompt)
+    else:
+        table = sample(model, trials, domain, settings.prompt, own, settings.seed)
+        notes |= {
+            "answers": len(table),
+            **{s: int((table["status"] == s).sum()) for s in ("false", "unreadable")},
+        }
+        log.info(
+            "Of %(answers)d answers, %(unreadable)d are unreadable and %(false)d false of the target.",
+            notes,
+        )
+    scenes = [scene for pair in pairs for scene in pair.scenes.values()]
+    write_scenes(run, "sensitivity_objects.parquet", scenes, domain, {})
+    run.write("sensitivity.parquet", table, {"sensitivity": notes})

@@ -1,0 +1,117 @@
+"""Speakers that the model is compared with. Each is one registered function."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pipeline import registry
+from pipeline import rsa as agents
+from pipeline.errors import UserError
+from pipeline.rsa import Array
+
+SpeakerFunction = Callable[..., ArrayLike]
+
+
+@dataclass(frozen=True)
+class Situation:
+    """One scene, as a speaker's function gets it.
+
+    Attributes:
+        truth: How true each utterance is of each object, from 0 to 1, as [utterance, object].
+        utterances: The text of each utterance.
+        objects: Each object's attributes, such as {"colour": "red", "type": "chair"}.
+        cost: Each utterance's cost, under the setting `rsa.cost`.
+        prior: Each object's weight, under the setting `rsa.prior`.
+    """
+
+    truth: Array
+    utterances: list[str]
+    objects: list[dict[str, str]]
+    cost: Array
+    prior: Array
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """A registered speaker. `speaker` explains the fields."""
+
+    function: SpeakerFunction
+    variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @cached_property
+    def parameters(self) -> set[str]:
+        """The names of its function's arguments."""
+        return set(inspect.signature(self.function).parameters)
+
+    def speak(self, game: Situation, **values: Any) -> Array:
+        """P(utterance | object). The function is given those of the values that it names."""
+        taken = {name: value for name, value in values.items() if name in self.parameters}
+        weights = np.asarray(self.function(game, **taken), dtype=float)
+        name = self.function.__name__
+        if weights.shape != game.truth.shape:
+            raise UserError(
+                f"The speaker {name} returned an array of shape {weights.shape}.",
+                f"It needs that of game.truth, {game.truth.shape}: a row for each utterance, "
+                "and a column for each object.",
+            )
+        if not (np.isfinite(weights) & (weights >= 0)).all():
+            problem = f"The speaker {name} returned a weight that is negative, infinite or NaN."
+            raise UserError(problem, "Return probabilities, or any weights from 0 up.")
+        totals = weights.sum(axis=0)
+        return weights / np.where((totals == 0) | (abs(totals - 1) < 1e-12), 1, totals)
+
+
+def speaker(
+    function: SpeakerFunction | None = None,
+    *,
+    variants: Mapping[str, Mapping[str, Any]] | None = None,
+) -> Any:
+    """Register a speaker, which has the name of its function.
+
+    The report then says how well that speaker predicts the model, and `rsa.speaker=NAME` puts
+    it in the place of RSA.
+
+    Args:
+        function: Takes a `Situation`, and returns a weight for each utterance and object, in
+            the shape of `truth`. Each column is scaled to add up to 1. An argument named `alpha`
+            gets `rsa.alpha`, and is fitted in the report. One named `depth` gets `rsa.depth`.
+        variants: To compare several versions in the report, each one's name and arguments.
+
+    Example:
+        >>> @pragmeter.speaker
+        ... def wordy(game, alpha):
+        ...     words = np.array([len(text.split()) for text in game.utterances])
+        ...     return game.truth * words[:, None] ** alpha
+    """
+
+    def register(function: SpeakerFunction) -> SpeakerFunction:
+        name = function.__name__
+        _, *arguments = inspect.signature(function).parameters.values() or [None]
+        required = {x.name for x in arguments if x and x.default is x.empty}
+        given = set.intersection(*map(set, variants.values())) if variants else set()
+        if unknown := sorted(required - {"alpha", "depth", *given}):
+            raise UserError(
+                f"The speaker {name} needs the argument {unknown[0]}, which no setting gives.",
+                "Give that argument a default, or name it alpha or depth.",
+            )
+        registry.add("speaker", name, Speaker(function, variants or {name: {}}), function)
+        return function
+
+    return register(function) if function else register
+
+
+@speaker(variants={"literal": {"depth": 0}} | {f"rsa_{n}": {"depth": n} for n in (1, 2, 3)})
+def rsa(game: Situation, alpha: float, depth: int) -> Array:
+    """The Rational Speech Act speaker. At depth 0 it is literal, with no listener in mind."""
+    return agents.speaker(game.truth, game.cost, game.prior, alpha, depth)
+
+
+@speaker
+def ibr(game: Situation, depth: int) -> Array:
+    """The speaker of Iterated Best Response, who has neither an alpha nor costs."""
+    return agents.ibr_speaker(game.truth, game.prior, depth)
