@@ -1,6 +1,8 @@
 """Reading a file of settings as people save it."""
 
 import re
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,11 @@ def read(path: Path) -> dict[str, Any]:
 
 def parse(path: Path, text: str) -> dict[str, Any]:
     """The settings in a file's text. `path` is for messages."""
+    return deepcopy(_parsed(path, text))
+
+
+@lru_cache(maxsize=64)  # one run asks for the defaults several times
+def _parsed(path: Path, text: str) -> dict[str, Any]:
     # Text that was pasted from a web page may be indented with no-break spaces.
     text = re.sub("(?m)^[ \xa0]+|(?<=:)\xa0", lambda spaces: " " * len(spaces[0]), text)
     try:
