@@ -1,15 +1,13 @@
 """The one table of studies, stages, speakers, measures and back ends, ours and users' alike."""
 
-import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from types import CodeType
 from typing import Any
 
 from pipeline.errors import UserError, suggest
-from pipeline.io.files import digest, digest_path, files_under
+from pipeline.io import code
 
 
 @dataclass(frozen=True)
@@ -21,6 +19,7 @@ class Entry:
         name: What settings and commands call it.
         value: The thing itself.
         module: The name of the module that registered it.
+        file: The file that defines it, if it has one.
         code: A hash of a plugin's code. It is None for what comes with pragmeter.
     """
 
@@ -28,6 +27,7 @@ class Entry:
     name: str
     value: Any
     module: str
+    file: Path | None
     code: str | None
 
     @property
@@ -40,7 +40,7 @@ _entries: dict[tuple[str, str], Entry] = {}
 
 
 def add(kind: str, name: str, value: Any, definition: Any) -> None:
-    """Register something. The module that registered a name may register that name again.
+    """Register something. The module or file that took a name may register that name again.
 
     Args:
         kind: What it is, such as `stage` or `speaker`.
@@ -48,11 +48,11 @@ def add(kind: str, name: str, value: Any, definition: Any) -> None:
         value: What `get` will return.
         definition: The function or class that was decorated.
     """
-    module = definition.__module__
+    module, file = str(definition.__module__), code.file_of(definition)
     is_ours = module.partition(".")[0] == "pipeline"
-    entry = Entry(kind, name, value, module, None if is_ours else _code_of(definition))
+    entry = Entry(kind, name, value, module, file, None if is_ours else code.hash_of(definition))
     earlier = _entries.get((kind, name))
-    if earlier and earlier.module != module and (is_ours or earlier.code != entry.code):
+    if earlier and earlier.module != module and (is_ours or earlier.file != file):
         owner = "Another plugin" if earlier.code and entry.code else "pragmeter"
         raise UserError(f"{owner} already has a {kind} named {name}.", "Give yours another name.")
     _entries[kind, name] = entry
@@ -94,29 +94,3 @@ def temporarily(modules: set[str]) -> Iterator[None]:
                 _entries[key] = before[key]
             else:
                 del _entries[key]
-
-
-def _code_of(definition: Any) -> str:
-    """A hash of the package or file that holds a definition. In a notebook, of the definition."""
-    top = definition.__module__.partition(".")[0]
-    file = Path(getattr(__import__(top), "__file__", None) or "")
-    if file.name == "__init__.py":
-        sources = [path for path in files_under(file.parent) if path.suffix == ".py"]
-        return digest([digest_path(path) for path in sources])
-    if file.is_file():
-        return digest_path(file)
-    members = vars(definition).values() if inspect.isclass(definition) else [definition]
-    functions = [getattr(member, "__func__", member) for member in members]
-    return digest(
-        [
-            [_instructions(function.__code__), repr(function.__defaults__)]
-            for function in functions
-            if inspect.isfunction(function)
-        ]
-    )
-
-
-def _instructions(code: CodeType) -> list[object]:
-    """What a function does, without the name or the line numbers of its notebook cell."""
-    constants = [_instructions(x) if isinstance(x, CodeType) else repr(x) for x in code.co_consts]
-    return [code.co_code.hex(), code.co_names, constants]

@@ -16,6 +16,7 @@ from pipeline.harness import catalog, configs, plugins
 from pipeline.harness.declarations import Stage, Step, Study
 from pipeline.harness.settings import roles
 from pipeline.io.files import digest
+from pipeline.io.text import read_text
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ def warn_of_unwatched_plugins(stage: Stage, plugin_files: Sequence[str]) -> None
     if not (used := _plugins_run_by(stage, plugin_files)):
         return
     files = [*Path().glob("dvc.yaml"), *Path().glob("studies/*/dvc.yaml")]
-    text = "".join(file.read_text(encoding="utf-8", errors="replace") for file in files)
+    text = "".join(map(read_text, files))
     for file in used:
         if file not in text:
             log.warning("DVC will not notice an edit to %s. To mend that, run: pragmeter dvc", file)
@@ -140,8 +141,7 @@ def _plugins_run_by(stage: Stage, plugin_files: Sequence[str]) -> list[str]:
     entries = catalog.plugins_of(stage)
     if set(stage.settings) & set(roles()):
         entries += registry.entries("back end")
-    files = [plugins.file_of(entry, plugin_files) for entry in entries]
-    return [file for file in plugin_files if file in files]
+    return plugins.files_behind(entries, plugin_files)
 
 
 def _repeats(path: str, step: Step) -> list[str]:

@@ -13,6 +13,7 @@ from pipeline import registry
 from pipeline.errors import UserError, first_line
 from pipeline.harness.paths import stage_files
 from pipeline.io import limits
+from pipeline.io.code import with_neighbours
 from pipeline.io.files import digest, read_bytes, user_path
 
 ENTRY_POINTS = "pragmeter.plugins"
@@ -50,19 +51,37 @@ def loaded(files: Sequence[str]) -> Iterator[None]:
     load_installed()
     paths = {_module_name(path): path for path in map(user_path, files)}
     new = {name: path for name, path in paths.items() if name not in sys.modules}
-    with registry.temporarily(set(new)):
+    neighbours = {name for path in new.values() for name in _neighbouring_modules(path)}
+    ours = {*new, *(neighbours - set(sys.modules))}
+    folders = [str(path.absolute().parent) for path in new.values()]
+    with registry.temporarily(ours):
+        sys.path += folders  # so that a plugin can import the files beside it, as a script can
         try:
             for name, path in new.items():
                 _execute(name, path)
             yield
         finally:
-            for name in new:
+            for folder in folders:
+                sys.path.remove(folder)
+            for name in ours:
                 sys.modules.pop(name, None)
 
 
-def file_of(entry: registry.Entry, files: Sequence[str]) -> str | None:
-    """Which of a user's files has registered an entry, if any has."""
-    return next((file for file in files if _module_name(user_path(file)) == entry.module), None)
+def files_behind(entries: Sequence[registry.Entry], files: Sequence[str]) -> list[str]:
+    """Of a user's plugin files and the neighbours that they import, those that define an entry."""
+    defining = {entry.file for entry in entries}
+    behind = []
+    for file in files:
+        sources = with_neighbours(user_path(file))
+        if any(source.resolve() in defining for source in sources):
+            behind += [source.as_posix() for source in sources]
+    return list(dict.fromkeys(behind))
+
+
+def _neighbouring_modules(path: Path) -> list[str]:
+    sources = with_neighbours(path)[1:] if path.is_file() else []
+    names = [".".join(x.relative_to(path.parent).with_suffix("").parts) for x in sources]
+    return [name.removesuffix(".__init__") for name in names]
 
 
 def _module_name(path: Path) -> str:
@@ -70,12 +89,13 @@ def _module_name(path: Path) -> str:
 
 
 def _execute(name: str, path: Path) -> None:
-    """Run a file from its source. Python's own cache of bytecode can miss a quick edit."""
+    """Run a file, and its neighbours, from source. Cached bytecode can miss a quick edit."""
     if not path.is_file():
         raise UserError(f"plugins: {path} is not a file.", "Give the path of a Python file.")
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path.absolute())
     source = read_bytes(path, limits.FILE)
+    writes_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         exec(compile(source, module.__file__, "exec"), vars(module))
     except Exception as error:  # a user's code may fail in any way
@@ -89,7 +109,9 @@ def _execute(name: str, path: Path) -> None:
             f"{place}: {type(error).__name__}: {first_line(error)}",
             "Mend the plugin. HYDRA_FULL_ERROR=1 shows the whole traceback.",
         ) from error
-    if not any(entry.module == name for entry in registry.entries()):
+    finally:
+        sys.dont_write_bytecode = writes_none
+    if not files_behind(registry.entries(), [str(path)]):
         raise UserError(
             f"The plugin {path} registers nothing.",
             "Put a decorator, such as @pragmeter.speaker, on a function or class in that file.",

@@ -95,7 +95,8 @@ def update_dvc(arguments: Sequence[str]) -> str:
             continue
         said.append(f"Wrote {name}.")
         if path.name == "dvc.yaml" and old_text and not dvc_files.is_unedited(old_text):
-            copy = next(x for n in count(1) if not (x := Path(f"{name}.old-{n}")).exists())
+            copies = (Path(f"{name}.old-{number}") for number in count(1))
+            copy = next(copy for copy in copies if not copy.exists())
             write(copy, path.read_bytes())
             said.append(f"  The earlier file may hold your own edits, so it is kept as {copy}.")
         write(path, text)
@@ -144,16 +145,10 @@ def _start_repositories(folder: Path) -> None:
         return not done.returncode
 
     # A folder that an outer repository ignores needs one of its own, or DVC refuses it.
-    if not run("git", "rev-parse", check=False) or run(
-        "git", "check-ignore", "params.yaml", check=False
-    ):
+    is_in_git = run("git", "rev-parse", check=False)
+    if not is_in_git or run("git", "check-ignore", "params.yaml", check=False):
         run("git", "init")
     if not (folder / ".dvc").exists():
-        run(
-            sys.executable,
-            "-m",
-            "dvc",
-            "init",
-            *([] if (folder / ".git").exists() else ["--subdir"]),
-        )
+        options = [] if (folder / ".git").exists() else ["--subdir"]
+        run(sys.executable, "-m", "dvc", "init", *options)
         write(folder / ".dvc/config", "[core]\n    analytics = false\n    check_update = false\n")

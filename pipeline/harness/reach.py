@@ -37,12 +37,11 @@ def _narrowed(section: Section, keys: Iterable[str], stage: str, prefix: str) ->
             problem = f"Stage {stage} declares {prefix}{key}, which is no setting."
             raise UserError(problem, suggest(name, known) if known else f"Declare {prefix[:-1]}.")
         inner_keys.setdefault(name, []).append(rest)
-    values = {
-        name: getattr(section, name)
-        if "" in inner
-        else _narrowed(getattr(section, name), inner, stage, f"{prefix}{name}.")
-        for name, inner in inner_keys.items()
-    }
+    values = {}
+    for name, inner in inner_keys.items():
+        values[name] = getattr(section, name)
+        if "" not in inner:  # only some keys of this section are declared
+            values[name] = _narrowed(values[name], inner, stage, f"{prefix}{name}.")
     narrow = _guarded(type(section), stage, prefix).model_construct()
     vars(narrow).clear()  # the class's own defaults must not stand in for a user's values
     vars(narrow).update(values)

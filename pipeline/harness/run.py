@@ -190,6 +190,12 @@ class Run(Generic[StudySettings]):
         stage, workspace = self.stage, self._workspace
         if file not in stage.writes:
             raise undeclared(stage.name, "writes", file, "writes")
+        if not file.endswith(".parquet") or not isinstance(table, pd.DataFrame):
+            raise UserError(
+                f"Stage {stage.name} cannot store {file} with run.write.",
+                "Give it a DataFrame and a name that ends in .parquet. "
+                "Write any other file yourself, into the folder run.out.",
+            )
         models = self.models_read
         for role in roles.used_by(stage, workspace.settings):
             model = self.model(role)

@@ -35,14 +35,17 @@ def present(root: Path, file: str, with_root: bool = True) -> list[Path]:
         log.info("Gathered %s from: %s.", file, _names(holders))
     if older := _before_the_last_sweep(root, holders, file):
         log.warning(
-            "The last sweep into %s did not make %s in: %s. They count too; move them away if they should not.",
-            *(root, file, _names(older)),
+            "The last sweep into %s did not make %s in: %s. "
+            "They count too; move them away if they should not.",
+            root,
+            file,
+            _names(older),
         )
     return holders
 
 
 def _made_by_dvc(root: Path, folders: Sequence[Path], file: str) -> list[Path]:
-    """Where DVC makes the tables under `root`, one that no stage makes is left over from an earlier dvc.yaml."""
+    """The folders whose table a DVC stage makes. Any other is left from an earlier dvc.yaml."""
     from dvc.exceptions import NotDvcRepoError  # type: ignore[import-untyped]
     from dvc.repo import Repo  # type: ignore[import-untyped]
 
@@ -57,8 +60,10 @@ def _made_by_dvc(root: Path, folders: Sequence[Path], file: str) -> list[Path]:
         return list(folders)  # a script of the user's makes them
     if leftover := [x for x in folders if (x / file).exists() and not is_declared(x / file)]:
         log.warning(
-            "No DVC stage makes %s in: %s. They are left out; delete them, or add their stages to dvc.yaml.",
-            *(file, _names(leftover)),
+            "No DVC stage makes %s in: %s. "
+            "They are left out; delete them, or add their stages to dvc.yaml.",
+            file,
+            _names(leftover),
         )
     return [folder for folder in folders if is_declared(folder / file)]
 

@@ -124,7 +124,8 @@ class Workspace:
         """What a stored table was made from that is no longer the same."""
         changed = stamps.differences(stamp, self._with_earlier(writer), self.prompts)
         for role, then in stamp.models.items():
-            if opened := self._models.get(getattr(self.settings, role, None)):  # type: ignore[arg-type]
+            spec: Any = getattr(self.settings, role, None)
+            if opened := self._models.get(spec):
                 others = [opened.describe()]
             else:
                 others = [x.models[role] for x in self.stamps_read.values() if role in x.models]
@@ -165,7 +166,8 @@ class Workspace:
             role: self._model_files[getattr(self.settings, role)]
             for role in roles.used_by(stage, self.settings)
         }
-        changed = {key: x[0] for key, watch in (watches | inputs).items() if (x := watch.changed())}
+        changes = {key: watch.changed() for key, watch in (watches | inputs).items()}
+        changed = {key: files[0] for key, files in changes.items() if files}
         if under_dvc():  # a stamp has the settings as they were read, but DVC records them later
             now = config_hashes()
             edited = [file for file, then in self._config.items() if now.get(file) != then]

@@ -52,9 +52,8 @@ def _check_size(path: Path, text: str) -> None:
     for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         if isinstance(event, yaml.CollectionStartEvent):
             open_levels.append((event.anchor, count))
-            sizes[event.anchor] = (
-                limits.YAML_VALUES.most
-            )  # an alias inside its own anchor never ends
+            # An alias inside its own anchor would never end.
+            sizes[event.anchor] = limits.YAML_VALUES.most
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = open_levels.pop()
             sizes[anchor] = count - before

@@ -23,11 +23,8 @@ def compare(run: Run[Settings]) -> None:
     """Set the runs in compare.runs side by side."""
     from pipeline.report import comparison
 
-    folders = list(
-        dict.fromkeys(
-            folder for path in run.settings.compare.runs for folder in _runs(user_path(path))
-        )
-    )
+    given = map(user_path, run.settings.compare.runs)
+    folders = list(dict.fromkeys(folder for path in given for folder in _runs(path)))
     if len(folders) < 2:
         raise UserError(
             f"compare needs at least two finished runs, and compare.runs leads to {len(folders)}.",
@@ -44,47 +41,37 @@ def compare(run: Run[Settings]) -> None:
 
 def _runs(path: Path) -> list[Path]:
     """A sweep's jobs, or else the run itself."""
-    own = [path] if stamps.exists(path / UNITS) else []
-    jobs = (
-        []
-        if own and not (path / "multirun.yaml").exists()
-        else variants.present(path, UNITS, with_root=False)
-    )
-    if not jobs and not own:
-        raise UserError(
-            f"{path} holds no finished run: it has no {UNITS}.", "Run correlate there first."
-        )
-    if jobs and (
-        others := sorted(
-            {x.parent.name for x in path.glob("*/*.parquet") if not (x.parent / UNITS).exists()}
-        )
-    ):
-        log.warning(
-            "These runs in %s have not finished correlate, and are left out: %s.",
-            path,
-            ", ".join(others),
-        )
-    return jobs or own
+    is_a_run = stamps.exists(path / UNITS)
+    may_be_a_sweep = not is_a_run or (path / "multirun.yaml").exists()
+    jobs = variants.present(path, UNITS, with_root=False) if may_be_a_sweep else []
+    if not jobs and not is_a_run:
+        problem = f"{path} holds no finished run: it has no {UNITS}."
+        raise UserError(problem, "Run correlate there first.")
+    if not jobs:
+        return [path]
+    started = {table.parent for table in path.glob("*/*.parquet")}
+    if unfinished := sorted(job.name for job in started if not (job / UNITS).exists()):
+        message = "These runs in %s have not finished correlate, and are left out: %s."
+        log.warning(message, path, ", ".join(unfinished))
+    return jobs
 
 
 def _units(folder: Path) -> pd.DataFrame:
-    """A run's units, with a warning if an earlier stage has run again there under other settings."""
+    """A run's units, with a warning if an earlier stage has since run under other settings."""
     for step in catalog.main_run():
         outputs.require_finished(folder, step.stage)
     table, stamp = stamps.load(folder / UNITS)
     report = catalog.writers()[UNITS]
-    inputs = [folder / file for file in report.reads + report.may_read]
-    earlier = [artifacts.stamp_of(path) for path in inputs if path.exists()]
-    if changed := sorted(
-        {
-            key
-            for x in earlier
-            for key in stamps.differences(stamp, x.settings, stamp.prompts | x.prompts)
-        }
-    ):
+    changed: set[str] = set()
+    for file in report.reads + report.may_read:
+        if (folder / file).exists():
+            now = artifacts.stamp_of(folder / file)
+            changed.update(stamps.differences(stamp, now.settings, stamp.prompts | now.prompts))
+    if changed:
         log.warning(
-            "%s is compared as correlate last saw it, but its scores have since been made with different %s. "
-            "Run correlate there again to compare those.",
-            *(folder, stamps.in_words(changed)),
+            "%s is compared as correlate last saw it, but its scores have since been made with "
+            "different %s. Run correlate there again to compare those.",
+            folder,
+            stamps.in_words(sorted(changed)),
         )
     return table

@@ -41,8 +41,13 @@ _PACKAGES = (
 
 @stage(
     writes=[
-        *("metrics.json", "plots", "report.html", "figures", "tables"),
-        *("units.parquet", "run.json"),
+        "metrics.json",
+        "plots",
+        "report.html",
+        "figures",
+        "tables",
+        "units.parquet",
+        "run.json",
     ]
 )
 def correlate(run: Run[Settings]) -> None:
@@ -104,9 +109,8 @@ def _record(run: Run[Settings], files: list[str]) -> dict[str, Any]:
             versions[package] = metadata.version(package)
     commit = None
     with suppress(OSError, subprocess.CalledProcessError):
-        commit = subprocess.run(
-            ["git", "rev-parse", "HEAD"], capture_output=True, text=True, check=True
-        ).stdout.strip()
+        done = subprocess.run(["git", "rev-parse", "HEAD"], capture_output=True, check=True)
+        commit = done.stdout.decode().strip()
     config = run.all_settings()
     models = {
         role: {k: x for k, x in model.items() if k != "made_by"}
@@ -117,7 +121,7 @@ def _record(run: Run[Settings], files: list[str]) -> dict[str, Any]:
 
 
 def _made_by(run: Run[Settings]) -> dict[str, dict[str, int] | None]:
-    """For each stage that called a model, how many of its answers each set of library versions made."""
+    """For each stage that called a model, how many answers each set of library versions made."""
     return {
         stamp.stage: model.get("made_by")  # a table of version 0.1.0 does not say
         for stamp in run.stamps_in_job
@@ -127,11 +131,10 @@ def _made_by(run: Run[Settings]) -> dict[str, dict[str, int] | None]:
 
 
 def _listed_in_the_last_record(folder: Path) -> list[str]:
-    """The figures and tables that the last run wrote. A folder of version 0.1.0 has no other list of them."""
+    """The figures and tables that the last run wrote. Version 0.1.0 kept no other list of them."""
     try:
         names = json.loads((folder / "run.json").read_bytes())["files"]
     except (OSError, ValueError, KeyError):
         return []
-    return [
-        name for name in names if Path(name).parent.as_posix() in {"figures", "tables", "plots"}
-    ]
+    folders = {"figures", "tables", "plots"}
+    return [name for name in names if Path(name).parent.as_posix() in folders]
