@@ -11,48 +11,44 @@ from pipeline.record import Record
 
 Feature = tuple[str, str]  # an attribute and its value
 Features = frozenset[Feature]
-RESERVED = (
-    "scene",
-    "object_id",
-    "object",
-    "is_target",
-    "unit",
-)  # the other columns of objects.parquet
+# The columns of objects.parquet that are not attributes.
+RESERVED = ("scene", "object_id", "object", "is_target", "unit")
 
 
 def _yes_and_no(table: Any) -> Any:
-    """YAML reads the keys yes and no as truth values."""
+    """Restore the keys `yes` and `no`, which YAML reads as truth values."""
     if not isinstance(table, dict):
         return table
-    return {
-        ("yes" if key else "no") if isinstance(key, bool) else key: value
-        for key, value in table.items()
-    }
+    words = {True: "yes", False: "no"}
+    return {words[key] if isinstance(key, bool) else key: value for key, value in table.items()}
 
 
 Phrases = Annotated[dict[str, list[str]], BeforeValidator(_yes_and_no)]
 
 
 class Attribute(Record):
-    """One attribute. `wording` lists its values, each with the words that say it. A table of scenes can add more."""
+    """One attribute, such as colour.
+
+    `wording` lists the attribute's values, each with the words that say it. A table of scenes can
+    add more values. The two rules that read `synonyms` and `everyday` are in semantics/reading.py.
+    """
 
     place: Literal["before", "noun", "after"] | None = None
     wording: Annotated[dict[str, str], BeforeValidator(_yes_and_no)] = {}
-    template: Annotated[str, record.template("value")] | None = (
-        None  # for a table's values that have no wording
-    )
+    # Gives words to those values of a table that have no wording.
+    template: Annotated[str, record.template("value")] | None = None
     synonyms: Phrases = {}  # read by both rules
     everyday: Phrases = {}  # read by the wide rule only
-    optional: bool = False  # whether an object may lack it
+    optional: bool = False  # whether an object may lack the attribute
 
     @property
     def named(self) -> list[str]:
-        """The values that it says anything of."""
+        """The values that have a wording, a synonym or an everyday phrase."""
         return [*self.wording, *self.synonyms, *self.everyday]
 
 
 class Forms(Record):
-    """Further ways to say an utterance, whose probabilities are added to that of the domain's own wording."""
+    """Further ways to say an utterance, whose probabilities are added to the main wording's."""
 
     articles: list[str] = ["the", ""]
     separators: list[str] = [" ", " and "]
@@ -89,9 +85,8 @@ class Domain(Record):
     @property
     def noun(self) -> str | None:
         """The attribute that is spoken as the noun."""
-        return next(
-            (name for name, attribute in self.attributes.items() if attribute.place == "noun"), None
-        )
+        nouns = (name for name, attribute in self.attributes.items() if attribute.place == "noun")
+        return next(nouns, None)
 
     @property
     def varying(self) -> list[str]:
@@ -102,27 +97,29 @@ class Domain(Record):
             if len(attribute.wording) > 1 or attribute.optional
         ]
 
+    def utterance_sizes(self, features: int) -> range:
+        """The numbers of features that a logic utterance can name, if its object has so many."""
+        most = min(features, self.max_attributes or features)
+        return range(most + 1)
+
     def count_utterances(self, features: int) -> int:
         """How many logic utterances are true of an object with so many features."""
-        return sum(
-            comb(features, size)
-            for size in range(min(features, self.max_attributes or features) + 1)
-        )
+        return sum(comb(features, size) for size in self.utterance_sizes(features))
 
     def describe(self, features: Iterable[Feature]) -> str:
         """The noun phrase for some features, such as `a large, grey thing facing forwards`."""
         values = dict(features)
-        said = [
-            (self.place_of(name), a.wording[values[name]])
-            for name, a in self.attributes.items()
-            if name in values
-        ]
-        before, noun, after = (
-            self.separator.join(words for at, words in said if at == place)
-            for place in ("before", "noun", "after")
-        )
-        phrase = self.space.join(filter(None, [before, noun or self.default_noun, after]))
-        return self.space.join(filter(None, [self.article_of(phrase), phrase]))
+        words: dict[str, list[str]] = {"before": [], "noun": [], "after": []}
+        for name, attribute in self.attributes.items():
+            if name in values:
+                words[self.place_of(name)].append(attribute.wording[values[name]])
+        before, noun, after = map(self.separator.join, words.values())
+        phrase = self.join(before, noun or self.default_noun, after)
+        return self.join(self.article_of(phrase), phrase)
+
+    def join(self, *parts: str) -> str:
+        """Put the domain's space between the parts of a phrase, leaving out any empty part."""
+        return self.space.join(filter(None, parts))
 
     def place_of(self, attribute: str) -> str:
         """Where an attribute is spoken: `before` the noun, as the `noun`, or `after` it."""

@@ -1,4 +1,7 @@
-"""Scenes, their tables, and their logic utterances."""
+"""Scenes, their tables, and their logic utterances.
+
+A logic utterance names some of the features of one object, in the domain's own wording.
+"""
 
 import random
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,16 +18,9 @@ from pipeline.io import limits
 from pipeline.io.files import digest
 from pipeline.reference.domain import Domain, Features
 
-GAME = ["scene", "target_id", "variant"]  # the columns that name a game
-ROW = [
-    "scene",
-    "target_id",
-    "target",
-    "variant",
-    "utterance",
-    "source",
-    "own",
-]  # those of an utterance in one
+# The columns that name a game, the columns of an utterance in a game, and the columns of a trial.
+GAME = ["scene", "target_id", "variant"]
+ROW = ["scene", "target_id", "target", "variant", "utterance", "source", "own"]
 TRIAL = ["trial", "item", "scene", "target_id", "pair", "condition", "description", "annotation"]
 SOURCES = ("logic", "topk", "own")
 
@@ -36,7 +32,7 @@ class Thing:
     id: str
     description: str
     features: Features
-    is_target: bool = True  # of a game
+    is_target: bool = True  # whether some game asks for this object
 
 
 @dataclass(frozen=True)
@@ -45,16 +41,16 @@ class Scene:
 
     id: str
     things: tuple[Thing, ...]
-    matched: str | None = None  # a name that it shares with the scenes that it is matched with
+    matched: str | None = None  # a name shared by all the scenes that are matched with each other
 
     @property
     def unit(self) -> str:
-        """What an interval counts as one."""
+        """The name of the scene's matched group, which an interval counts as one observation."""
         return self.matched or self.id
 
     @property
     def content(self) -> str:
-        """A hash of its objects and targets."""
+        """A hash of the scene's objects and targets."""
         return digest(sorted((sorted(thing.features), thing.is_target) for thing in self.things))
 
     def index(self, object_id: str) -> int:
@@ -70,7 +66,8 @@ class Scene:
     def listing(self, seed: int, order: int) -> list[Thing]:
         """The objects in a seeded order, which depends on nothing but the objects themselves."""
         things = sorted(self.things, key=lambda thing: thing.description)
-        random.Random(f"{seed}/{order}/{[thing.description for thing in things]}").shuffle(things)
+        descriptions = [thing.description for thing in things]
+        random.Random(f"{seed}/{order}/{descriptions}").shuffle(things)
         return things
 
 
@@ -81,19 +78,23 @@ class Corpus:
     scenes: list[Scene]
     trials: pd.DataFrame
     domain: Domain
-    in_use: Domain  # with just the values that new scenes may draw on
+    in_use: Domain  # the domain, with just the values that new scenes may draw on
     counts: dict[str, Any]
-    roles: dict[str, str] = field(
-        default_factory=dict
-    )  # of a table's columns that are not spoken, in words
+    # For a table, the role in words of each column that is not spoken.
+    roles: dict[str, str] = field(default_factory=dict)
 
     @property
     def summary(self) -> str:
         """The counts, in words."""
         left_out = ", ".join(
-            f"{n} {reason.replace('_', ' ')}" for reason, n in self.counts["left_out"].items() if n
+            f"{count} {reason.replace('_', ' ')}"
+            for reason, count in self.counts["left_out"].items()
+            if count
         )
-        return f"{len(self.trials)} trials of {len(self.scenes)} distinct scenes. Left out: {left_out or 'none'}"
+        return (
+            f"{len(self.trials)} trials of {len(self.scenes)} distinct scenes. "
+            f"Left out: {left_out or 'none'}"
+        )
 
 
 def thing_of(
@@ -104,67 +105,72 @@ def thing_of(
 
 
 def logic_utterances(things: Sequence[Thing], domain: Domain) -> dict[str, Features]:
-    """Every combination of features that some object has, by its wording (Jian, Eq. 3.2 and 3.3)."""
+    """Every set of features that some object has, by its wording (Jian, Eq. 3.2 and 3.3)."""
     return {domain.describe(subset): subset for subset in _subsets(things, domain)}
 
 
 def check_logic(scene: Scene, domain: Domain, place: str) -> None:
     """Refuse a scene with too many logic utterances, or with two that read the same."""
-    limits.UTTERANCES.check(
-        domain.count_utterances(max(len(thing.features) for thing in scene.things)), place
-    )
+    # One object's utterances are counted first, since they may be too many to list.
+    most_features = max(len(thing.features) for thing in scene.things)
+    limits.UTTERANCES.check(domain.count_utterances(most_features), place)
     subsets = _subsets(scene.things, domain)
-    seen: dict[str, Features] = {}
     limits.UTTERANCES.check(len(subsets), place)
+    meanings: dict[str, Features] = {}
     for subset in subsets:
-        if (other := seen.setdefault(domain.describe(subset), subset)) != subset:
+        text = domain.describe(subset)
+        earlier = meanings.setdefault(text, subset)
+        if earlier != subset:
             raise UserError(
-                f"{place}: '{domain.describe(subset)}' says both {dict(sorted(other))} and {dict(sorted(subset))}.",
+                f"{place}: '{text}' says both {dict(sorted(earlier))} and {dict(sorted(subset))}.",
                 "Reword a value, or give the domain file another wording or default_noun.",
             )
 
 
 def _subsets(things: Sequence[Thing], domain: Domain) -> list[Features]:
+    """The meanings of the objects' logic utterances, from the shortest to the longest."""
     subsets = {
         frozenset(subset)
         for thing in things
-        for size in range(
-            min(len(thing.features), domain.max_attributes or len(thing.features)) + 1
-        )
+        for size in domain.utterance_sizes(len(thing.features))
         for subset in combinations(thing.features, size)
     }
     return sorted(subsets, key=lambda subset: (len(subset), sorted(subset)))
 
 
 def to_table(scenes: Iterable[Scene], domain: Domain) -> pd.DataFrame:
-    """A row for each object."""
+    """The scenes as a table, with a row for each object."""
     rows = [
         {
             "scene": scene.id,
             "object_id": thing.id,
             "object": thing.description,
             **dict(thing.features),
+            "unit": scene.unit,
+            "is_target": thing.is_target,
         }
-        | {"unit": scene.unit, "is_target": thing.is_target}
         for scene in scenes
         for thing in scene.things
     ]
-    text = ["scene", "object_id", "object", *domain.attributes, "unit"]
-    return pd.DataFrame(rows, columns=[*text, "is_target"]).astype(dict.fromkeys(text, "str"))
+    text_columns = ["scene", "object_id", "object", *domain.attributes, "unit"]
+    table = pd.DataFrame(rows, columns=[*text_columns, "is_target"])
+    return table.astype(dict.fromkeys(text_columns, "str"))
 
 
 def from_table(objects: pd.DataFrame, domain: Domain) -> dict[str, Scene]:
     """The scenes that `to_table` wrote, by id."""
-    things: dict[tuple[str, str], list[Thing]] = {}
+    by_scene: dict[tuple[str, str], list[Thing]] = {}
     for row in objects.to_dict("records"):
         features = frozenset((name, row[name]) for name in domain.attributes if pd.notna(row[name]))
         thing = Thing(row["object_id"], row["object"], features, row["is_target"])
-        things.setdefault((row["scene"], row["unit"]), []).append(thing)
-    return {scene: Scene(scene, tuple(its), unit) for (scene, unit), its in things.items()}
+        by_scene.setdefault((row["scene"], row["unit"]), []).append(thing)
+    return {name: Scene(name, tuple(things), unit) for (name, unit), things in by_scene.items()}
 
 
 def from_source(table: pd.DataFrame, source: str) -> pd.DataFrame:
     """The rows of one source, or of `all`. An utterance found in several ways counts in each."""
     if source == "own":
         return table[table["own"]]
-    return table if source == "all" else table[table["source"].isin([source, "both"])]
+    if source == "all":
+        return table
+    return table[table["source"].isin([source, "both"])]

@@ -13,7 +13,7 @@ from pipeline.reference.scenes import Scene, Thing, logic_utterances
 from pipeline.reference.semantics.reading import Reader
 from pipeline.reference.speaking.prompts import Prompts
 
-NEAR_CHANCE = 0.7  # balanced accuracy
+NEAR_CHANCE = 0.7  # a judge whose balanced accuracy is below this gets a warning
 
 Question = tuple[str, Thing]  # is this utterance true of this object?
 
@@ -21,27 +21,33 @@ Question = tuple[str, Thing]  # is this utterance true of this object?
 def questions_of(
     utterances: pd.DataFrame, scenes: Mapping[str, Scene]
 ) -> tuple[pd.DataFrame, list[Question]]:
-    """Each distinct utterance of a scene against each of its objects, as a table and as questions."""
+    """Pair each distinct utterance of a scene with each object, as a table and as questions."""
     distinct = utterances[["scene", "utterance"]].drop_duplicates().itertuples(index=False)
     asked = [(scene, text, thing) for scene, text in distinct for thing in scenes[scene].things]
     rows = [(scene, text, thing.id) for scene, text, thing in asked]
-    return pd.DataFrame(rows, columns=["scene", "utterance", "object_id"]), [
-        (text, thing) for _, text, thing in asked
-    ]
+    questions = [(text, thing) for _, text, thing in asked]
+    return pd.DataFrame(rows, columns=["scene", "utterance", "object_id"]), questions
 
 
 def by_rule(reader: Reader, questions: list[Question]) -> NDArray[np.float64]:
-    """1 unless the utterance names a feature that the object lacks (Jian, Eq. 3.10)."""
-    readings = {text: reader.read(text) for text in {text for text, _ in questions}}
-    return np.array(
-        [readings[text].true_of(thing.features) for text, thing in questions], dtype=float
-    )
+    """Truth is 1 unless the utterance names a feature that the object lacks (Jian, Eq. 3.10)."""
+    distinct_texts = {text for text, _ in questions}
+    readings = {text: reader.read(text) for text in distinct_texts}
+    truths = [readings[text].true_of(thing.features) for text, thing in questions]
+    return np.array(truths, dtype=float)
 
 
 def by_prompt(
     judge: LanguageModel, prompts: Prompts, shots: int, questions: list[Question]
 ) -> NDArray[np.float64]:
-    """P(Yes) / (P(Yes) + P(No)) (Jian, Eq. 3.7)."""
+    """Truth is the judge's P(Yes) / (P(Yes) + P(No)) (Jian, Eq. 3.7).
+
+    Args:
+        judge: The model that is asked whether each utterance is true.
+        prompts: The wording of the question, and the worked examples.
+        shots: How many worked examples come before each question.
+        questions: Each utterance, with the object that it is judged against.
+    """
     asked = [judge.prompt(prompts.for_judge(shots, thing, text)) for text, thing in questions]
     scores = judge.score([(prompt, answer) for prompt in asked for answer in ("Yes", "No")])
     yes, no = np.reshape([score.logprob for score in scores], (-1, 2)).T
@@ -51,7 +57,7 @@ def by_prompt(
 def logic_truth(
     table: pd.DataFrame, scenes: Mapping[str, Scene], domain: Domain
 ) -> NDArray[np.float64]:
-    """For the rows of `questions_of`, the truth by construction; NaN for what is not a logic utterance."""
+    """The known truth of each row of `questions_of`, or NaN if it is not of a logic utterance."""
     known = {
         (scene.id, text, thing.id): features <= thing.features
         for scene in scenes.values()
@@ -64,8 +70,10 @@ def logic_truth(
 
 def balanced_accuracy(predicted: NDArray[np.bool_], truth: NDArray[np.float64]) -> float | None:
     """The mean of the accuracies on true and on false cases. Any constant answer gets 0.5."""
-    true, false = predicted[truth == 1], predicted[truth == 0]
-    return float(true.mean() + 1 - false.mean()) / 2 if len(true) and len(false) else None
+    on_true, on_false = predicted[truth == 1], predicted[truth == 0]
+    if len(on_true) == 0 or len(on_false) == 0:
+        return None
+    return float(on_true.mean() + 1 - on_false.mean()) / 2
 
 
 def judge_warning(judge: str, accuracy: float | None) -> str | None:
@@ -73,6 +81,7 @@ def judge_warning(judge: str, accuracy: float | None) -> str | None:
     if accuracy is None or accuracy >= NEAR_CHANCE:
         return None
     return (
-        f"The judge {judge} is near chance on the logic utterances (balanced accuracy {accuracy:.2f}; chance is 0.5). "
+        f"The judge {judge} is near chance on the logic utterances "
+        f"(balanced accuracy {accuracy:.2f}; chance is 0.5). "
         "Results under the prompt meaning function say little; choose a stronger one with judge=."
     )

@@ -15,37 +15,47 @@ from pipeline.reference.domain import Domain, Features
 
 _SIDE = r"(?:left|right|front|back)"
 _ROW = r"(?:top|bottom|upper|lower|far|middle|centre|center)"
-_TURNED = r"(?:fac(?:e|es|ed|ing)|point(?:s|ed|ing)?|turned|angled|oriented|orientated|look(?:s|ing)|rotated)"
+_TURNED = (
+    r"(?:fac(?:e|es|ed|ing)|point(?:s|ed|ing)?|turned|angled|oriented|orientated|look(?:s|ing)"
+    r"|rotated)"
+)
+# The way that an object faces, as in `pointing towards the left side of the screen`.
 _FACING = re.compile(
-    rf"\b({_TURNED}|(?:seen|shown|viewed) from)(?: (?:to|towards?|the|its|my|our|your|off|and|\w+ly|bottom|top))* "
+    rf"\b({_TURNED}|(?:seen|shown|viewed) from)"
+    r"(?: (?:to|towards?|the|its|my|our|your|off|and|\w+ly|bottom|top))* "
     rf"({_SIDE})\b(?: hand)?(?: side)?(?: of the (?:screen|page|picture|image))?"
 )
+# A place on the screen, as in `at the top of the page`.
 _ON_SCREEN = re.compile(
     r"\b(?:(?:on|at|in|to) (?:the )?)?\w+ (?:side )?of the (?:screen|page|grid)\b"
 )
+# A clause about another object, as in `next to the red chair`.
 _LANDMARK = re.compile(
-    r"\b(?:next to|beside|besides|above|below|under|underneath|beneath|near|between|than|unlike|surrounded by"
-    r"|on top of|(?<!from )behind|(?:in|at) (?:the )?(?:front|back) of|not the(?! \w+ one)"
+    r"\b(?:next to|beside|besides|above|below|under|underneath|beneath|near|between|than|unlike"
+    r"|surrounded by|on top of|(?<!from )behind|(?:in|at) (?:the )?(?:front|back) of"
+    r"|not the(?! \w+ one)"
     r"|(?:(?:on|to) )?(?:the )?(?:left|right) of (?:the|a|an))\b[^,;.()]*"
 )
+# A place among the objects, as in `on the far left` or `top right`.
 _POSITION = re.compile(
-    rf"\b(?:(?:on|at|in|to|from) (?:the |my |your )?(?:{_ROW} )*(?:left|right)|(?:on|at|in) (?:the )?{_SIDE}"
+    rf"\b(?:(?:on|at|in|to|from) (?:the |my |your )?(?:{_ROW} )*(?:left|right)"
+    rf"|(?:on|at|in) (?:the )?{_SIDE}"
     rf"|{_ROW} {_SIDE}|{_SIDE} (?:hand )?(?:corner|column|row|most|{_ROW}))\b"
 )
 _NEGATIONS = {"not", "no", "non", "without", "isnt", "doesnt", "arent", "neither", "nor"}
-_BETWEEN = re.compile(
-    rf"{_TURNED}|a|an|the|or|to|towards?|very|so|any|have|has|wearing"
-)  # a negation reaches over these
+# A negation reaches over these words, as in `not facing to the left`.
+_BETWEEN = re.compile(rf"{_TURNED}|a|an|the|or|to|towards?|very|so|any|have|has|wearing")
+_SHORTEST_RESPELT = 5  # letters in a word that may be taken for a misspelling
 # Words that claim nothing, so that passing over them loses nothing.
 _EMPTY = frozenset(
-    ", ; . ( ) a an the this that one ones thing object item it its is are which who and with has have having of to "
-    "in on at wearing coloured colored sized".split()
+    ", ; . ( ) a an the this that one ones thing object item it its is are which who and with has "
+    "have having of to in on at wearing coloured colored sized".split()
 )
 
 
 @dataclass(frozen=True)
 class Claim:
-    """That an attribute has one of some values or, if denied, none of them."""
+    """A claim that an attribute has one of some values or, if `denied`, none of them."""
 
     attribute: str
     values: frozenset[str]
@@ -60,42 +70,26 @@ class Reading:
     unread: tuple[str, ...] = field(default=(), compare=False)  # words that may claim more
 
     def true_of(self, features: Features) -> bool:
-        """Whether no claim contradicts the object. A description that claims nothing is true of all."""
+        """Whether no claim contradicts the object. With no claims, that holds of every object."""
         values = dict(features)
         return all(
             (values.get(claim.attribute) in claim.values) != claim.denied for claim in self.claims
         )
 
     def mentions(self, attribute: str) -> bool:
-        """Whether it claims anything of this attribute."""
+        """Whether the description claims anything about this attribute."""
         return any(claim.attribute == attribute for claim in self.claims)
 
 
 class Reader:
-    """One rule, for one domain."""
+    """Reads descriptions of one domain's objects, by the rule `thesis` or `wide`."""
 
     def __init__(self, domain: Domain, rule: str) -> None:
         self._wide = rule == "wide"
         self._ignored = [
             re.compile(rf"\b{re.escape(_plain(phrase))}\b") for phrase in domain.ignore
         ]
-        meanings: dict[tuple[str, ...], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-        uses = Counter(
-            value.lower() for attribute in domain.attributes.values() for value in attribute.wording
-        )
-        for name, attribute in domain.attributes.items():
-            for value, wording in attribute.wording.items():
-                is_word = (
-                    value.isalpha() and uses[value.lower()] == 1 and value not in {"yes", "no"}
-                )
-                phrases = [wording, *attribute.synonyms.get(value, []), *[value] * is_word]
-                for phrase in phrases + (attribute.everyday.get(value, []) if self._wide else []):
-                    meanings[tuple(_plain(phrase).split())][name].add(value)
-        self._lexicon = {
-            phrase: [Claim(name, frozenset(values)) for name, values in meaning.items()]
-            for phrase, meaning in meanings.items()
-            if phrase
-        }
+        self._lexicon = _lexicon_of(domain, with_everyday=self._wide)
         self._longest = max(map(len, self._lexicon), default=0)
         self._words = sorted({word for phrase in self._lexicon for word in phrase})
         frame = " ".join([domain.default_noun, domain.article or "", domain.separator])
@@ -103,96 +97,136 @@ class Reader:
 
     def read(self, text: str) -> Reading:
         """The claims of the longest known phrases, from left to right."""
-        words = self._about_the_object(_plain(text)) if self._wide else _plain(text).split()
+        text = _plain(text)
+        words = self._about_the_object(text) if self._wide else text.split()
         claims: list[Claim] = []
-        unknown = dict(enumerate(words))
-        denied, at = False, 0
+        unknown: dict[int, str] = {}  # by position
+        denied = False
+        at = 0
         while at < len(words):
-            phrases = (tuple(words[at : at + size]) for size in range(self._longest, 0, -1))
-            phrase = next((phrase for phrase in phrases if phrase in self._lexicon), None)
+            phrase = self._longest_phrase(words, at)
             if phrase is None:
-                word = words[at]
-                denied = self._wide and (
-                    word in _NEGATIONS or (denied and bool(_BETWEEN.fullmatch(word)))
-                )
+                word = unknown[at] = words[at]
+                still_denied = denied and bool(_BETWEEN.fullmatch(word))
+                denied = self._wide and (word in _NEGATIONS or still_denied)
                 at += 1
                 continue
+            follows_or = self._wide and words[at - 1] == "or"
             for claim in self._lexicon[phrase]:
-                if (
-                    self._wide
-                    and claims
-                    and words[at - 1] == "or"
-                    and claims[-1].attribute == claim.attribute
-                ):
+                if follows_or and claims and claims[-1].attribute == claim.attribute:
+                    # `red or blue` is one claim with two values.
                     claims[-1] = replace(claims[-1], values=claims[-1].values | claim.values)
                 else:
                     claims.append(replace(claim, denied=denied))
-            for index in range(at, at + len(phrase)):
-                del unknown[index]
             at += len(phrase)
+            # A negation ends with its phrase, unless `or` comes next.
             denied = (denied or phrase[0] in _NEGATIONS) and words[at : at + 1] == ["or"]
-        if not claims:  # even the words about its place, which the wide rule passes over by design
-            unknown = dict(enumerate(_without(self._ignored, _plain(text)).split()))
+        if not claims:
+            # Report even the words about the object's place, which the wide rule passes over.
+            unknown = dict(enumerate(_without(self._ignored, text).split()))
         return Reading(tuple(claims), self._unread(unknown, claims))
 
+    def _longest_phrase(self, words: list[str], start: int) -> tuple[str, ...] | None:
+        for size in range(self._longest, 0, -1):
+            phrase = tuple(words[start : start + size])
+            if phrase in self._lexicon:
+                return phrase
+        return None
+
     def _unread(self, unknown: dict[int, str], claims: list[Claim]) -> tuple[str, ...]:
-        """The unknown words, by position, that may mean something. CJK characters in a row are one word."""
-        named = {
+        """The unknown words that may mean something. CJK characters in a row are one word."""
+        attribute_words = {
             word for claim in claims for word in _plain(claim.attribute.replace("_", " ")).split()
         }
         words: list[str] = []
-        joins_at = None
+        joins_at = None  # the position just after a CJK character
         for at, word in unknown.items():
             is_grammar = self._wide and claims and (word in _NEGATIONS or _BETWEEN.fullmatch(word))
-            if word in self._empty or word in named or is_grammar:
+            if word in self._empty or word in attribute_words or is_grammar:
                 continue
             is_character = east_asian_width(word[0]) == "W"
-            words.append(words.pop() + word if is_character and at == joins_at else word)
+            if is_character and at == joins_at:
+                words[-1] += word
+            else:
+                words.append(word)
             joins_at = at + 1 if is_character else None
         return tuple(words)
 
     def _about_the_object(self, text: str) -> list[str]:
-        text = _FACING.sub(
-            r"\1 \2", text
-        )  # first, so that `facing to the left` is not taken for a place
-        text = _LANDMARK.sub(self._unless_a_value, _without([*self._ignored, _ON_SCREEN], text))
+        """The words of a text, respelt, without those about a place or about another object."""
+        # This step is first, so that `facing to the left` is not taken for a place.
+        text = _FACING.sub(r"\1 \2", text)
+        text = _without([*self._ignored, _ON_SCREEN], text)
+        text = _LANDMARK.sub(self._unless_a_value, text)
         text = _without([_POSITION], text)
         return [self._respell(word) for word in text.split()]
 
     def _unless_a_value(self, landmark: re.Match[str]) -> str:
-        """`near the lamp` is about another object, unless `near` is one of the domain's own values."""
-        first = landmark[0].split()[0]
-        return landmark[0] if (first,) in self._lexicon and not re.fullmatch(_SIDE, first) else ","
+        """Turn a clause like `near the lamp` into a comma, unless `near` is a known value."""
+        first_word = landmark[0].split()[0]
+        is_value = (first_word,) in self._lexicon and not re.fullmatch(_SIDE, first_word)
+        return landmark[0] if is_value else ","
 
     def _respell(self, word: str) -> str:
+        """The known word of which this is a plural or a near spelling, or else the word itself."""
         if word in self._words:
             return word
-        if word.removesuffix("s") in self._words:
-            return word.removesuffix("s")
-        alike = [known for known in self._words if known[0] == word[0] and len(known) >= 5]
-        return (
-            next(iter(get_close_matches(word, alike, n=1, cutoff=0.86)), word)
-            if len(word) >= 5
-            else word
-        )
+        singular = word.removesuffix("s")
+        if singular in self._words:
+            return singular
+        if len(word) < _SHORTEST_RESPELT:
+            return word
+        candidates = [
+            known
+            for known in self._words
+            if known[0] == word[0] and len(known) >= _SHORTEST_RESPELT
+        ]
+        matches = get_close_matches(word, candidates, n=1, cutoff=0.86)
+        return matches[0] if matches else word
+
+
+def _lexicon_of(domain: Domain, with_everyday: bool) -> dict[tuple[str, ...], list[Claim]]:
+    """What each of the domain's phrases claims, by the words of the phrase."""
+    uses = Counter(
+        value.lower() for attribute in domain.attributes.values() for value in attribute.wording
+    )
+    meanings: dict[tuple[str, ...], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for name, attribute in domain.attributes.items():
+        for value, wording in attribute.wording.items():
+            phrases = [wording, *attribute.synonyms.get(value, [])]
+            # A value's own name also says it, if the name is a word that can mean nothing else.
+            if value.isalpha() and uses[value.lower()] == 1 and value not in {"yes", "no"}:
+                phrases.append(value)
+            if with_everyday:
+                phrases += attribute.everyday.get(value, [])
+            for phrase in phrases:
+                meanings[tuple(_plain(phrase).split())][name].add(value)
+    return {
+        words: [Claim(name, frozenset(values)) for name, values in meaning.items()]
+        for words, meaning in meanings.items()
+        if words
+    }
 
 
 def _without(patterns: list[re.Pattern[str]], text: str) -> str:
+    """The text, with a comma in place of each match."""
     for pattern in patterns:
         text = pattern.sub(",", text)
     return text
 
 
 def _plain(text: str) -> str:
-    """Lower-case words and clause marks, with one space between them. In CJK scripts, each character is a word."""
+    """A text's words and clause marks, in lower case and with one space between them.
+
+    In CJK scripts, each character is a word.
+    """
 
     def spaced(character: str) -> str:
-        if character in ",;.()" or (
-            east_asian_width(character) == "W" and category(character)[0] in "LS"
-        ):
+        kind = category(character)[0]  # Unicode's Letter, Mark, Number, Symbol and so on
+        if character in ",;.()" or (east_asian_width(character) == "W" and kind in "LS"):
             return f" {character} "
-        return character if category(character)[0] in "LMN" or character == "_" else " "
+        return character if kind in "LMN" or character == "_" else " "
 
-    return " ".join(
-        "".join(map(spaced, re.sub("['\u2019]", "", text.lower()).replace("&", " and "))).split()
-    )
+    text = re.sub("['\u2019]", "", text.lower()).replace("&", " and ")
+    text = "".join(map(spaced, text))
+    return " ".join(text.split())

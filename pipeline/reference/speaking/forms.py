@@ -1,7 +1,7 @@
 """The ways of saying one utterance, and its probability summed over them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations, product
 
@@ -15,7 +15,7 @@ from pipeline.reference.speaking.games import Game
 from pipeline.reference.speaking.prompts import Prompts
 
 FLOOR = 1e-3  # a form is not followed further once its probability is below this
-MOST_REORDERED = 3  # modifiers; a longer utterance keeps the domain's order
+MOST_REORDERED = 3  # an utterance with more modifiers than this keeps the domain's order
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Summed:
     """Where a model's probability goes among a scene's logic utterances, in any of their forms."""
 
     logprobs: dict[Features, float]  # -inf where every form fell below `FLOOR`
-    likeliest: str  # form
+    likeliest: str  # the likeliest form, or empty if every form fell below `FLOOR`
     left_out: float  # at most this much probability was on forms that fell below `FLOOR`
 
     @property
@@ -33,17 +33,23 @@ class Summed:
 
 
 def surface_forms(features: Features, domain: Domain) -> list[str]:
-    """Every way to say some features: with each article, case, separator and order, and with or without a noun."""
+    """Every way to say some features.
+
+    The forms vary in article, case, separator and order, and in whether they have a noun.
+    """
     forms = [domain.describe(features)]
     for phrase in _phrases(features, domain):
         for article in dict.fromkeys([domain.article_of(phrase), *domain.forms.articles]):
-            text = domain.space.join(filter(None, [article, phrase]))
+            text = domain.join(article, phrase)
             forms += [text, text[0].upper() + text[1:]]
     return list(dict.fromkeys(forms))
 
 
 def meanings_by_form(things: Sequence[Thing], domain: Domain) -> dict[str, Features]:
-    """The forms of some objects' logic utterances. One that could say two of them counts for neither."""
+    """What each form of some objects' logic utterances means.
+
+    A form that could say two of the utterances counts for neither.
+    """
     logic = logic_utterances(things, domain)
     forms = [
         (form, features) for features in logic.values() for form in surface_forms(features, domain)
@@ -56,27 +62,20 @@ def sum_over_forms(
     lm: LanguageModel, games: Sequence[Game], prompts: Prompts, domain: Domain
 ) -> list[Summed]:
     """Each game's logic utterances, scored in all their forms."""
-    forms = {
-        scene: meanings_by_form(scene.things, domain) for scene in {game.scene for game in games}
-    }
-    texts = {scene: list(meanings) for scene, meanings in forms.items()}
-    results = lm.score_likely(
-        [(game.prompt(lm, prompts), texts[game.scene]) for game in games], FLOOR
-    )
+    scenes = {game.scene for game in games}
+    meanings = {scene: meanings_by_form(scene.things, domain) for scene in scenes}
+    forms = {scene: list(meanings[scene]) for scene in scenes}
+    requests = [(game.prompt(lm, prompts), forms[game.scene]) for game in games]
     summed = []
-    for game, result in zip(games, results, strict=True):
-        logprobs = dict.fromkeys(forms[game.scene].values(), -np.inf)
-        for features, logprob in zip(forms[game.scene].values(), result.logprobs, strict=True):
+    for game, result in zip(games, lm.score_likely(requests, FLOOR), strict=True):
+        form_meanings = meanings[game.scene].values()
+        logprobs = dict.fromkeys(form_meanings, -np.inf)
+        for features, logprob in zip(form_meanings, result.logprobs, strict=True):
             if logprob > -np.inf:
                 logprobs[features] = float(np.logaddexp(logprobs[features], logprob))
         best = int(np.argmax(result.logprobs))
-        summed.append(
-            Summed(
-                logprobs,
-                texts[game.scene][best] if result.logprobs[best] > -np.inf else "",
-                result.left_out,
-            )
-        )
+        likeliest = forms[game.scene][best] if result.logprobs[best] > -np.inf else ""
+        summed.append(Summed(logprobs, likeliest, result.left_out))
     return summed
 
 
@@ -85,60 +84,56 @@ def add_sums(
 ) -> pd.DataFrame:
     """Add `logprob_summed` and `logprob_summed_other` to the table of `score_utterances`.
 
-    They differ from `logprob` and `logprob_other` for the logic utterances of a game that is a conversation.
+    The new columns differ from `logprob` and `logprob_other` only for the logic utterances of a
+    game that is a conversation.
+
+    Args:
+        lm: The speaker.
+        scores: The table that `score_utterances` returned.
+        games: The games of that table.
+        prompts: The wording of the prompts.
+        domain: Gives the forms of each utterance.
     """
-    asked = (
-        [game for game in games if game.conversation]
-        if scores["source"].isin(["logic", "both"]).any()
-        else []
-    )
-    rows = list(scores[[*GAME, "utterance"]].itertuples(index=False, name=None))
+    has_logic = scores["source"].isin(["logic", "both"]).any()
+    asked = [game for game in games if game.conversation] if has_logic else []
+    controls = [game.for_other_target() for game in asked]
+    keys = list(scores[[*GAME, "utterance"]].itertuples(index=False, name=None))
     table = scores.copy()
-    for suffix, variants in [("", asked), ("_other", [game.for_other_target() for game in asked])]:
+    for suffix, variants in [("", asked), ("_other", controls)]:
+        results = sum_over_forms(lm, variants, prompts, domain) if asked else []
         sums = {
             (*game.key, domain.describe(features)): logprob
-            for game, summed in zip(
-                asked, sum_over_forms(lm, variants, prompts, domain) if asked else [], strict=True
-            )
+            for game, summed in zip(asked, results, strict=True)
             for features, logprob in summed.logprobs.items()
         }
-        # The domain's own form is scored however unlikely it is, so the larger of the two is nearer the truth.
-        table[f"logprob_summed{suffix}"] = np.maximum(
-            table[f"logprob{suffix}"], [sums.get(x, -np.inf) for x in rows]
-        )
+        # A sum leaves out the forms below `FLOOR`, but the domain's own form is scored however
+        # unlikely it is. So the larger of the two is nearer the truth.
+        row_sums = [sums.get(key, -np.inf) for key in keys]
+        table[f"logprob_summed{suffix}"] = np.maximum(table[f"logprob{suffix}"], row_sums)
     return table
 
 
 def _phrases(features: Features, domain: Domain) -> Iterator[str]:
-    """The forms without their articles."""
+    """The forms of an utterance, without their articles."""
     values = dict(features)
-    named = [name for name in domain.attributes if name in values]
-    reorder = len([name for name in named if name != domain.noun]) <= MOST_REORDERED
-    for chosen in product(*(_words(domain, name, values[name]) for name in named)):
-        words: Mapping[str, list[str]] = {
-            place: [
-                word
-                for name, word in zip(named, chosen, strict=True)
-                if domain.place_of(name) == place
-            ]
-            for place in ("before", "noun", "after")
-        }
-        before, after = (
-            permutations(words[place]) if reorder else [words[place]]
-            for place in ("before", "after")
-        )
+    names = [name for name in domain.attributes if name in values]
+    may_reorder = sum(name != domain.noun for name in names) <= MOST_REORDERED
+    separators = [domain.separator, *domain.forms.separators]
+    for chosen in product(*(_words(domain, name, values[name]) for name in names)):
+        words: dict[str, list[str]] = {"before": [], "noun": [], "after": []}
+        for name, word in zip(names, chosen, strict=True):
+            words[domain.place_of(name)].append(word)
+        orders_before = permutations(words["before"]) if may_reorder else [words["before"]]
+        orders_after = permutations(words["after"]) if may_reorder else [words["after"]]
         nouns = words["noun"] or [domain.default_noun, *domain.forms.nouns]
-        for separator, first, noun, last in product(
-            [domain.separator, *domain.forms.separators], before, nouns, after
+        for separator, before, noun, after in product(
+            separators, orders_before, nouns, orders_after
         ):
-            if phrase := domain.space.join(
-                filter(None, [separator.join(first), noun, separator.join(last)])
-            ):
+            if phrase := domain.join(separator.join(before), noun, separator.join(after)):
                 yield phrase
 
 
 def _words(domain: Domain, attribute: str, value: str) -> list[str]:
-    return [
-        domain.attributes[attribute].wording[value],
-        *domain.forms.words.get(attribute, {}).get(value, []),
-    ]
+    """The ways to say one value, starting with the domain's own wording."""
+    alternatives = domain.forms.words.get(attribute, {}).get(value, [])
+    return [domain.attributes[attribute].wording[value], *alternatives]

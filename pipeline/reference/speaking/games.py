@@ -9,9 +9,9 @@ from pipeline.io import notices
 from pipeline.lm import LanguageModel, Model, Question
 from pipeline.lm.conversation import messages_of
 from pipeline.reference.scenes import GAME, Scene, Thing
-from pipeline.reference.speaking.prompts import Prompts
+from pipeline.reference.speaking.prompts import Prompts, object_list
 
-ANSWER_ROOM = 48  # tokens that examples leave free
+ANSWER_ROOM = 48  # tokens of the model's context that the examples must leave free for the answer
 
 
 @dataclass(frozen=True)
@@ -21,40 +21,33 @@ class Conversation:
     message: str
     prefill: str = ""
     written: tuple[tuple[str, str], ...] = ()  # the role and content of each opening turn
-    examples: tuple[
-        tuple[str, str], ...
-    ] = ()  # what was asked, and what was said after the prefill
+    # For each example, what was asked, and what was answered after the prefill.
+    examples: tuple[tuple[str, str], ...] = ()
 
     def question(self, text: str, model: Model, seed: int = 0) -> Question:
-        """All that a model is shown. One that takes no prefill sees none in the examples either.
+        """All that a model is shown, when the user's last turn is `text`.
 
-        The first examples are left out, with a warning, where the model's context has no room for them.
+        A model that takes no prefill sees none in the examples either. If the model's context has
+        no room for all the examples, the first ones are left out, with a warning.
         """
         prefill = self.prefill if model.takes_prefill else ""
-        turns = [
-            turn
-            for asked, said in self.examples
-            for turn in [("user", asked), ("assistant", prefill + said)]
-        ]
+        turns = []
+        for asked, answer in self.examples:
+            turns += [("user", asked), ("assistant", prefill + answer)]
         question = Question(text, seed, earlier=(*self.written, *turns), prefill=prefill)
-        if (
-            turns
-            and isinstance(model, LanguageModel)
-            and not model.fits(_as_prompt(question, model), "", ANSWER_ROOM)
-        ):
-            notices.warn(
-                f"{model.spec.label} takes at most {model.text.vocabulary.limit} tokens, so some prompts lose their "
-                "first examples. To ask with none, set conversations=none."
-            )
-            return replace(self, examples=self.examples[1:]).question(text, model, seed)
-        return question
+        if not self.examples or not isinstance(model, LanguageModel):
+            return question
+        if model.fits(_as_prompt(question, model), "", ANSWER_ROOM):
+            return question
+        notices.warn(
+            f"{model.spec.label} takes at most {model.text.vocabulary.limit} tokens, so some "
+            "prompts lose their first examples. To ask with none, set conversations=none."
+        )
+        return replace(self, examples=self.examples[1:]).question(text, model, seed)
 
     def ask(self, listing: Sequence[Thing], target: Thing) -> str:
-        """The user's turn. The objects have numbers if the message names the target by its number."""
-        marks = [f"{n + 1}." if "{number}" in self.message else "-" for n in range(len(listing))]
-        objects = "\n".join(
-            f"{mark} {thing.description}" for mark, thing in zip(marks, listing, strict=True)
-        )
+        """The user's turn. The objects are numbered if the message names the target by number."""
+        objects = object_list(listing, numbered="{number}" in self.message)
         return self.message.format(
             objects=objects, target=target.description, number=listing.index(target) + 1
         )
@@ -62,25 +55,24 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Game:
-    """One prompt's worth of a scene."""
+    """A scene as one prompt shows it: with one target, in one wording and one order of objects."""
 
     scene: Scene
     target: Thing
     wording: str
     order: int
     listing: Sequence[Thing]
-    conversation: Conversation | None = (
-        None  # None for a wording of conf/prompt/, which is one message
-    )
+    # None for a wording of conf/prompt/, which is a single message.
+    conversation: Conversation | None = None
 
     @property
     def key(self) -> tuple[str, str, str]:
-        """Its values of the `GAME` columns."""
+        """The game's values in the `GAME` columns."""
         return self.scene.id, self.target.id, f"{self.wording}/{self.order}"
 
     @property
     def columns(self) -> dict[str, str]:
-        """The columns that its rows share."""
+        """The columns that all of the game's rows share."""
         scene, target_id, variant = self.key
         return {
             "scene": scene,
@@ -95,7 +87,7 @@ class Game:
         return self.listing[(self.listing.index(self.target) + 1) % len(self.listing)]
 
     def for_other_target(self) -> "Game":
-        """The game of the other-target control."""
+        """The other-target control: this game, but with the next object as its target."""
         return replace(self, target=self.other)
 
     def message(self, prompts: Prompts, target: Thing | None = None) -> str:
@@ -111,7 +103,7 @@ class Game:
         return _as_prompt(self.question(lm, prompts), lm)
 
     def question(self, model: Model, prompts: Prompts, seed: int = 0) -> Question:
-        """The same, for a model that is to write its own answer."""
+        """The question for a model that is to write its own answer."""
         if not self.conversation:
             return Question(self.message(prompts), seed)
         return self.conversation.question(self.message(prompts), model, seed)
@@ -120,7 +112,16 @@ class Game:
 def games_of(
     scenes: Iterable[Scene], wordings: Sequence[str], orders: int, seed: int
 ) -> list[Game]:
-    """Every target of every scene. A scene's games share their listing, and so their prefix."""
+    """A game for every target of every scene, in every wording and order.
+
+    A scene's games in one order share their listing, and so their prompts start alike.
+
+    Args:
+        scenes: The scenes to play.
+        wordings: Names of wordings, from conf/prompt/ or conf/conversations/.
+        orders: How many times each scene's objects are shuffled.
+        seed: The seed of the shuffles.
+    """
     return [
         Game(scene, target, wording, order, scene.listing(seed, order))
         for scene in scenes
@@ -134,25 +135,34 @@ def games_of(
 def score_utterances(
     lm: LanguageModel, utterances: pd.DataFrame, games: Iterable[Game], prompts: Prompts
 ) -> pd.DataFrame:
-    """Add `logprob_open` (Jian, Eq. 3.4), and `logprob`, which also counts ending the utterance there.
+    """Add the model's log probabilities to a table of utterances.
 
-    The `_other` columns are the same two, after the prompt for another target.
+    `logprob_open` is that of the utterance's words (Jian, Eq. 3.4), and `logprob` also counts
+    ending the utterance there. The `_other` columns hold these two scores after the prompt for
+    another target.
+
+    Args:
+        lm: The speaker.
+        utterances: A table with the `GAME` columns and `utterance`.
+        games: The games that the table names.
+        prompts: The wording of the prompts.
     """
     games = list(games)
-    own = {game.key: game.prompt(lm, prompts) for game in games}
-    other = {game.key: game.for_other_target().prompt(lm, prompts) for game in games}
-    scores = lm.score(pairs(utterances, own) + pairs(utterances, other), stop=True)
+    target_prompts = {game.key: game.prompt(lm, prompts) for game in games}
+    other_prompts = {game.key: game.for_other_target().prompt(lm, prompts) for game in games}
+    requests = pairs(utterances, target_prompts) + pairs(utterances, other_prompts)
+    all_scores = lm.score(requests, stop=True)
     table = utterances.copy()
-    for suffix, some in [("", scores[: len(table)]), ("_other", scores[len(table) :])]:
-        table[f"logprob{suffix}"] = [score.logprob_ended for score in some]
-        table[f"logprob_open{suffix}"] = [score.logprob for score in some]
+    for suffix, scores in [("", all_scores[: len(table)]), ("_other", all_scores[len(table) :])]:
+        table[f"logprob{suffix}"] = [score.logprob_ended for score in scores]
+        table[f"logprob_open{suffix}"] = [score.logprob for score in scores]
     return table
 
 
 def pairs(
     utterances: pd.DataFrame, prompts: Mapping[tuple[str, str, str], str]
 ) -> list[tuple[str, str]]:
-    """Each row's utterance, after the prompt of its game."""
+    """For each row of the table, the prompt of the row's game and the row's utterance."""
     keys = utterances[GAME].itertuples(index=False, name=None)
     return [
         (prompts[key], utterance)

@@ -1,8 +1,9 @@
-"""Pairs of scenes that hold the same words, where an attribute is needed in one and redundant in the other.
+"""Pairs of scenes that hold the same words, but where an attribute is needed in only one.
 
-Call the attribute A, and another one B. The `needed` scene has a twin, which differs from the target
-in A alone, and a stranger, which differs in everything but A. Swapping B between those two gives the
-`redundant` scene, where B tells the twin from the target. Fillers are the same in both scenes.
+Call the attribute A, and another one B. The `needed` scene has a twin, which differs from the
+target in A alone, and a stranger, which differs in everything but A. Swapping B between the twin
+and the stranger gives the `redundant` scene, where B tells the twin from the target. The other
+objects are fillers, and are the same in both scenes.
 """
 
 import random
@@ -20,7 +21,7 @@ OBJECTS = 6
 LEAST_ATTRIBUTES = 3
 CONDITIONS = ("needed", "redundant")
 
-Values = dict[str, str]
+Values = dict[str, str]  # an object's value of each attribute
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Pair:
     def games(self, condition: str, wordings: Sequence[str], orders: int, seed: int) -> list[Game]:
         """One scene's games. The two scenes are listed in the same order."""
         scene = self.scenes[condition]
-        target, games = scene.things[0], []
+        target = scene.things[0]
+        games = []
         for order in range(orders):
             listing = list(scene.things[1:])
             random.Random(f"{seed}/{self.id}/{order}").shuffle(listing)
@@ -45,23 +47,28 @@ class Pair:
 
 
 def contrast_attributes(domain: Domain) -> list[str]:
-    """The attributes that the pairs test. There are none if the domain has too few to make a pair."""
+    """The attributes that the pairs test, or none if the domain has too few to make a pair."""
     names = [name for name in domain.contrast or domain.varying if name in _several_values(domain)]
     return names if len(names) >= LEAST_ATTRIBUTES else []
 
 
 def pair_domain(chosen: Domain, corpus: Path, attributes: Sequence[str] | None = None) -> Domain:
-    """A table's own attributes and values, if they are enough to make pairs, and else the chosen domain."""
-    of_table = read_corpus(corpus, chosen, attributes).in_use if is_table(corpus) else None
-    if of_table and (
-        contrast_attributes(of_table) or not all(a.wording for a in chosen.attributes.values())
-    ):
-        return of_table
+    """The domain from which pairs are drawn.
+
+    This is a table's own attributes and values, if they are enough to make pairs, or if some
+    attribute of the chosen domain has no values. Otherwise it is the chosen domain.
+    """
+    if not is_table(corpus):
+        return chosen
+    table_domain = read_corpus(corpus, chosen, attributes).in_use
+    chosen_has_values = all(attribute.wording for attribute in chosen.attributes.values())
+    if contrast_attributes(table_domain) or not chosen_has_values:
+        return table_domain
     return chosen
 
 
 def generate_pairs(domain: Domain, repeats: int, seed: int) -> list[Pair]:
-    """`repeats` pairs for each attribute and each position of the target."""
+    """Make `repeats` pairs for each attribute and each position of the target."""
     return [
         _pair(domain, f"{attribute}-{position}-{repeat}", attribute, position, seed)
         for repeat in range(repeats)
@@ -86,35 +93,32 @@ def _pair(domain: Domain, name: str, attribute: str, position: int, seed: int) -
     )
     target = {key: rng.choice(list(domain.attributes[key].wording)) for key in shown}
 
-    def differing(names: Sequence[str]) -> Values:
-        return target | {
-            n: rng.choice([v for v in domain.attributes[n].wording if v != target[n]])
-            for n in names
-        }
+    def differing_in(keys: Sequence[str]) -> Values:
+        """A copy of the target, with another value drawn for each of these attributes."""
+        values = dict(target)
+        for key in keys:
+            options = [value for value in domain.attributes[key].wording if value != target[key]]
+            values[key] = rng.choice(options)
+        return values
 
     swapped = rng.choice(others)
-    twin, stranger = differing([attribute]), differing(others)
+    twin = differing_in([attribute])
+    stranger = differing_in(others)
     needed = [target, twin, stranger]
     redundant = [target, twin | {swapped: stranger[swapped]}, stranger | {swapped: twin[swapped]}]
     for _ in range(100 * OBJECTS):  # a small domain may not have that many distinct objects
         if len(needed) == OBJECTS:
             break
-        filler = differing(
-            rng.sample(others, rng.randint(2, len(others))) + [attribute] * rng.randint(0, 1)
-        )
+        changed = rng.sample(others, rng.randint(2, len(others)))
+        if rng.randint(0, 1):
+            changed.append(attribute)
+        filler = differing_in(changed)
         if filler not in needed + redundant:
             needed.append(filler)
             redundant.append(filler)
 
-    def scene(condition: str, objects: list[Values]) -> Scene:
-        return Scene(
-            f"{name}-{condition}",
-            tuple(thing_of(n, values, domain) for n, values in enumerate(objects)),
-        )
-
-    return Pair(
-        name,
-        attribute,
-        position,
-        {"needed": scene("needed", needed), "redundant": scene("redundant", redundant)},
-    )
+    scenes = {}
+    for condition, objects in [("needed", needed), ("redundant", redundant)]:
+        things = tuple(thing_of(number, values, domain) for number, values in enumerate(objects))
+        scenes[condition] = Scene(f"{name}-{condition}", things)
+    return Pair(name, attribute, position, scenes)

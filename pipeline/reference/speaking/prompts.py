@@ -8,12 +8,21 @@ from pydantic import BeforeValidator, Field
 from pipeline.record import Record, template
 from pipeline.reference.scenes import Thing
 
-# `auto` is `plain` unless the harness has put a conversation in its place.
+# The setting `auto` means the wording `plain`, unless a conversation has been put in its place.
 Wordings = Annotated[
     list[str],
     BeforeValidator(lambda names: ["plain"] if names == "auto" else names),
     Field(min_length=1),
 ]
+
+
+def object_list(listing: Sequence[Thing], numbered: bool = False) -> str:
+    """The objects as a prompt shows them: a line each, after a dash or a number."""
+    lines = []
+    for number, thing in enumerate(listing, start=1):
+        mark = f"{number}." if numbered else "-"
+        lines.append(f"{mark} {thing.description}")
+    return "\n".join(lines)
 
 
 class Shot(Record):
@@ -35,23 +44,21 @@ class Prompts(Record):
 
     def for_speaker(self, wording: str, listing: Sequence[Thing], target: Thing) -> str:
         """Ask for a description of the target."""
-        objects = "\n".join(f"- {thing.description}" for thing in listing)
-        return self.speaker[wording].format(objects=objects, target=target.description)
+        return self.speaker[wording].format(objects=object_list(listing), target=target.description)
 
     def for_listener(self, listing: Sequence[Thing], utterance: str) -> str:
         """Ask which object an utterance means."""
-        objects = "\n".join(
-            f"{number}. {thing.description}" for number, thing in enumerate(listing, start=1)
-        )
+        objects = object_list(listing, numbered=True)
         return self.listener.format(objects=objects, utterance=utterance)
 
     def for_judge(self, shots: int, thing: Thing, utterance: str) -> str:
-        """Ask whether an utterance is true of an object. The object comes first, so that more tokens are shared."""
-        item = self.judge_item.format
-        examples = [
-            f"{item(object=s.object, description=s.description)}\n{s.answer}"
-            for s in self.judge_shots[:shots]
-        ]
-        return "\n\n".join(
-            [self.judge, *examples, item(object=thing.description, description=utterance)]
-        )
+        """Ask whether an utterance is true of an object, after `shots` worked examples.
+
+        The object comes before the utterance, so that prompts share more of their first tokens.
+        """
+        examples = []
+        for shot in self.judge_shots[:shots]:
+            item = self.judge_item.format(object=shot.object, description=shot.description)
+            examples.append(f"{item}\n{shot.answer}")
+        question = self.judge_item.format(object=thing.description, description=utterance)
+        return "\n\n".join([self.judge, *examples, question])

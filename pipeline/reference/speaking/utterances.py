@@ -23,7 +23,7 @@ _DANGLING = frozenset(
 
 
 def _without_zeros(beams: dict[str, int]) -> dict[str, int]:
-    """An override merges into the defaults, so a width of 0 is how a start word is taken away."""
+    """Drop each start word of width 0. An override merges with the defaults, so cannot drop one."""
     if not any(beams.values()):
         raise ValueError("at least one start word needs a width above 0")
     limits.UTTERANCES.check(sum(beams.values()), "their sum")
@@ -45,9 +45,8 @@ def search_topk(
     lm: LanguageModel, games: Sequence[Game], prompts: Prompts, settings: UtteranceSettings
 ) -> list[Beams]:
     """Each game's finished beams (Jian, Algorithm 1)."""
-    return lm.search(
-        [game.prompt(lm, prompts) for game in games], settings.beams, settings.max_tokens
-    )
+    game_prompts = [game.prompt(lm, prompts) for game in games]
+    return lm.search(game_prompts, settings.beams, settings.max_tokens)
 
 
 def build_utterances(
@@ -57,29 +56,39 @@ def build_utterances(
     beams: Sequence[Beams] | None,
     own: Mapping[str, Sequence[str]],
 ) -> tuple[pd.DataFrame, dict[str, int]]:
-    """A row for each distinct utterance of each game, and counts of dropped beams. `own` is the user's, by scene."""
+    """A table with a row for each distinct utterance of each game, and counts of dropped beams.
+
+    Args:
+        games: The games to find utterances for.
+        domain: The words for the logic utterances.
+        settings: The sources to use, and the words with which a beam may start.
+        beams: What `search_topk` returned for these games, or None if there was no search.
+        own: The user's own utterances, by the id of their scene.
+    """
     rows = []
     starts = tuple(start + domain.space for start in settings.beams)
     dropped = Counter(unfinished=0, fragments=0)
-    for game, found in zip(games, beams or [Beams([], 0)] * len(games), strict=True):
+    for game, search in zip(games, beams or [Beams([], 0)] * len(games), strict=True):
         logic = logic_utterances(game.scene.things, domain) if "logic" in settings.sources else {}
-        texts = dict.fromkeys(" ".join(text.split()).rstrip(" ,;:!?") for text in found.texts)
+        texts = dict.fromkeys(" ".join(text.split()).rstrip(" ,;:!?") for text in search.texts)
         topk = [text for text in texts if text.startswith(starts) and not is_fragment(text, domain)]
-        dropped.update(unfinished=found.unfinished, fragments=len(texts) - len(topk))
-        sources = dict.fromkeys(logic, "logic") | {
-            text: "both" if text in logic else "topk" for text in topk
-        }
-        given = dict.fromkeys(own.get(game.scene.id, ()))
-        sources |= {text: "own" for text in given if text not in sources}
+        dropped.update(unfinished=search.unfinished, fragments=len(texts) - len(topk))
+        own_texts = dict.fromkeys(own.get(game.scene.id, ()))
+
+        sources = dict.fromkeys(logic, "logic")
+        for text in topk:
+            sources[text] = "both" if text in logic else "topk"
+        for text in own_texts:
+            sources.setdefault(text, "own")
         rows += [
-            {**game.columns, "utterance": u, "source": source, "own": u in given}
-            for u, source in sources.items()
+            {**game.columns, "utterance": text, "source": source, "own": text in own_texts}
+            for text, source in sources.items()
         ]
     return pd.DataFrame(rows, columns=ROW), dict(dropped)
 
 
 def is_fragment(text: str, domain: Domain) -> bool:
-    """Whether a string is cut short, like `a desk facing`, or has no noun, like `a large, grey`."""
+    """Whether a text is cut short, like `a desk facing`, or has no noun, like `a large, grey`."""
     modifiers = {
         word
         for attribute in domain.attributes.values()
@@ -88,7 +97,8 @@ def is_fragment(text: str, domain: Domain) -> bool:
         for word in _words(" ".join(phrases))
     }
     words = _words(text)
-    return not set(words) - modifiers - _DANGLING or words[-1] in _DANGLING
+    possible_nouns = set(words) - modifiers - _DANGLING
+    return not possible_nouns or words[-1] in _DANGLING
 
 
 def _words(text: str) -> list[str]:
