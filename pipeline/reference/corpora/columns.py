@@ -1,4 +1,4 @@
-"""The role of each column in a table of scenes."""
+"""The role of each column in a table of scenes. A column is spoken if descriptions include it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -48,54 +48,62 @@ class Columns:
 def assign_columns(
     path: Path, rows: Sequence[Row], domain: Domain, chosen: Sequence[str] | None
 ) -> Columns:
-    """Give each column its role, and warn of those that look like bookkeeping.
+    """Give each column its role, and warn of the columns that look like bookkeeping.
 
     Args:
         path: The table, for messages.
-        rows: Its rows.
+        rows: The table's rows.
         domain: The columns that it names are attributes, except those under `position`.
         chosen: The setting `corpus.attributes`. If it is given, just these columns are spoken.
     """
-    names, scenes = columns_of(rows), texts_under(rows, "scene")
+    names = columns_of(rows)
     wanted = None if chosen is None else _chosen_columns(path, names, chosen)
-    others = {name: role for name in names if (role := _fixed_role(name, rows[0], domain, wanted))}
-    claimed = {*DESIGN, *NOTES, *names_of(domain.position), *(wanted or ())}
-    unclaimed = [] if "target" in names else [name for name in names if name not in claimed]
-    if roles := next((name for name in unclaimed if _marks_targets(rows, name, scenes)), None):
-        others[roles] = DESIGN["target"]
-        notices.note(f"{path}: the column '{roles}' marks the targets, and is not spoken.")
+    others = {}
+    for name in names:
+        if role := _fixed_role(name, rows[0], domain, wanted):
+            others[name] = role
 
-    known = {
-        *names_of([*domain.attributes, *domain.preference, *domain.contrast]),
-        *_PLAIN_ATTRIBUTES,
-    }
-    known |= {f"object{joint}{name}" for name in known for joint in "_ "}
+    claimed = {*DESIGN, *NOTES, *names_of(domain.position), *(wanted or ())}
+    unclaimed = [name for name in names if name not in claimed]
+    role_column = None if "target" in names else _role_column(rows, unclaimed)
+    if role_column:
+        others[role_column] = DESIGN["target"]
+        notices.note(f"{path}: the column '{role_column}' marks the targets, and is not spoken.")
+
+    decided = {*others, *RESERVED, *(wanted or ())}
+    suspicions = _suspicions(rows, [name for name in names if name not in decided], domain)
+    for name, suspicion in suspicions.items():
+        if suspicion.is_strong:
+            others[name] = "bookkeeping, not spoken"
+
+    spoken = [name for name in names if name not in others]
+    unsuspected = [name for name in spoken if name not in suspicions]
+    _warn_of_bookkeeping(path, rows, suspicions, unsuspected)
+    _check_attributes(path, spoken)
+    domain_spellings = {name.lower(): name for name in domain.attributes}
+    attributes = {name: domain_spellings.get(name, name) for name in spoken}
+    return Columns(attributes, others, role_column)
+
+
+def _suspicions(rows: Sequence[Row], names: Sequence[str], domain: Domain) -> dict[str, Suspicion]:
+    """Those of the named columns that look like bookkeeping, each with the reason."""
+    domain_names = names_of([*domain.attributes, *domain.preference, *domain.contrast])
+    known = {*domain_names, *_PLAIN_ATTRIBUTES}
+    known |= {prefix + name for name in known for prefix in ("object_", "object ")}
+    scenes = texts_under(rows, "scene")
     suspicions = {}
-    undecided = [name for name in names if name not in {*others, *RESERVED, *(wanted or ())}]
-    for name in undecided:
+    for name in names:
         cells = texts_under(rows, name)
         if any(cells) and (suspicion := suspicion_of(name, cells, scenes, is_known=name in known)):
             suspicions[name] = suspicion
         elif name not in known and _copies_targets(rows, cells):
-            suspicions[name] = Suspicion(
-                "it differs between the targets and all other objects", False
-            )
-    others |= {
-        name: "bookkeeping, not spoken"
-        for name, suspicion in suspicions.items()
-        if suspicion.is_strong
-    }
-    spoken = [name for name in names if name not in others]
-    _warn_of_bookkeeping(
-        path, rows, suspicions, [name for name in spoken if name not in suspicions]
-    )
-    _check_attributes(path, spoken)
-    spelt = {name.lower(): name for name in domain.attributes}
-    return Columns({name: spelt.get(name, name) for name in spoken}, others, roles)
+            reason = "it differs between the targets and all other objects"
+            suspicions[name] = Suspicion(reason, is_strong=False)
+    return suspicions
 
 
 def _fixed_role(name: str, row: Row, domain: Domain, wanted: Sequence[str] | None) -> str | None:
-    """The role of a column that is not spoken, whatever it holds."""
+    """The role of a column that is never spoken, whatever it holds. Any other column gets None."""
     if name in DESIGN:
         return DESIGN[name]
     if name in ROW_NUMBERS:
@@ -110,10 +118,12 @@ def _fixed_role(name: str, row: Row, domain: Domain, wanted: Sequence[str] | Non
 
 
 def _warn_of_bookkeeping(
-    path: Path, rows: Sequence[Row], suspicions: dict[str, Suspicion], sure: list[str]
+    path: Path, rows: Sequence[Row], suspicions: dict[str, Suspicion], unsuspected: list[str]
 ) -> None:
+    """Warn of each suspected column. The last warning also says how to choose the columns."""
     for number, (name, suspicion) in enumerate(suspicions.items(), start=1):
-        text = f"{path}: the column '{name}' ({notices.listed(filter(None, texts_under(rows, name)), 2)}) "
+        examples = notices.listed(filter(None, texts_under(rows, name)), most=2)
+        text = f"{path}: the column '{name}' ({examples}) "
         if suspicion.is_strong:
             text += f"is taken for bookkeeping, and is not spoken: {suspicion.reason}."
         else:
@@ -121,16 +131,19 @@ def _warn_of_bookkeeping(
         if suspicion.may_mark_targets and "target" not in columns_of(rows):
             text += " To mark targets with it, name it `target`."
         if number == len(suspicions):
-            text += f" To choose the spoken columns, set corpus.attributes=[{','.join(sure) or 'type,colour'}] or the like."
+            setting = ",".join(unsuspected) or "type,colour"
+            text += f" To choose the spoken columns, set corpus.attributes=[{setting}] or the like."
         notices.warn(text)
 
 
 def _chosen_columns(path: Path, names: Sequence[str], chosen: Sequence[str]) -> list[str]:
+    """The columns that `corpus.attributes` names, after checking that each can be spoken."""
     wanted = names_of(chosen)
     for name in wanted:
         if name in DESIGN:
             raise UserError(
-                f"corpus.attributes names '{name}', but in {path} that column has a role of its own.",
+                f"corpus.attributes names '{name}', "
+                f"but in {path} that column has a role of its own.",
                 "To have it spoken, rename the column.",
             )
         if name not in names or name in ROW_NUMBERS:
@@ -141,26 +154,28 @@ def _chosen_columns(path: Path, names: Sequence[str], chosen: Sequence[str]) -> 
     return wanted
 
 
-def _marks_targets(rows: Sequence[Row], name: str, scenes: Sequence[str]) -> bool:
-    """Whether a column of roles gives every scene a target."""
-    cells = texts_under(rows, name)
-    marked = {
-        scene for scene, cell in zip(scenes, cells, strict=True) if cell.lower() in TARGET_WORDS
-    }
-    return marked == set(scenes) and holds_roles(cells, only=name in _PLAIN_ATTRIBUTES)
+def _role_column(rows: Sequence[Row], names: Sequence[str]) -> str | None:
+    """The first of the named columns that holds roles and gives every scene a target."""
+    scenes = texts_under(rows, "scene")
+    for name in names:
+        cells = texts_under(rows, name)
+        marked = {
+            scene for scene, cell in zip(scenes, cells, strict=True) if cell.lower() in TARGET_WORDS
+        }
+        if marked == set(scenes) and holds_roles(cells, only=name in _PLAIN_ATTRIBUTES):
+            return name
+    return None
 
 
 def _copies_targets(rows: Sequence[Row], cells: Sequence[str]) -> bool:
-    """Whether a column has one value for every target, and never has it otherwise."""
+    """Whether a column gives all the targets one value, which no other object has."""
     marks = texts_under(rows, "target")
     is_yes = truth_values({mark for mark in marks if mark})
     is_target = [is_yes.get(mark, bool(mark)) for mark in marks]
-    of_targets = [cell for cell, target in zip(cells, is_target, strict=True) if target]
-    return (
-        len(of_targets) > 1
-        and len({*of_targets}) == 1
-        and cells.count(of_targets[0]) == len(of_targets) < len(cells)
-    )
+    target_cells = [cell for cell, target in zip(cells, is_target, strict=True) if target]
+    if len(target_cells) < 2 or len(set(target_cells)) > 1:
+        return False
+    return cells.count(target_cells[0]) == len(target_cells) < len(cells)
 
 
 def _check_attributes(path: Path, spoken: Sequence[str]) -> None:

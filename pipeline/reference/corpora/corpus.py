@@ -1,4 +1,4 @@
-"""The scenes at a path, in either format."""
+"""Reading the scenes at a path, from either a table or TUNA's XML."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,17 +18,18 @@ def is_table(path: Path) -> bool:
 
 
 def read_corpus(path: Path, domain: Domain, attributes: Sequence[str] | None = None) -> Corpus:
-    """Read a corpus, and make sure that each scene's logic utterances are few enough and distinct.
+    """Read a corpus, and check that each scene's logic utterances are few enough and distinct.
 
     Args:
         path: A table with a row for each object, or a folder, zip or file of TUNA's XML.
         domain: The words for the objects.
-        attributes: The columns of a table that are spoken. By default, all that have no other role.
+        attributes: The columns of a table that are spoken. By default, all with no other role.
     """
     if attributes is not None and not is_table(path):
         raise UserError(
             f"corpus.attributes chooses among the columns of a table, and {path} holds XML.",
-            "Set it to null. To hide an attribute of XML, list it under `position` in the domain file.",
+            "Set it to null. "
+            "To hide an attribute of XML, list it under `position` in the domain file.",
         )
     corpus = read_stimuli(path, domain, attributes) if is_table(path) else read_tuna(path, domain)
     known = [*domain.attributes, *corpus.domain.attributes, *corpus.roles]
@@ -37,7 +38,8 @@ def read_corpus(path: Path, domain: Domain, attributes: Sequence[str] | None = N
             f"The domain names '{unknown[0]}', which is no attribute of {path}.",
             suggest(unknown[0], known),
         )
-    for scene in corpus.scenes:  # one fault is enough, since its cause is the domain's
+    # Stop at the first fault, since its cause lies in the domain and not in one scene.
+    for scene in corpus.scenes:
         check_logic(scene, corpus.domain, f"{path}: scene '{scene.id}'")
     _warn_of_equal_objects(path, corpus)
     return corpus
@@ -45,19 +47,22 @@ def read_corpus(path: Path, domain: Domain, attributes: Sequence[str] | None = N
 
 def _warn_of_equal_objects(path: Path, corpus: Corpus) -> None:
     targets = set(zip(corpus.trials["scene"], corpus.trials["target_id"], strict=True))
-    of_targets, of_distractors = [], []
+    target_warnings, distractor_warnings = [], []
     for scene in corpus.scenes:
         counts = Counter(thing.features for thing in scene.things)
         twins = [thing for thing in scene.things if counts[thing.features] > 1]
-        if target := next((thing for thing in twins if (scene.id, thing.id) in targets), None):
-            of_targets.append(
-                f"{path}: in scene '{scene.id}', the target '{target.description}' is the same as another object, "
-                "so no description can identify it. Check for a row given twice, or an attribute that is not spoken."
+        twin_targets = [thing for thing in twins if (scene.id, thing.id) in targets]
+        if twin_targets:
+            target_warnings.append(
+                f"{path}: in scene '{scene.id}', the target '{twin_targets[0].description}' "
+                "is the same as another object, so no description can identify it. "
+                "Check for a row given twice, or an attribute that is not spoken."
             )
         elif twins:
-            of_distractors.append(
-                f"{path}: scene '{scene.id}' has the same distractor {counts[twins[0].features]} times: "
-                f"'{twins[0].description}'. Each counts as an object, so delete any row that is repeated by mistake."
+            distractor_warnings.append(
+                f"{path}: scene '{scene.id}' has the same distractor "
+                f"{counts[twins[0].features]} times: '{twins[0].description}'. "
+                "Each counts as an object, so delete any row that is repeated by mistake."
             )
-    notices.warn_of_first(of_targets)
-    notices.warn_of_first(of_distractors, most=1)
+    notices.warn_of_first(target_warnings)
+    notices.warn_of_first(distractor_warnings, most=1)

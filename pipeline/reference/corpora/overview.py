@@ -18,18 +18,21 @@ def how_it_was_read(corpus: Corpus) -> Iterator[str]:
     roles = {name or "(no name)": role for name, role in corpus.roles.items()}
     for name, attribute in corpus.in_use.attributes.items():
         wording = list(attribute.wording.values())
-        more = f"; and {len(wording) - _WORDS_SHOWN:,} more" if len(wording) > _WORDS_SHOWN else ""
+        shown = wording[:_WORDS_SHOWN]
+        if len(wording) > _WORDS_SHOWN:
+            shown.append(f"and {len(wording) - _WORDS_SHOWN:,} more")
         place = _PLACES[attribute.place or "before"]
-        roles[name] = f"attribute, {place}: {'; '.join(wording[:_WORDS_SHOWN])}{more}"
+        roles[name] = f"attribute, {place}: {'; '.join(shown)}"
     for name, role in roles.items():
         yield textwrap.fill(f"  {name:<{width}}  {role}", 100, subsequent_indent=" " * (width + 6))
+    # The example is the object with the most features.
     objects = ((scene, thing) for scene in corpus.scenes for thing in scene.things)
-    scene, thing = max(objects, key=lambda both: len(both[1].features))
+    scene, thing = max(objects, key=lambda pair: len(pair[1].features))
     yield f"Object {thing.id} of scene '{scene.id}' is described as: {thing.description}"
 
 
 def warn_of_unread_words(texts: Iterable[str], domain: Domain, rule: str, what: str) -> None:
-    """List the words that the rule does not know, and the texts that it finds true of everything.
+    """Warn of the words that a rule does not know, and of texts that it finds true of any object.
 
     Args:
         texts: A user's utterances, or people's descriptions.
@@ -39,13 +42,13 @@ def warn_of_unread_words(texts: Iterable[str], domain: Domain, rule: str, what: 
     """
     reader = Reader(domain, rule)
     readings = {text: reader.read(text) for text in sorted(set(texts))}
-    if not (words := [word for reading in readings.values() for word in reading.unread]):
+    words = [word for reading in readings.values() for word in reading.unread]
+    if not words:
         return
     message = f"In {what}, the {rule} rule does not know these words, and passes over them: "
     message += f"{notices.listed(words, _WORDS_SHOWN)}."
-    if empty := [
-        text for text, reading in readings.items() if reading.unread and not reading.claims
-    ]:
+    empty = [text for text, reading in readings.items() if reading.unread and not reading.claims]
+    if empty:
         message += f" So it finds these true of every object: {notices.listed(empty)}."
     notices.warn(
         f"{message} A file in conf/domain/ can give them as synonyms, or list them under `ignore`."
@@ -53,7 +56,7 @@ def warn_of_unread_words(texts: Iterable[str], domain: Domain, rule: str, what: 
 
 
 def warn_of_idle_prior(corpus: Corpus, values: Iterable[str]) -> None:
-    """A domain knows values that the table lacks, and a prior's weight on those does nothing."""
+    """Warn if the prior weighs values that the domain knows but the corpus lacks, to no effect."""
     in_use = {
         value for attribute in corpus.in_use.attributes.values() for value in attribute.wording
     }
@@ -62,7 +65,10 @@ def warn_of_idle_prior(corpus: Corpus, values: Iterable[str]) -> None:
 
 
 def warn_of_unread_descriptions(corpus: Corpus) -> None:
-    """People's descriptions are read by the wide rule, unless the corpus has annotations."""
+    """Warn of unknown words in people's descriptions, if there are no annotations to read instead.
+
+    Without annotations, the wide rule reads the descriptions.
+    """
     if corpus.trials["annotation"].isna().all():
         descriptions = corpus.trials["description"].dropna()
         warn_of_unread_words(descriptions, corpus.domain, "wide", "people's descriptions")

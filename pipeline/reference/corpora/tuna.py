@@ -24,7 +24,7 @@ _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*\?>")
 
 
 def read_tuna(path: Path, domain: Domain) -> Corpus:
-    """The singular trials of one domain, from a folder, a zip or a single file."""
+    """Read one domain's trials that have a single target, from a folder, a zip or one file."""
     scenes: dict[str, Scene] = {}
     trials: dict[str, dict[str, Any]] = {}
     left_out: Counter[str] = Counter()
@@ -33,34 +33,26 @@ def read_tuna(path: Path, domain: Domain) -> Corpus:
             with problems.noting():
                 name = _get(trial, "ID") or Path(file).stem
                 if name in trials:
-                    both = f"{file} and {trials[name]['file']}"
                     raise UserError(
-                        f"{both} both hold trial {name}.", "Remove one, or change its ID."
+                        f"{file} and {trials[name]['file']} both hold trial {name}.",
+                        "Remove one, or change its ID.",
                     )
-                scene, target = _scene(trial, file, domain)
+                scene, target_index = _scene(trial, file, domain)
                 # Another trial may show the same objects under other ids; both are sorted alike.
                 scene = scenes.setdefault(scene.id, scene)
                 trials[name] = {
                     "trial": name,
                     "item": name,
                     "scene": scene.id,
-                    "target_id": scene.things[target].id,
-                }
-                trials[name] |= {
-                    **_said(trial),
+                    "target_id": scene.things[target_index].id,
+                    "description": _description(trial),
+                    "annotation": _annotation(trial),
                     "file": file,
                     "generated": _get(trial, "SOURCE") == "generated",
                 }
 
     if not trials:
-        found = ", ".join(
-            f"{count} {reason.replace('_', ' ')}" for reason, count in left_out.items()
-        )
-        raise UserError(
-            f"{path} holds no singular {domain.name} trials ({'left out: ' + found if found else 'no .xml files'}).",
-            "Set corpus.path to a table, or to a folder or zip of TUNA XML with domain set to its domain. "
-            "`pragmeter stages=download` fetches TUNA.",
-        )
+        raise _no_trials(path, domain, left_out)
     counts = {
         "generated": all(trial["generated"] for trial in trials.values()),
         "trials": len(trials),
@@ -73,14 +65,26 @@ def read_tuna(path: Path, domain: Domain) -> Corpus:
     return Corpus([scenes[name] for name in sorted(scenes)], table, domain, domain, counts)
 
 
+def _no_trials(path: Path, domain: Domain, left_out: Counter[str]) -> UserError:
+    reasons = ", ".join(f"{count} {reason.replace('_', ' ')}" for reason, count in left_out.items())
+    detail = f"left out: {reasons}" if reasons else "no .xml files"
+    return UserError(
+        f"{path} holds no singular {domain.name} trials ({detail}).",
+        "Set corpus.path to a table, or to a folder or zip of TUNA XML with domain set to its "
+        "domain. `pragmeter stages=download` fetches TUNA.",
+    )
+
+
 def _trials(
     path: Path, domain: Domain, left_out: Counter[str], problems: Problems
 ) -> Iterator[tuple[str, Element]]:
+    """Each usable trial, with the name of its file. The rest are counted in `left_out`."""
     for file, content in members(path, ".xml"):
         elements = []
         with problems.noting():
             elements = list(_parse(file, content).iter("TRIAL"))
-            left_out.update([] if elements else ["not_a_trial"])
+            if not elements:
+                left_out["not_a_trial"] += 1
         for trial in elements:
             if reason := _why_left_out(trial, file, domain):
                 left_out[reason] += 1
@@ -92,6 +96,7 @@ def _parse(file: str, content: bytes) -> Element:
     declared = re.match(rb"\s*<\?xml[^>]*encoding\s*=\s*['\"]([\w-]+)", content)
     text = decode(content, file, declared[1].decode() if declared else None)
     limits.XML_TAGS.check(text.count("<"), file)
+    # lxml refuses decoded text that declares an encoding. Keep the line breaks, for line numbers.
     text = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), text)
     parser = etree.XMLParser(
         resolve_entities=False, no_network=True, load_dtd=False, remove_comments=True
@@ -104,24 +109,27 @@ def _parse(file: str, content: bytes) -> Element:
             "Repair the file, or move it out of the corpus.",
         ) from error
     dtd = root.getroottree().docinfo.internalDTD
-    if entity := next(
-        (e.name for e in [*(dtd.entities() if dtd else ()), *root.iter(etree.Entity)]), None
-    ):
+    declared_entities = dtd.entities() if dtd else []
+    entities = [*declared_entities, *root.iter(etree.Entity)]
+    if entities:
         raise UserError(
-            f"{file} has the XML entity &{entity};, and entities are not expanded.",
+            f"{file} has the XML entity &{entities[0].name};, and entities are not expanded.",
             "Write its text out.",
         )
     return root
 
 
 def _why_left_out(trial: Element, file: str, domain: Domain) -> str | None:
-    named = _get(trial, "DOMAIN").lower()
-    if not named and Path(file).parent.name.lower() in {"furniture", "people"}:
-        named = Path(file).parent.name.lower()
-    if named and domain.name and named != domain.name.lower():
+    trial_domain = _get(trial, "DOMAIN").lower()
+    folder = Path(file).parent.name.lower()
+    if not trial_domain and folder in {"furniture", "people"}:
+        trial_domain = folder
+    if trial_domain and domain.name and trial_domain != domain.name.lower():
         return "other_domain"
     targets = sum(map(_is_target, trial.iterfind("DOMAIN/ENTITY")))
-    return "plural" if targets > 1 or _get(trial, "CARDINALITY") not in {"", "1"} else None
+    if targets > 1 or _get(trial, "CARDINALITY") not in {"", "1"}:
+        return "plural"
+    return None
 
 
 def _scene(trial: Element, file: str, domain: Domain) -> tuple[Scene, int]:
@@ -158,13 +166,14 @@ def _thing(entity: Element, file: str, domain: Domain) -> Thing:
         attribute = domain.attributes[name]
         if attribute.optional and value in {"", "unknown"}:
             continue
-        known = {known.lower(): known for known in attribute.wording}
-        if value.lower() not in known:
+        spellings = {known.lower(): known for known in attribute.wording}
+        if value.lower() not in spellings:
             hint = suggest(value, attribute.wording)
             raise UserError(
                 f"{place}: unknown {name} '{value}'.", f"{hint} Or add it in conf/domain/."
             )
-        if values.setdefault(name, known[value.lower()]) != known[value.lower()]:
+        value = spellings[value.lower()]
+        if values.setdefault(name, value) != value:
             raise UserError(f"{place}: the entity has a second {name}.", "Keep one.")
     for name, attribute in domain.attributes.items():
         if name not in values and not attribute.optional:
@@ -175,21 +184,19 @@ def _thing(entity: Element, file: str, domain: Domain) -> Thing:
     return Thing(_get(entity, "ID"), domain.describe(values.items()), frozenset(values.items()))
 
 
-def _said(trial: Element) -> dict[str, str | None]:
-    """The person's words, and the attributes that the corpus's annotators found in them."""
-    texts = (
-        "".join(element.itertext())
-        for tag in ("STRING-DESCRIPTION", "DESCRIPTION")
-        for element in trial.findall(tag)
-    )
-    annotated = trial.findall("ATTRIBUTE-SET//ATTRIBUTE") or trial.findall("DESCRIPTION//ATTRIBUTE")
-    pairs = sorted(
-        {(_get(element, "NAME"), _get(element, "VALUE").lower()) for element in annotated}
-    )
-    return {
-        "description": next((" ".join(tidy(text).split()) for text in texts if tidy(text)), None),
-        "annotation": json.dumps(pairs) if pairs else None,
-    }
+def _description(trial: Element) -> str | None:
+    """The words in which a person described the target."""
+    for element in trial.findall("STRING-DESCRIPTION") + trial.findall("DESCRIPTION"):
+        if text := tidy("".join(element.itertext())):
+            return " ".join(text.split())
+    return None
+
+
+def _annotation(trial: Element) -> str | None:
+    """The attributes and values that the corpus's annotators found in the description, as JSON."""
+    elements = trial.findall("ATTRIBUTE-SET//ATTRIBUTE") or trial.findall("DESCRIPTION//ATTRIBUTE")
+    features = {(_get(element, "NAME"), _get(element, "VALUE").lower()) for element in elements}
+    return json.dumps(sorted(features)) if features else None
 
 
 def _is_target(entity: Element) -> bool:
