@@ -13,16 +13,15 @@ from pipeline.harness import usage
 def main() -> None:
     """Show the help, start a project, or run the stages once for each job."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # users' text, in a terminal that is not UTF-8
-    # Importing torch and transformers makes millions of lasting objects. Searching them for garbage,
-    # as they are made and again at exit, would take half of a short run's time.
+        # Users' text must be printable in a terminal that is not UTF-8.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Importing torch and transformers makes millions of lasting objects. Searching them for
+    # garbage, as they are made and again at exit, would take half of a short run's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     arguments = sys.argv[1:]
     try:
-        if {"-h", "--help"} & {*arguments}:
+        if "-h" in arguments or "--help" in arguments:
             print(usage.help_text(arguments))
         else:
             _dispatch(arguments)

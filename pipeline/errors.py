@@ -15,7 +15,10 @@ class UserError(ValueError):
 
 
 class Problems(UserError):
-    """Gathers errors, so that the user sees them all at once. At the end of its `with` block, it raises any."""
+    """Gathers errors, so that the user sees them all at once.
+
+    If there are any at the end of its `with` block, they are raised together.
+    """
 
     SHOWN = 100
 
@@ -23,8 +26,11 @@ class Problems(UserError):
         self.found: dict[str, None] = {}
 
     def add(self, error: UserError) -> None:
-        """Keep an error, once."""
-        self.found |= error.found if isinstance(error, Problems) else {str(error): None}
+        """Keep an error, unless one with the same text is already kept."""
+        if isinstance(error, Problems):
+            self.found |= error.found
+        else:
+            self.found[str(error)] = None
 
     @contextmanager
     def noting(self) -> Iterator[None]:
@@ -46,9 +52,12 @@ class Problems(UserError):
     def __str__(self) -> str:
         if len(self.found) == 1:
             return next(iter(self.found))
-        shown = ["- " + text.replace("\n", "\n  ") for text in list(self.found)[: self.SHOWN]]
-        more = [f"And {len(self.found) - len(shown)} more."] if len(self.found) > len(shown) else []
-        return "\n".join([f"{len(self.found)} problems.", *shown, *more])
+        texts = list(self.found)
+        lines = [f"{len(texts)} problems."]
+        lines += ["- " + text.replace("\n", "\n  ") for text in texts[: self.SHOWN]]
+        if len(texts) > self.SHOWN:
+            lines.append(f"And {len(texts) - self.SHOWN} more.")
+        return "\n".join(lines)
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
@@ -61,7 +70,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def first_line(error: BaseException) -> str:
     """The gist of another library's error."""
-    return next(iter(str(error).strip().splitlines()), type(error).__name__)
+    lines = str(error).strip().splitlines()
+    return lines[0] if lines else type(error).__name__
 
 
 def require_extra(module: str, extra: str) -> None:

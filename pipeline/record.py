@@ -4,9 +4,8 @@ from string import Formatter
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
-ONE_OR_MORE = BeforeValidator(
-    lambda value: [value] if isinstance(value, str) else value
-)  # for a list of names
+# For `Annotated`: a list of names, which may also be given as one name.
+ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class Record(BaseModel):
@@ -21,13 +20,12 @@ def template(*names: str) -> AfterValidator:
     """For `Annotated`: a prompt that must have just these fields."""
 
     def check(text: str) -> str:
-        if {name for _, name, _, _ in Formatter().parse(text) if name is not None} != set(names):
-            raise ValueError(
-                f"the template must have just these fields: {', '.join(f'{{{n}}}' for n in names)}"
-            )
-        text.format(
-            **dict.fromkeys(names, "")
-        )  # every field gets text, so a number's format raises here
+        fields = {name for _, name, _, _ in Formatter().parse(text) if name is not None}
+        if fields != set(names):
+            wanted = ", ".join("{" + name + "}" for name in names)
+            raise ValueError(f"the template must have just these fields: {wanted}")
+        # Every field is filled with text, so a format that is meant for a number raises here.
+        text.format(**dict.fromkeys(names, ""))
         return text
 
     return AfterValidator(check)

@@ -27,23 +27,19 @@ class Stamp:
     notes: dict[str, Any] = field(default_factory=dict)  # such as counts of what was left out
     legend: str = ""  # what a later stage needs in order to read the table
     format: int = FORMAT
-    prompts: dict[str, str] = field(
-        default_factory=dict
-    )  # a hash of each prompt that it depends on
+    prompts: dict[str, str] = field(default_factory=dict)  # a hash of each prompt that was used
 
 
-Results = dict[
-    str, tuple[pd.DataFrame, Stamp]
-]  # one file's table and stamp, by the folder that holds it
+# One file's table and stamp, by the folder that holds the file
+Results = dict[str, tuple[pd.DataFrame, Stamp]]
 
 
 def save(path: Path, table: pd.DataFrame, stamp: Stamp) -> None:
     """Write a table and its stamp atomically."""
     arrow = pa.Table.from_pandas(table, preserve_index=False)
+    metadata = {_KEY: json.dumps(asdict(stamp), sort_keys=True)}
     sink = pa.BufferOutputStream()
-    pq.write_table(
-        arrow.replace_schema_metadata({_KEY: json.dumps(asdict(stamp), sort_keys=True)}), sink
-    )
+    pq.write_table(arrow.replace_schema_metadata(metadata), sink)
     write(path, sink.getvalue().to_pybytes())
 
 
@@ -55,7 +51,8 @@ def load(path: Path) -> tuple[pd.DataFrame, Stamp]:
 
 def stamp_of(path: Path) -> Stamp:
     """Read only the stamp of what `save` wrote."""
-    return _read(path, columns=[])[1]
+    _, stamp = _read(path, columns=[])
+    return stamp
 
 
 def _read(path: Path, columns: list[str] | None) -> tuple[pa.Table, Stamp]:

@@ -28,7 +28,8 @@ _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
 
 def whole(text: str) -> str:
     """`7` for `7.0`, which is how pandas writes whole numbers in a column with a gap."""
-    return number[1] if (number := _WHOLE.fullmatch(text)) else text
+    number = _WHOLE.fullmatch(text)
+    return number[1] if number else text
 
 
 def is_number(text: str) -> bool:
@@ -37,7 +38,7 @@ def is_number(text: str) -> bool:
 
 
 def truth_values(values: Collection[str]) -> dict[str, bool]:
-    """What each value means, if all are yes or no in one language. Otherwise it is empty."""
+    """What each value means, if all are yes or no in one language. Otherwise an empty dict."""
     if all(whole(value).lower() in YES | NO for value in values):
         return {value: whole(value).lower() in YES for value in values}
     for pair in f"{_OF_SPREADSHEETS} {_OF_PEOPLE}".split():
@@ -60,16 +61,18 @@ def is_error(text: str) -> bool:
 
 
 def warn_of_gaps_and_errors(rows: Sequence[Row], column: str) -> None:
-    """Warn of cells of free text that hold only what a program writes for a missing value or an error."""
-    odd = [
+    """Warn of cells of free text that hold only a program's mark for a gap or an error."""
+    suspects = [
         (row, text)
         for row, text in zip(rows, texts_under(rows, column), strict=True)
         if text in GAPS or is_error(text)
     ]
-    for row, text in odd[:1]:
+    if suspects:
+        row, text = suspects[0]
         notices.warn(
-            f"{row.place}: '{text}' under '{column}' is read as text, but looks like a missing value or a "
-            f"spreadsheet's error. If so, mend it. Such cells in this column: {len(odd)}."
+            f"{row.place}: '{text}' under '{column}' is read as text, but looks like a missing "
+            "value or a spreadsheet's error. If so, mend it. "
+            f"Such cells in this column: {len(suspects)}."
         )
 
 
@@ -78,14 +81,20 @@ def warn_of_lookalikes(rows: Sequence[Row], column: str) -> None:
     first_spellings: dict[str, str] = {}
     for row, text in zip(rows, texts_under(rows, column), strict=True):
         spelling = " ".join(text.casefold().split())
-        key = re.sub(r"(?<=[^\W\d])[ _-](?=[^\W\d])", "", normalize("NFKC", spelling))
-        key = key.rstrip(".,;:").strip("'\"")
-        if key and (first := first_spellings.setdefault(key, spelling)) != spelling:
+        key = _lookalike_key(spelling)
+        first = first_spellings.setdefault(key, spelling)
+        if key and first != spelling:
             notices.warn(
                 f"{row.place}: '{text}' under '{column}' is not the same as '{first}' above it. "
                 "If they are one, spell them alike."
             )
             return
+
+
+def _lookalike_key(name: str) -> str:
+    """A name without separators between its letters, final punctuation or quotes around it."""
+    joined = re.sub(r"(?<=[^\W\d])[ _-](?=[^\W\d])", "", normalize("NFKC", name))
+    return joined.rstrip(".,;:").strip("'\"")
 
 
 def as_meant(rows: Sequence[Row], columns: Collection[str]) -> list[Row]:
@@ -98,7 +107,8 @@ def as_meant(rows: Sequence[Row], columns: Collection[str]) -> list[Row]:
         rows: A whole table.
         columns: The columns to mend. One that the table lacks is passed over.
     """
-    respelt = {column: changes for column in columns if (changes := _respellings(rows, column))}
+    respellings = {column: _respellings(rows, column) for column in columns}
+    respelt = {column: changes for column, changes in respellings.items() if changes}
 
     def mended(row: Row) -> Row:
         cells = dict(row.cells)
@@ -111,12 +121,15 @@ def as_meant(rows: Sequence[Row], columns: Collection[str]) -> list[Row]:
 
 
 def _respellings(rows: Sequence[Row], column: str) -> dict[str, str]:
+    """The text that was meant, for each text in a column that `as_meant` changes."""
     texts = texts_under(rows, column)
     values = set(texts) - GAPS - {""}
     gaps = GAPS.intersection(texts)
-    if truth_values(values - {"None"}) and not all(map(is_number, values - {"None"})):
+    without_none = values - {"None"}
+    if "None" in values and truth_values(without_none) and not all(map(is_number, without_none)):
         # Beside True and False, None is Python's own gap.
-        gaps, values = gaps | (values & {"None"}), values - {"None"}
+        gaps.add("None")
+        values = without_none
     if gaps:
         first = next(row for row, text in zip(rows, texts, strict=True) if text in gaps)
         gap = first.get(column)
@@ -137,4 +150,5 @@ def _respellings(rows: Sequence[Row], column: str) -> dict[str, str]:
 
 
 def _are_mixed(numbers: Collection[str]) -> bool:
+    """Whether some whole number is spelt in two ways, such as `1` and `1.0`."""
     return len({whole(number) for number in numbers}) < len(numbers)

@@ -31,11 +31,11 @@ def delimited_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[R
     records = list(_records(path, text, delimiter, strict=True))
     lines = text.split("\n")
     if _quotes_all_text(lines[header.line - 1], delimiter):
-        records = list(
-            _records(path, _without_bare_na(path, text, delimiter), delimiter, strict=True)
-        )
+        emptied = _without_bare_na(path, text, delimiter)
+        records = list(_records(path, emptied, delimiter, strict=True))
         header = _with_row_names(header, records)
     starts = [number for number, _ in records if number > header.line]
+    # A row's lines as they stand in the file, by the number of its first line
     written = {
         start: lines[start - 1 : end - 1] for start, end in pairwise([*starts, len(lines) + 1])
     }
@@ -47,6 +47,7 @@ def delimited_rows(path: Path, text: str, required: Sequence[str]) -> Iterator[R
 
 
 def _records(path: Path, text: str, delimiter: str, strict: bool) -> Iterator[Line]:
+    """Each row's first line number and cells. Unless `strict`, a bad row just ends the reading."""
     reader = csv.reader(
         io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict
     )
@@ -73,10 +74,11 @@ def _quotes_all_text(header_line: str, delimiter: str) -> bool:
 
 def _without_bare_na(path: Path, text: str, delimiter: str) -> str:
     """Where text is quoted, a bare NA is R's missing value. The text NA has quotes, and stays."""
-    inside = f"[^{re.escape(delimiter)}\n]"
-    cells = re.compile(f"(?<!{inside})(?:({_QUOTED})|NA(?!{inside}))")
-    emptied = cells.sub(lambda cell: cell[1] or "", text)
-    if count := (len(text) - len(emptied)) // len("NA"):
+    in_a_cell = f"[^{re.escape(delimiter)}\n]"
+    quoted_or_na = re.compile(f"(?<!{in_a_cell})(?:({_QUOTED})|NA(?!{in_a_cell}))")
+    emptied = quoted_or_na.sub(lambda cell: cell[1] or "", text)
+    count = (len(text) - len(emptied)) // len("NA")
+    if count:
         notices.note(
             f"{path}: NA without quotes is R's missing value, so {count:,} cells are read as empty."
         )
@@ -89,11 +91,8 @@ def _with_row_names(header: Header, records: Sequence[Line]) -> Header:
     numbered = all(
         len(cells) == len(header.names) + 1 and str(cells[0]).isdecimal() for cells in body
     )
-    if (
-        numbered
-        and len({cells[0] for cells in body}) == len(body)
-        and any(cells[-1] for cells in body)
-    ):
+    numbers_differ = len({cells[0] for cells in body}) == len(body)
+    if numbered and numbers_differ and any(cells[-1] for cells in body):
         return replace(header, names=["", *header.names])
     return header
 
@@ -129,21 +128,22 @@ def _warn_of_split_cells(
     """Between words, a delimiter with a space after it is likely to be punctuation."""
     splits = []
     for number, lines in written.items():
-        if f"{delimiter} " in (line := "\n".join(lines)):
-            cells = re.sub(_QUOTED, '"', line).rstrip().split(delimiter)
-            is_a_habit = all(cell[:1] in " " for cell in cells[1:])
-            splits += [
-                (number, left.strip(), right.strip(), column)
-                for (left, right), column in zip(pairwise(cells), header.names[1:], strict=False)
-                if column and re.match(r" [^\W\d]", right) and re.search(r"[^\W\d]$", left)
-                if " " in left.strip() + right.strip() or not is_a_habit
-            ]
+        line = "\n".join(lines)
+        if f"{delimiter} " not in line:
+            continue
+        cells = re.sub(_QUOTED, '"', line).rstrip().split(delimiter)
+        is_a_habit = all(cell[:1] in " " for cell in cells[1:])  # every delimiter has a space
+        for (left, right), column in zip(pairwise(cells), header.names[1:], strict=False):
+            between_words = re.match(r" [^\W\d]", right) and re.search(r"[^\W\d]$", left)
+            has_a_phrase = " " in left.strip() + right.strip()
+            if column and between_words and (has_a_phrase or not is_a_habit):
+                splits.append((number, left.strip(), right.strip(), column))
     if splits:
         number, left, right, column = splits[0]
         others = len({split[0] for split in splits}) - 1
+        more = f" {others:,} more rows are like it." if others else ""
         notices.warn(
             f"{path}, line {number}: the cell '{left:.60}' ends at the {delimiter!r}, "
             f"and '{right:.60}' is read under '{column}'. "
-            "If they are one cell, put double quotes around it."
-            + (f" {others:,} more rows are like it." if others else "")
+            f"If they are one cell, put double quotes around it.{more}"
         )

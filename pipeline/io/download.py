@@ -42,26 +42,20 @@ def fetch_commit(url: str, commit: str, paths: Sequence[str], target: Path) -> N
     """Copy some paths of a git repository, as they are at one commit."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".download-") as scratch:
-        files, repository = Path(scratch, "files"), Path(scratch, "git")
+        files = Path(scratch, "files")
         files.mkdir()
-        git = [
-            "git",
-            "-c",
-            "core.autocrlf=false",
-            f"--git-dir={repository}",
-            f"--work-tree={files}",
+        git = ["git", "-c", "core.autocrlf=false"]
+        git += [f"--git-dir={Path(scratch, 'git')}", f"--work-tree={files}"]
+        commands = [
+            [*git, "init"],
+            [*git, "remote", "add", "--", "origin", url],
+            [*git, "fetch", "--depth=1", "--filter=blob:none", "--", "origin", commit],
+            [*git, "checkout", "FETCH_HEAD", "--", *paths],
         ]
+        environment = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
         try:
-            for arguments in (
-                ["init"],
-                ["remote", "add", "--", "origin", url],
-                ["fetch", "--depth=1", "--filter=blob:none", "--", "origin", commit],
-                ["checkout", "FETCH_HEAD", "--", *paths],
-            ):
-                environment = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
-                subprocess.run(
-                    [*git, *arguments], check=True, capture_output=True, text=True, env=environment
-                )
+            for command in commands:
+                subprocess.run(command, check=True, capture_output=True, text=True, env=environment)
         except (OSError, subprocess.CalledProcessError) as error:
             cause = str(getattr(error, "stderr", "") or error).strip().splitlines()[-1]
             raise UserError(

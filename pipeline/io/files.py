@@ -60,12 +60,17 @@ def is_litter(relative: str) -> bool:
 
 
 def files_under(folder: Path) -> Iterator[Path]:
-    """Every file of a folder but litter, in a stable order. Links are followed, each folder once."""
+    """Every file under a folder except litter, in a stable order.
+
+    Links are followed, and each folder is visited once.
+    """
     seen = set()
     for root, folders, names in os.walk(folder, followlinks=True):
         seen.add(Path(root).resolve())
         folders[:] = sorted(
-            f for f in folders if not is_litter(f) and Path(root, f).resolve() not in seen
+            name
+            for name in folders
+            if not is_litter(name) and Path(root, name).resolve() not in seen
         )
         yield from (Path(root, name) for name in sorted(names) if not is_litter(name))
 

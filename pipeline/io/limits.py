@@ -1,4 +1,7 @@
-"""How much input is read. Each limit is far above real studies, and is checked before the work that it bounds."""
+"""How much input is read.
+
+Each limit is far above real studies, and is checked before the work that it bounds.
+"""
 
 from dataclasses import dataclass
 
@@ -9,7 +12,7 @@ MB = 2**20
 
 @dataclass(frozen=True)
 class Limit:
-    """The most of something, and what to do about more."""
+    """The largest amount of something that is read, and what a user can do about more."""
 
     most: int
     what: str
@@ -42,5 +45,6 @@ ATTRIBUTES = Limit(
 UTTERANCES = Limit(
     5000,
     "utterances of one source in a game",
-    "Use fewer. For logic utterances, set max_attributes in the domain file, or +domain.max_attributes=3.",
+    "Use fewer. For logic utterances, set max_attributes in the domain file, "
+    "or +domain.max_attributes=3.",
 )

@@ -46,8 +46,10 @@ def warn_of_first(texts: Sequence[str], most: int = 3) -> None:
     """Give the first few of many warnings of one kind, and count the rest."""
     for text in texts[: most - 1]:
         warn(text)
-    if rest := texts[most - 1 :]:
-        warn(rest[0] + (f" There are {len(rest) - 1:,} more like it." if rest[1:] else ""))
+    if len(texts) >= most:
+        unshown = len(texts) - most
+        more = f" There are {unshown:,} more like it." if unshown else ""
+        warn(texts[most - 1] + more)
 
 
 def count_warnings() -> int:

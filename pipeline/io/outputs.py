@@ -1,7 +1,8 @@
 """An output folder: one run writes it at a time, and a stage's files are replaced as a set.
 
-A stage writes into a draft. When it has finished, its old files are moved out and then the new ones are
-moved in, so the folder never holds some of each. A marker stands in the folder while files move.
+A stage writes into a draft. When the stage has finished, its old files are moved out and then the
+new ones are moved in, so the folder never holds some of each. A marker stands in the folder while
+files move.
 """
 
 import json
@@ -14,7 +15,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from pipeline.errors import UserError
 from pipeline.io.files import digest_path, files_under, write, write_json
@@ -24,9 +25,10 @@ log = logging.getLogger(__name__)
 PRIVATE = ".pragmeter"  # holds the lock, a list of each stage's files, and the work in progress
 _WORK = f"{PRIVATE}/work"
 _MARKER = "UNFINISHED-{stage}.txt"
-_MARKER_TEXT = """A run was stopped while it replaced the files of the stage {stage}, so some are missing.
-Run that stage again. This file then goes away.
-"""
+_MARKER_TEXT = (
+    "A run was stopped while it replaced the files of the stage {stage}, so some are missing.\n"
+    "Run that stage again. This file then goes away.\n"
+)
 _PARTIAL = re.compile(r"\..+\.\d+\.partial")  # what `files.write` leaves when it is killed
 
 
@@ -39,24 +41,9 @@ def locked(folder: Path) -> Iterator[None]:
     Args:
         folder: The output folder. If it is new and gets no results, it is removed again.
     """
-    private, new_folders = (
-        folder / PRIVATE,
-        [x for x in (folder, *folder.parents) if not x.exists()],
-    )
-    lock = FileLock(private / "lock")
-    try:
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            log.info(
-                "Another run is writing %s. Waiting for it to end; or stop this one and set another out.",
-                folder,
-            )
-            lock.acquire()
-    except OSError as error:
-        raise UserError(
-            f"Cannot write {folder}: {error.strerror}.", "Set out to another folder."
-        ) from error
+    private = folder / PRIVATE
+    new_folders = [path for path in (folder, *folder.parents) if not path.exists()]
+    lock = _acquire_lock(folder)
     try:
         (private / ".gitignore").write_text("*\n")
         shutil.rmtree(folder / _WORK, ignore_errors=True)
@@ -71,6 +58,25 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def _acquire_lock(folder: Path) -> BaseFileLock:
+    lock = FileLock(folder / PRIVATE / "lock")
+    try:
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            log.info(
+                "Another run is writing %s. "
+                "Waiting for it to end; or stop this one and set another out.",
+                folder,
+            )
+            lock.acquire()
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {folder}: {error.strerror}.", "Set out to another folder."
+        ) from error
+    return lock
+
+
 @dataclass
 class Draft:
     """Where a stage writes until it has finished."""
@@ -83,26 +89,27 @@ class Draft:
 def replacing(
     folder: Path, stage: str, writes: Collection[str], reads: Collection[str]
 ) -> Iterator[Draft]:
-    """Give a stage a draft, whose files replace the stage's old ones if the block ends without an error.
+    """Give a stage a draft, whose files replace the stage's old ones unless the block fails.
 
     Args:
         folder: The output folder, which must be `locked`.
         stage: The stage's name.
         writes: The names of the files and folders that the stage writes.
-        reads: The names of those that it reads. The folders among them appear in the draft too.
+        reads: The names of the files and folders that the stage reads. The folders among them
+            appear in the draft too.
     """
     # The draft has the folder's name, since an adapter is named after the folder that holds it.
-    draft = Draft(folder / _WORK / "new" / (folder.name.strip(".") and folder.name))
+    draft_name = folder.name if folder.name.strip(".") else ""
+    draft = Draft(folder / _WORK / "new" / draft_name)
     lent = [name for name in reads if (folder / name).is_dir()]
     try:
         draft.path.mkdir(parents=True)
         for name in lent:
             _lend(folder / name, draft.path / name)
         yield draft
-        tops = sorted(top for top in draft.path.iterdir() if top.name not in lent)
-        files = [file for top in tops for file in (files_under(top) if top.is_dir() else [top])]
-        _commit(folder, stage, draft, [file.relative_to(draft.path).as_posix() for file in files])
-        for place in [folder, *(x for name in writes for x in (folder / name).glob("**/"))]:
+        _commit(folder, stage, draft, _written_files(draft, lent))
+        subfolders = [path for name in writes for path in (folder / name).glob("**/")]
+        for place in [folder, *subfolders]:
             remove_partial_files(place)
     finally:
         shutil.rmtree(folder / _WORK, ignore_errors=True)
@@ -118,8 +125,10 @@ def require_finished(folder: Path, stage: str = "*") -> None:
     for marker in sorted(folder.glob(_MARKER.format(stage=stage))):
         name = marker.stem.partition("-")[2]
         raise UserError(
-            f"{folder} is unfinished: a run was stopped while it replaced the files of {name}, or is still at it.",
-            f"Run {name} there again. If you have restored all its files from a copy, delete {marker}.",
+            f"{folder} is unfinished: a run was stopped while it replaced the files of {name}, "
+            "or is still at it.",
+            f"Run {name} there again. "
+            f"If you have restored all its files from a copy, delete {marker}.",
         )
 
 
@@ -148,9 +157,19 @@ def _lend(source: Path, link: Path) -> None:
         shutil.copytree(source, link)
 
 
+def _written_files(draft: Draft, lent: Collection[str]) -> list[str]:
+    """The paths, from the top of a draft, of all its files outside the `lent` folders."""
+    files: list[Path] = []
+    for entry in sorted(draft.path.iterdir()):
+        if entry.name not in lent:
+            files += files_under(entry) if entry.is_dir() else [entry]
+    return [file.relative_to(draft.path).as_posix() for file in files]
+
+
 def _commit(folder: Path, stage: str, draft: Draft, names: Sequence[str]) -> None:
-    """Move the old files out and the new ones in. If a move fails, all the earlier ones are taken back."""
-    work, listing, marker = folder / _WORK, f"{PRIVATE}/{stage}.json", _MARKER.format(stage=stage)
+    """Move the marker in, the stage's old files out and the new ones in, and remove the marker."""
+    listing = f"{PRIVATE}/{stage}.json"
+    marker = _MARKER.format(stage=stage)
     if taken := [name for name in names if (folder / name).is_dir()]:
         raise UserError(
             f"{folder / taken[0]} is a folder, and {stage} writes a file of that name.",
@@ -158,12 +177,18 @@ def _commit(folder: Path, stage: str, draft: Draft, names: Sequence[str]) -> Non
         )
     write_json(draft.path / listing, {name: digest_path(draft.path / name) for name in names})
     write(draft.path / marker, _MARKER_TEXT.format(stage=stage))
-    old = dict.fromkeys(
-        [*sorted(draft.outdated), *_unedited(folder, folder / listing), *names, listing]
-    )
+    unedited = _unedited(folder, folder / listing)
+    old_names = dict.fromkeys([*sorted(draft.outdated), *unedited, *names, listing])
+    aside = folder / _WORK / "old"
     moves = [] if (folder / marker).exists() else [(draft.path / marker, folder / marker)]
-    moves += [(folder / name, work / "old" / name) for name in old if (folder / name).is_file()]
+    moves += [(folder / name, aside / name) for name in old_names if (folder / name).is_file()]
     moves += [(draft.path / name, folder / name) for name in (listing, *names)]
+    _move_all_or_none(moves, folder, stage)
+    (folder / marker).unlink()
+
+
+def _move_all_or_none(moves: Sequence[tuple[Path, Path]], folder: Path, stage: str) -> None:
+    """Move each source to its target. If a move fails, all the earlier moves are taken back."""
     begun = []
     try:
         for source, target in moves:
@@ -180,7 +205,6 @@ def _commit(folder: Path, stage: str, draft: Draft, names: Sequence[str]) -> Non
                 "Close any program that has one open, or free some space, then run again.",
             ) from error
         raise
-    (folder / marker).unlink()
 
 
 def _unedited(folder: Path, listing: Path) -> list[str]:

@@ -1,4 +1,7 @@
-"""The rows of a user's table, whatever its format. Every cell stays text, and every row knows its place."""
+"""The rows of a user's table, whatever its format.
+
+Every cell stays text, and every row knows its place in the file.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +13,8 @@ from pipeline.errors import UserError
 from pipeline.io import limits, notices
 
 HEADER_WITHIN = 20  # rows; a title or notes may stand above the header
-_UNSEEN = "\xad\u200b\u200e\u200f\u202a\u202b\u202c\u2060"  # soft hyphens, zero widths, marks of direction
+# Soft hyphens, characters of zero width and marks of direction
+_UNSEEN = "\xad\u200b\u200e\u200f\u202a\u202b\u202c\u2060"
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,7 @@ class Unreadable:
 
 
 Cell = str | Unreadable
-Line = tuple[int, list[Cell]]  # with its number
+Line = tuple[int, list[Cell]]  # a line's number, and its cells
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,10 @@ class Row:
         return tidy(cell)
 
     def number(self, column: str, default: float | None = None) -> float:
-        """A cell with a finite number, whose decimal mark is a point or a comma. With a default, it may be empty."""
+        """A cell with a finite number, whose decimal mark is a point or a comma.
+
+        The cell may be empty only if there is a `default`.
+        """
         text = self[column] if default is None else self.get(column)
         if not text and default is not None:
             return default
@@ -68,14 +75,8 @@ class Row:
 
 def tidy(text: str) -> str:
     """One spelling of what looks the same, since a model would read other tokens."""
-    return (
-        normalize("NFC", text)
-        .replace("\xa0", " ")
-        .replace("\ufeff", "")
-        .strip()
-        .strip(_UNSEEN)
-        .strip()
-    )
+    composed = normalize("NFC", text).replace("\xa0", " ").replace("\ufeff", "")
+    return composed.strip().strip(_UNSEEN).strip()
 
 
 def names_of(cells: Iterable[Cell]) -> list[str]:
@@ -93,18 +94,16 @@ class Header:
 
     @property
     def doubt(self) -> tuple[int, bool]:
-        """Least for the likeliest header. A line with one cell may be a title."""
+        """A key that sorts the likeliest header first. A line with one cell may be a title."""
         return len(self.missing), sum(map(bool, self.names)) < 2
 
 
 def find_header(lines: Iterable[Line], required: Sequence[str]) -> Header:
     """The likeliest header among the first lines."""
-    found = [(number, names_of(cells)) for number, cells in islice(lines, HEADER_WITHIN)] or [
-        (0, [])
-    ]
+    candidates = [(number, names_of(cells)) for number, cells in islice(lines, HEADER_WITHIN)]
     headers = [
         Header(number, names, [name for name in required if name not in names])
-        for number, names in found
+        for number, names in candidates or [(0, [])]
     ]
     return min(headers, key=lambda header: header.doubt)
 
@@ -112,40 +111,47 @@ def find_header(lines: Iterable[Line], required: Sequence[str]) -> Header:
 def rows_under(
     header: Header, lines: Iterable[Line], where: str, overflow_fix: str
 ) -> Iterator[Row]:
-    """The rows that are not blank. `where` opens each one's place, and its number follows."""
+    """The rows under a header that are not blank, and do not repeat the header.
+
+    Args:
+        header: The table's header.
+        lines: All the table's lines, from the first.
+        where: The text before the line number in a row's place, such as `scenes.csv, line`.
+        overflow_fix: What a user should do about a cell that stands under no column name.
+    """
     names = header.names
     limits.COLUMNS.check(len(names), f"{where} {header.line}")
     if repeated := sorted({name for name in names if name and names.count(name) > 1}):
         raise UserError(
             f"{where} {header.line}: two columns are named '{repeated[0]}'.", "Rename one."
         )
-    named = {
-        at: name for at, name in enumerate(names) if name or at == 0
-    }  # pandas and R leave row numbers unnamed
+    # The first column may have no name, since pandas and R leave row numbers unnamed.
+    columns = {at: name for at, name in enumerate(names) if name or at == 0}
     for number, cells in lines:
+        place = f"{where} {number}"
         filled = [
             at for at, cell in enumerate(cells) if isinstance(cell, Unreadable) or cell.strip()
         ]
-        if filled and number < header.line and not str(cells[0]).startswith("sep="):
-            above = notices.listed(cells[at] for at in filled if isinstance(cells[at], str))
-            tell = (
-                notices.warn if len(filled) > 1 or len(named) == 1 else notices.note
-            )  # a title has one cell
-            tell(f"{where} {number} stands above the header, and is passed over: {above}.")
-        if (
-            number <= header.line
-            or not filled
-            or (names_of(cells[:1]) == names[:1] and names_of(cells) == names)
-        ):
+        if not filled:
             continue
-        if stray := [at for at in filled if at not in named]:
-            cells = [
-                Unreadable(f"cell {stray[0] + 1} stands under no column name", overflow_fix)
-            ] * len(names)
+        if number < header.line and not str(cells[0]).startswith("sep="):
+            above = notices.listed(cells[at] for at in filled if isinstance(cells[at], str))
+            is_a_title = len(filled) == 1 and len(columns) != 1
+            tell = notices.note if is_a_title else notices.warn
+            tell(f"{place} stands above the header, and is passed over: {above}.")
+        if number <= header.line or _repeats_header(cells, names):
+            continue
+        if stray := [at for at in filled if at not in columns]:
+            problem = f"cell {stray[0] + 1} stands under no column name"
+            cells = [Unreadable(problem, overflow_fix)] * len(names)
         yield Row(
-            f"{where} {number}",
-            {name: cells[at] if at < len(cells) else "" for at, name in named.items()},
+            place, {name: cells[at] if at < len(cells) else "" for at, name in columns.items()}
         )
+
+
+def _repeats_header(cells: Sequence[Cell], names: list[str]) -> bool:
+    # The first cell alone rules out most rows, at less cost.
+    return names_of(cells[:1]) == names[:1] and names_of(cells) == names
 
 
 def lacking(place: object, header: Header, required: Sequence[str]) -> UserError:

@@ -19,7 +19,8 @@ NOTES = ("note", "notes", "comment", "comments")  # columns that any table may h
 ROW_NUMBERS = ("", "unnamed: 0")  # as pandas and R name them
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".json")
 _OTHER_TABLES = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".rds", ".sav")
-_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b")  # zip, xls, Parquet, gzip
+_ZIP_SIGNATURE = b"PK\3\4"
+_SIGNATURES = (_ZIP_SIGNATURE, b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b")  # zip, xls, Parquet, gzip
 
 
 def read_table(path: Path, required: Sequence[str], may_be_empty: bool = False) -> list[Row]:
@@ -27,11 +28,12 @@ def read_table(path: Path, required: Sequence[str], may_be_empty: bool = False) 
 
     Args:
         path: A file of CSV, TSV, xlsx or JSON Lines.
-        required: The columns that it must have, in lower case.
+        required: The columns that the table must have, in lower case.
         may_be_empty: Whether a header with no rows is allowed.
     """
-    content, suffix = read_bytes(path), path.suffix.lower()
-    if suffix in {".xlsx", ".xlsm"} and content.startswith(_SIGNATURES[0]):
+    content = read_bytes(path)
+    suffix = path.suffix.lower()
+    if suffix in {".xlsx", ".xlsm"} and content.startswith(_ZIP_SIGNATURE):
         rows = list(workbook_rows(path, content, required))
     elif content.startswith(_SIGNATURES):
         raise UserError(
@@ -63,23 +65,24 @@ def columns_of(rows: Sequence[Row]) -> list[str]:
 
 
 def passed_over(rows: Sequence[Row], used: Collection[str]) -> dict[str, Row]:
-    """Each column that holds something and is not `used`, with its first filled row. Row numbers are left out."""
+    """The first filled row of each column that is not `used`. Row numbers are left out."""
     first_rows: dict[str, Row] = {}
     for column in columns_of(rows):
         texts = texts_under(rows, column)
-        if (
-            column not in used
-            and any(texts)
-            and not (column in ROW_NUMBERS and "".join(texts).isdecimal())
-        ):
+        numbers_the_rows = column in ROW_NUMBERS and "".join(texts).isdecimal()
+        if column not in used and any(texts) and not numbers_the_rows:
             first_rows[column] = next(row for row, text in zip(rows, texts, strict=True) if text)
     return first_rows
 
 
 def report_passed_over(rows: Sequence[Row], used: Collection[str]) -> None:
-    """Name the columns that are not `used`. One that is no column of notes may be a used one, misspelt."""
+    """Name the columns that are not `used`.
+
+    Any but a column of notes gets a warning, since it may be a used column that is misspelt.
+    """
     for column, row in passed_over(rows, used).items():
-        text = f"{row.place}: the column '{column}', which holds '{row.get(column):.60}', is passed over."
+        example = row.get(column)
+        text = f"{row.place}: the column '{column}', which holds '{example:.60}', is passed over."
         if column in NOTES:
             notices.note(text)
         else:
@@ -101,8 +104,12 @@ def _json_rows(path: Path, text: str, required: Sequence[str]) -> list[Row]:
 
 
 def _json_row(place: str, line: str) -> Row:
-    fix = 'Put one object on each line, such as {"scene": "1", "type": "cat"}, with nothing between them.'
-    try:  # numbers stay as they are written, and an object is a tuple of pairs, so that a repeated key shows
+    fix = (
+        'Put one object on each line, such as {"scene": "1", "type": "cat"}, '
+        "with nothing between them."
+    )
+    try:
+        # Numbers stay as they are written. An object is a tuple of pairs, so a repeated key shows.
         pairs = json.loads(
             line, parse_int=str, parse_float=str, parse_constant=_constant, object_pairs_hook=tuple
         )
@@ -115,12 +122,10 @@ def _json_row(place: str, line: str) -> Row:
     limits.COLUMNS.check(len(pairs), place)
     names = names_of(name for name, _ in pairs)
     if len(set(names)) < len(names):
-        raise UserError(
-            f"{place}: two keys are named '{max(names, key=names.count)}'.", "Rename one."
-        )
-    return Row(
-        place, {name: _json_cell(value) for name, (_, value) in zip(names, pairs, strict=True)}
-    )
+        repeated = max(names, key=names.count)
+        raise UserError(f"{place}: two keys are named '{repeated}'.", "Rename one.")
+    cells = [_json_cell(value) for _, value in pairs]
+    return Row(place, dict(zip(names, cells, strict=True)))
 
 
 def _constant(name: str) -> str | None:

@@ -22,14 +22,17 @@ _CODECS = {codecs.lookup(name).name: name for name in IANA_SUPPORTED} | {"utf-8-
 _HOW_TO_NAME = "save it as UTF-8, or set `encoding`, as in encoding=windows-1251"
 _WORD_BEYOND_ASCII = re.compile(r"[A-Za-z]{0,20}[^\0-\x7f\xa0][^\0-@\xa0]{0,20}")
 _LOST_LETTER = re.compile(
-    r"\ufffd|(?<=\x1b)\$[@B]|<U\+[\dA-F]{4,8}>|Ã[\xa1-\xbf]|â€[™œ“”]|(?:[ÐÑ][^\0-\x7f]){3}"
+    r"\ufffd"  # the replacement character
+    r"|(?<=\x1b)\$[@B]"  # an escape of ISO-2022-JP
+    r"|<U\+[\dA-F]{4,8}>"  # R's spelling of a letter that it cannot write
+    r"|Ã[\xa1-\xbf]|â€[™œ“”]|(?:[ÐÑ][^\0-\x7f]){3}"  # UTF-8 that was read as Windows-1252
 )
 
 _encoding: ContextVar[str | None] = ContextVar("encoding", default=None)
 
 
 def codec_of(name: str) -> str | None:
-    """The decoder's name for an encoding such as `Windows-1251`, or None if there is no such."""
+    """The decoder's name for an encoding such as `Windows-1251`, or None for an unknown one."""
     with suppress(LookupError, ValueError):
         return _CODECS.get(codecs.lookup(re.sub(r"(?i)^windows-?", "cp", name)).name)
     return None
@@ -69,14 +72,7 @@ def decode(data: bytes, name: object, declared: str | None = None) -> str:
     """
     named = next(filter(_is_legacy, [declared, _encoding.get()]), None)
     legacy = named or DEFAULT_ENCODING
-    candidates = _WIDE if b"\0" in data else ["utf_8", str(codec_of(legacy))]
-    # Short tables of names look like noise in any encoding, so none is refused for its looks.
-    matches = from_bytes(
-        data, threshold=math.inf, cp_isolation=candidates, preemptive_behaviour=False
-    )
-    match = next(
-        (match for match in matches if "utf_8" in match.could_be_from_charset), matches.best()
-    )
+    match = _best_match(data, legacy)
     text = re.sub(r"\r\n?", "\n", str(match))
     if match is None or not _is_text(data, text, match):
         raise UserError(
@@ -84,14 +80,7 @@ def decode(data: bytes, name: object, declared: str | None = None) -> str:
         )
 
     if not _is_unicode(match):
-        words = notices.listed(
-            {word[0]: None for word in islice(_WORD_BEYOND_ASCII.finditer(text), 3)}
-        )
-        reading = f"{name} is not Unicode, and was read as {legacy}, which gives {words or 'no-break spaces'}."
-        if named:
-            notices.note(reading)
-        else:
-            notices.warn(f"{reading} If that is wrong, {_HOW_TO_NAME}.")
+        _report_legacy_reading(text, name, legacy, was_named=bool(named))
     elif not text.isascii() or "<U+" in text or "\x1b$" in text:
         if named and not match.bom and (word := _WORD_BEYOND_ASCII.search(text)):
             notices.note(
@@ -107,6 +96,28 @@ def read_text(path: Path, limit: limits.Limit = limits.FILE) -> str:
     return decode(read_bytes(path, limit), path)
 
 
+def _best_match(data: bytes, legacy: str) -> CharsetMatch | None:
+    """The bytes as UTF-8 if they are valid in it, or else as UTF-16, UTF-32 or `legacy`."""
+    candidates = _WIDE if b"\0" in data else ["utf_8", str(codec_of(legacy))]
+    # Short tables of names look like noise in any encoding, so none is refused for its looks.
+    matches = from_bytes(
+        data, threshold=math.inf, cp_isolation=candidates, preemptive_behaviour=False
+    )
+    in_utf8 = (match for match in matches if "utf_8" in match.could_be_from_charset)
+    return next(in_utf8, matches.best())
+
+
+def _report_legacy_reading(text: str, name: object, legacy: str, was_named: bool) -> None:
+    """Show some words as they were read. If no one named the encoding, this is a warning."""
+    words = [word[0] for word in islice(_WORD_BEYOND_ASCII.finditer(text), 3)]
+    examples = notices.listed(words) or "no-break spaces"
+    reading = f"{name} is not Unicode, and was read as {legacy}, which gives {examples}."
+    if was_named:
+        notices.note(reading)
+    else:
+        notices.warn(f"{reading} If that is wrong, {_HOW_TO_NAME}.")
+
+
 def _is_unicode(match: CharsetMatch) -> bool:
     return any(codec.startswith("utf") for codec in match.could_be_from_charset)
 
@@ -119,7 +130,9 @@ def _is_text(data: bytes, text: str, match: CharsetMatch) -> bool:
 
 
 def _is_legacy(name: str | None) -> bool:
-    return not (codec_of(name or "") or "utf").startswith(("utf", "ascii"))
+    """Whether a name is that of a known encoding other than Unicode and ASCII."""
+    codec = codec_of(name or "")
+    return codec is not None and not codec.startswith(("utf", "ascii"))
 
 
 def _warn_of_lost_letters(text: str, name: object) -> None:

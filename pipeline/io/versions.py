@@ -1,8 +1,11 @@
-"""The versions of the code behind stored work. They are part of its keys, so only a new version orphans it.
+"""The versions of the code behind stored work.
 
-Version 0.1.0 put hashes of its source files into those keys. The hashes below are frozen as the first
-version, and say nothing of today's files. When a change alters what some code computes, set its
-version to 2, then 3, and so on. tests/release/ fails if such a change leaves the version as it is.
+A version is part of the keys of that work, so only a new version makes the work be done again.
+
+Version 0.1.0 put hashes of its source files into those keys. The hashes below are frozen as the
+first version, and say nothing of today's files. When a change alters what some code computes, set
+that code's version to 2, then 3, and so on. tests/release/ fails if such a change leaves the
+version as it is.
 """
 
 # Settings that are newer than version 0.1.0, with the value that a stamp without them stands for
@@ -15,7 +18,7 @@ PROMPT_ORDER = (
 
 TRAINING = 1  # of every training: the loop, the optimisers, the networks and the losses
 
-# Of the code that makes and draws 3D scenes
+# The version of the code that makes and draws 3D scenes
 SCENES: object = [
     "d4f0789df68e794ef54c321e05e377eca8e3ed8441a670dc09724d75a215c600",
     "c83f759f1d23f63e4bd97be42e07fe3792e39a1841e3cd7526001b540f2921cd",
@@ -29,7 +32,7 @@ SCENES: object = [
     "83e152fe959a40a88718f299cc4f9e71dd760f99537402f02d2bef6706b5d8fa",
 ]
 
-# Of the players that the adversary trains against
+# The version of the players that the adversary trains against
 OPPONENTS: object = [
     "00b4f6ce282f68892664cd11dca3974ec82ad1afd6529235527651efc3f334c5",
     "7ebf8f8f51740cd27d388620c66961f91f62049c478f7922af61cfeffef1ef6c",

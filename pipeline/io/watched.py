@@ -5,10 +5,21 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from pipeline.io.files import digest, digest_path, files_under
 
 _HASHED_AT_ONCE = 2**30  # bytes
+
+
+class _FileState(NamedTuple):
+    """What the file system records of a file, which any write or replacement changes."""
+
+    mode: int
+    size: int
+    inode: int
+    modified_ns: int
+    changed_ns: int
 
 
 class Watch:
@@ -26,19 +37,15 @@ class Watch:
         """The files that were written, replaced, added or removed since the watch began."""
         return sorted({file for file, _ in self._before.items() ^ self._state().items()})
 
-    def _state(self) -> dict[Path, tuple[int, ...]]:
-        state: dict[Path, tuple[int, ...]] = {}
+    def _state(self) -> dict[Path, _FileState]:
+        states = {}
         for file in self._files():
             with suppress(OSError):
                 now = file.stat()
-                state[file] = (
-                    now.st_mode,
-                    now.st_size,
-                    now.st_ino,
-                    now.st_mtime_ns,
-                    now.st_ctime_ns,
+                states[file] = _FileState(
+                    now.st_mode, now.st_size, now.st_ino, now.st_mtime_ns, now.st_ctime_ns
                 )
-        return state
+        return states
 
 
 class Input(Watch):
@@ -46,28 +53,39 @@ class Input(Watch):
 
     Args:
         path: The file or folder.
-        is_output: Tells the files that the run itself writes inside the folder, which do not count.
+        is_output: Says whether the run itself writes a file in the folder. Such files do not count.
     """
 
     def __init__(self, path: Path, is_output: Callable[[Path], bool]) -> None:
         self._path = path
-        super().__init__(
-            lambda: [x for x in files_under(path) if not is_output(x)] if path.is_dir() else [path]
-        )
-        # A device or a vast folder is a mistake that its reader names at once, and hashing it might never end.
+
+        def files() -> list[Path]:
+            if not path.is_dir():
+                return [path]
+            return [file for file in files_under(path) if not is_output(file)]
+
+        super().__init__(files)
+        # A device or a vast folder is a mistake that its reader names at once. Hashing it first
+        # might never end.
         states = self._before.values()
-        if all(stat.S_ISREG(x[0]) for x in states) and sum(x[1] for x in states) <= _HASHED_AT_ONCE:
+        are_plain_files = all(stat.S_ISREG(state.mode) for state in states)
+        if are_plain_files and sum(state.size for state in states) <= _HASHED_AT_ONCE:
             with suppress(OSError):
                 _ = self.hash
 
     @cached_property
     def hash(self) -> str:
-        """The same value as `digest_path` gives."""
+        """The hash of the content, as `digest_path` computes it."""
         return self._hash_now()
 
     def changed(self) -> list[Path]:
-        """As for `Watch`. The content is compared too, since some file systems keep only coarse times."""
-        return super().changed() or ([] if self._hash_now() == self.hash else [self._path])
+        """The files that have changed.
+
+        The content is compared too, since some file systems keep only coarse times.
+        """
+        if files := super().changed():
+            return files
+        return [] if self._hash_now() == self.hash else [self._path]
 
     def _hash_now(self) -> str:
         if not self._path.is_dir():
