@@ -80,14 +80,20 @@ def ibr_speaker(truth: ArrayLike, prior: ArrayLike | None = None, depth: int = 1
 
     A listener takes literally an utterance that the speaker would never say, and a speaker who
     cannot be understood at all says something true.
+
+    Args:
+        truth: How true each utterance is of each object, from 0 to 1, as [utterance, object].
+        prior: The weight of each object. By default, all weigh the same.
+        depth: The rounds of best responses. Depth 0 is the literal speaker.
     """
     game = _Game.checked(truth, None, prior, 1.0, depth)
-    hears = literal_listener = game.listener(0)
-    says = literal_speaker = _normalise(game.log_truth, UTTERANCES)
+    literal_listener = game.listener(0)
+    literal_speaker = _normalise(game.log_truth, UTTERANCES)
+    log_speaker, log_listener = literal_speaker, literal_listener
     for _ in range(depth):
-        says = _best_response(hears, literal_speaker, UTTERANCES)
-        hears = _best_response(says + game.log_prior, literal_listener, OBJECTS)
-    return np.exp(says)
+        log_speaker = _best_response(log_listener, literal_speaker, UTTERANCES)
+        log_listener = _best_response(log_speaker + game.log_prior, literal_listener, OBJECTS)
+    return np.exp(log_speaker)
 
 
 @dataclass(frozen=True)
@@ -100,11 +106,13 @@ class _Game:
     alpha: float
 
     def speaker(self, log_listener: Array) -> Array:
+        """ln Sn, from ln Ln-1."""
         possible = np.isfinite(log_listener)
         utility = self.alpha * (np.where(possible, log_listener, 0.0) - self.cost)
         return _normalise(np.where(possible, utility, -np.inf), UTTERANCES)
 
     def listener(self, depth: int) -> Array:
+        """ln Ln, where n is `depth`."""
         log_listener = _normalise(self.log_truth + self.log_prior, OBJECTS)
         for _ in range(depth):
             log_listener = _normalise(self.speaker(log_listener) + self.log_prior, OBJECTS)
@@ -119,6 +127,7 @@ class _Game:
         alpha: float,
         depth: int,
     ) -> "_Game":
+        """The game that a caller's arguments describe, if they are valid."""
         truth = np.asarray(truth, dtype=float)
         if truth.ndim != 2 or truth.size == 0 or not ((truth >= 0) & (truth <= 1)).all():
             raise UserError("truth must be a matrix [utterance, object] of values from 0 to 1.")
@@ -140,11 +149,13 @@ class _Game:
 
 
 def _normalise(log_weights: Array, axis: int) -> Array:
+    """Log-probabilities along an axis. Where all the weights are 0, they stay 0."""
     total = np.logaddexp.reduce(log_weights, axis=axis, keepdims=True)
     return log_weights - np.where(np.isfinite(total), total, 0.0)
 
 
 def _best_response(log_payoff: Array, otherwise: Array, axis: int) -> Array:
+    """Equal log-probabilities for the best choices along an axis, or `otherwise` if none pays."""
     best = log_payoff.max(axis=axis, keepdims=True)
     winners = np.where(log_payoff >= best - 1e-9, 0.0, -np.inf)
     return np.where(np.isfinite(best), _normalise(winners, axis), otherwise)

@@ -12,8 +12,8 @@ from pipeline.stats.estimate import LEAST_P, ROUNDING, Array, Estimate, with_int
 def logistic_slope(x: ArrayLike, y: ArrayLike) -> Estimate:
     """The rise in the log-odds of success for each unit of `x`, with Wald's interval and test.
 
-    Where `x` parts the successes from the failures, no finite slope fits best. There is then only an
-    exact p: twice the chance that shuffling `y` would part them as cleanly, in that direction.
+    Where `x` parts the successes from the failures, no finite slope fits best. There is then only
+    an exact p: twice the chance that shuffling `y` would part them as cleanly, in that direction.
 
     Args:
         x: Each unit's measure.
@@ -30,10 +30,9 @@ def logistic_slope(x: ArrayLike, y: ArrayLike) -> Estimate:
         counts = scipy.stats.contingency.crosstab(measure, success).count
         chance = scipy.stats.random_table(counts.sum(axis=1), counts.sum(axis=0)).pmf(counts)
         return Estimate(n=len(measure), p=float(np.clip(2 * chance, LEAST_P, 1)))
-    with warnings.catch_warnings(action="ignore"):  # of a perfect fit to fractions
-        fit = GLM(
-            success, np.column_stack([np.ones(len(measure)), measure]), family=Binomial()
-        ).fit()
+    predictors = np.column_stack([np.ones(len(measure)), measure])  # an intercept, then the slope
+    with warnings.catch_warnings(action="ignore"):  # a perfect fit to fractions gives a warning
+        fit = GLM(success, predictors, family=Binomial()).fit()
     return with_interval(fit.params[1], fit.conf_int()[1], len(measure), fit.pvalues[1])
 
 
@@ -44,10 +43,11 @@ def pearson(x: ArrayLike, y: ArrayLike) -> float:
         x: One measure.
         y: Another, of the same things in the same order.
     """
-    a, b = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-    if len(a) < 2 or _flat(a) or _flat(b):
+    first, second = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    if len(first) < 2 or _flat(first) or _flat(second):
         return np.nan
-    return float(np.corrcoef(a / np.abs(a).max(), b / np.abs(b).max())[0, 1])
+    # Scaling leaves r as it is, and keeps the squares of tiny values from underflowing.
+    return float(np.corrcoef(first / np.abs(first).max(), second / np.abs(second).max())[0, 1])
 
 
 def spearman(x: ArrayLike, y: ArrayLike) -> float:
@@ -61,10 +61,11 @@ def spearman(x: ArrayLike, y: ArrayLike) -> float:
 
 
 def _ranks(values: ArrayLike) -> Array:
+    """The ranks of the values, after each is rounded to about ten significant digits."""
     mantissa, exponent = np.frexp(np.asarray(values, dtype=float))
     return scipy.stats.rankdata(np.ldexp(mantissa.round(10), exponent))
 
 
 def _flat(x: Array) -> bool:
-    """Whether the values are equal for their size. Tiny probabilities that differ still correlate."""
+    """Whether the values are equal for their size, so that tiny ones that differ are not flat."""
     return bool(np.ptp(x) <= ROUNDING * np.abs(x).max())

@@ -46,15 +46,17 @@ def share(values: ArrayLike) -> Estimate:
     if len(x) >= WILSON_FROM and (x.min() == 1 or x.max() == 0):
         # Only one end can then miss, so the score interval is sound, and it is usually the tighter.
         wilson = scipy.stats.binomtest(int(x.sum()), len(x)).proportion_ci(method="wilson")
-        ends = (max(ends[0], wilson.low), 1.0) if x[0] else (0.0, min(ends[1], wilson.high))
+        low, high = ends
+        all_won = x.min() == 1
+        ends = (max(low, wilson.low), 1.0) if all_won else (0.0, min(high, wilson.high))
     return with_interval(x.mean(), ends, len(x))
 
 
 def change(differences: ArrayLike, bounds: Bounds = DIFFERENCE) -> Estimate:
-    """The mean of paired differences between counted results, such as cases won, with an exact test.
+    """The mean of paired differences between counted results, such as cases won.
 
-    For whole differences the test is McNemar's. With halves, it counts the ways of flipping the
-    differences' signs. The interval leaves out 0 just when p is below 0.05.
+    The test is exact. For whole differences it is McNemar's, and with halves it counts the ways of
+    flipping the differences' signs. The interval leaves out 0 just when p is below 0.05.
 
     Args:
         differences: Each unit's second result minus its first. NaN is left out.
@@ -67,14 +69,16 @@ def change(differences: ArrayLike, bounds: Bounds = DIFFERENCE) -> Estimate:
     x = defined(differences)
     if len(x) < 2:
         return without_interval(x)
-    most = bounds[1]
-    steps = np.clip(x / most, -1, 1)
+    largest = bounds[1]
+    steps = np.clip(x / largest, -1, 1)
     low, high = 2 * np.array(_ends((steps + 1) / 2)) - 1
-    rise, fall = _p_of_a_rise(steps), _p_of_a_rise(-steps)
+    p_rise, p_fall = _p_of_a_rise(steps), _p_of_a_rise(-steps)
     # On halves, the test is a little sharper than the interval, which then stops just short of 0.
-    low = max(low, ROUNDING) if rise < LEVEL / 2 else low
-    high = min(high, -ROUNDING) if fall < LEVEL / 2 else high
-    return with_interval(x.mean(), (most * low, most * high), len(x), 2 * min(rise, fall))
+    if p_rise < LEVEL / 2:
+        low = max(low, ROUNDING)
+    if p_fall < LEVEL / 2:
+        high = min(high, -ROUNDING)
+    return with_interval(x.mean(), (largest * low, largest * high), len(x), 2 * min(p_rise, p_fall))
 
 
 def bounded_mean(x: Array, bounds: Bounds) -> Estimate:
@@ -89,6 +93,7 @@ def bounded_mean(x: Array, bounds: Bounds) -> Estimate:
 
 
 def _ends(shares: Array) -> Bounds:
+    """Gaffke's interval for the mean of values from 0 to 1."""
     x = np.clip(shares, 0, 1)  # a sum of probabilities can pass 1 by rounding
     if np.isin(x, (0, 1)).all():
         from statsmodels.stats.proportion import proportion_confint
@@ -111,27 +116,37 @@ def _weighted_mean_cdf(points: Array) -> Callable[[float], float]:
 
     It is exactly a spline with the points as its knots, so nothing is sampled.
     """
-    knots, degree = np.sort(points.round(14)), len(points) - 1
-    padded = np.concatenate(
-        [np.full(degree, knots[0] - 1), knots, np.full(degree + 1, knots[-1] + 1)]
-    )
-    spline = scipy.interpolate.BSpline(padded, np.repeat([0.0, 1.0], [degree, degree + 1]), degree)
-    return lambda at: 1.0 if at >= knots[-1] else 0.0 if at <= knots[0] else float(spline(at))
+    knots = np.sort(points.round(14))
+    degree = len(points) - 1
+    before, after = np.full(degree, knots[0] - 1), np.full(degree + 1, knots[-1] + 1)
+    coefficients = np.repeat([0.0, 1.0], [degree, degree + 1])
+    spline = scipy.interpolate.BSpline(np.concatenate([before, knots, after]), coefficients, degree)
+
+    def chance_below(value: float) -> float:
+        if value >= knots[-1]:
+            return 1.0
+        if value <= knots[0]:
+            return 0.0
+        return float(spline(value))
+
+    return chance_below
 
 
 def _p_of_a_rise(steps: Array) -> float:
     """The one-sided p for differences from −1 to 1."""
     if np.isin(steps, (-1, 0, 1)).all():
         return float(scipy.stats.binom.sf(np.sum(steps > 0) - 1, np.count_nonzero(steps), 0.5))
-    # Rounding down to halves can only hide a rise. For finer fractions, the interval's own test is the sharper.
-    return min(
-        _p_by_flipping(np.floor(2 * steps + ROUNDING)), _weighted_mean_cdf(np.append(steps, -1))(0)
-    )
+    # Rounding down to halves can only hide a rise. For finer fractions, the interval's own test is
+    # the sharper.
+    halves = np.floor(2 * steps + ROUNDING)
+    chance_below = _weighted_mean_cdf(np.append(steps, -1))
+    return min(_p_by_flipping(halves), chance_below(0))
 
 
 def _p_by_flipping(halves: Array) -> float:
-    """The chance of at least this sum, if each difference, counted in halves, took its sign at random."""
-    twos, ones = (np.count_nonzero(np.abs(halves) == size) for size in (2, 1))
+    """The chance of at least this sum, if each difference (in halves) took its sign at random."""
+    twos = np.count_nonzero(np.abs(halves) == 2)
+    ones = np.count_nonzero(np.abs(halves) == 1)
     rising_twos = np.arange(twos + 1)
     ones_needed = halves[halves > 0].sum() - 2 * rising_twos
     enough_ones = scipy.stats.binom.sf(ones_needed - 1, ones, 0.5)

@@ -23,22 +23,31 @@ LEAST_P = 1e-300  # a smaller p is given as this, where it would underflow to 0
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its interval, from `n` units. What is undefined is None, never NaN."""
+    """A value and its 95% interval. What is undefined is None, never NaN.
+
+    Attributes:
+        value: The estimate itself.
+        low: The interval's lower end.
+        high: The interval's upper end.
+        n: The number of independent units behind the value.
+        p: The two-sided p-value against 0, from the test that matches the interval.
+    """
 
     value: float | None = None
     low: float | None = None
     high: float | None = None
     n: int = 0
-    p: float | None = None  # two-sided, against 0, from the test that matches the interval
+    p: float | None = None
 
     def __format__(self, spec: str) -> str:
-        """The value and its interval, with more digits than `spec` asks if the ends would look equal."""
+        """The value and its interval, with extra digits if the two ends would look equal."""
         if self.value is None:
             return "undefined"
         spec = (spec or ".3f").replace(".", "z.")  # no negative zero
         if self.low is None or self.high is None:
             return f"{self.value:{spec}}"
-        if self.low < self.high and f"{self.low:{spec}}" == f"{self.high:{spec}}" and "." in spec:
+        ends_look_equal = f"{self.low:{spec}}" == f"{self.high:{spec}}"
+        if self.low < self.high and ends_look_equal and "." in spec:
             digits = max(0, 1 - math.floor(math.log10(self.high - self.low)))
             spec = re.sub(r"\.\d+", f".{digits}", spec)
         return f"{self.value:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
@@ -53,7 +62,9 @@ def holm(p: Sequence[float | None]) -> Array:
     corrected = np.array(p, dtype=float)
     tests = np.count_nonzero(~np.isnan(corrected))
     order = np.argsort(corrected)[:tests]  # NaN sorts last
-    corrected[order] = np.maximum.accumulate(corrected[order] * np.arange(tests, 0, -1)).clip(max=1)
+    # The smallest p is multiplied by the number of tests, the next by one less, and so on.
+    multiplied = corrected[order] * np.arange(tests, 0, -1)
+    corrected[order] = np.maximum.accumulate(multiplied).clip(max=1)
     return corrected
 
 

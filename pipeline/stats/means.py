@@ -33,7 +33,7 @@ def mean(values: ArrayLike, bounds: Bounds = ANY) -> Estimate:
 
     Shares get `share`'s interval. So do values between two other bounds that are all equal, or that
     are counts of wins and ties. Values that pile up against a bound have a long tail on the other
-    side, and the interval reaches further there. Equal values with no two bounds get no interval.
+    side, and the interval reaches further there. Equal values get no interval without two bounds.
 
     Args:
         values: A value for each unit. NaN is left out, so `n` may be below their number.
@@ -72,7 +72,9 @@ def difference(differences: ArrayLike, bounds: Bounds = DIFFERENCE) -> Estimate:
 
 
 def median(values: ArrayLike) -> Estimate:
-    """The median, with an interval from order statistics, which needs six values that are not all equal.
+    """The median, with an interval from order statistics.
+
+    The interval needs at least six values, which must not all be equal.
 
     Args:
         values: A value for each unit. NaN is left out.
@@ -82,7 +84,8 @@ def median(values: ArrayLike) -> Estimate:
         return Estimate(float(np.median(x)), n=len(x)) if len(x) else Estimate()
     low, high = scipy.stats.quantile_test(x).confidence_interval()
     if low == high:  # a run of ties: reach to the next value on each side
-        low, high = max(x[x < low], default=low), min(x[x > high], default=high)
+        low = max(x[x < low], default=low)
+        high = min(x[x > high], default=high)
     return with_interval(float(np.median(x)), (low, high), len(x))
 
 
@@ -94,9 +97,9 @@ def crossed_mean(
 ) -> Estimate:
     """The mean of a table whose items and conditions are both samples.
 
-    The margin is the root sum of squares of the margin over items and the t-margin over conditions.
-    Pooling the two variances, with Satterthwaite's degrees of freedom, covers too rarely with few
-    conditions.
+    The margin is the root sum of squares of the margin over items and the t-margin over
+    conditions. Pooling the two variances, with Satterthwaite's degrees of freedom, covers too
+    rarely with few conditions.
 
     Args:
         table: Values by [item, condition].
@@ -104,26 +107,32 @@ def crossed_mean(
         over_items: What estimates the mean of the items' means: `mean`, `difference` or `change`.
     """
     x = np.asarray(table, dtype=float)
-    items = over_items(x.mean(axis=1) if x.size else np.empty(0), bounds)
+    item_means = x.mean(axis=1) if x.size else np.empty(0)
+    by_item = over_items(item_means, bounds)
     if min(x.shape) < 2 or constant(x.mean(axis=0)):
-        return items
-    value, error = float(x.mean()), scipy.stats.sem(x.mean(axis=0))
-    if items.low is None or items.high is None:
+        return by_item
+    items, conditions = x.shape
+    value = float(x.mean())
+    if by_item.low is not None and by_item.high is not None:
+        below, above = value - by_item.low, by_item.high - value
+        p_by_item = by_item.p or 0
+    elif constant(item_means):  # the conditions alone vary
         below = above = 0.0
-        if not constant(x.mean(axis=1)):
-            return items
+        p_by_item = 0
     else:
-        below, above = value - items.low, items.high - value
-    down, up = np.hypot([below, above], t_margin(error, x.shape[1]))
-    item_error = (below if value > 0 else above) / t_margin(1, len(x))
+        return by_item
+
+    condition_error = scipy.stats.sem(x.mean(axis=0))
+    down, up = np.hypot([below, above], t_margin(condition_error, conditions))
+    # This standard error would give the items' margin on the side that faces 0.
+    item_error = (below if value > 0 else above) / t_margin(1, items)
 
     def margin_toward_zero(level: float) -> float:
-        return float(np.hypot(*t_margin(np.array([item_error, error]), x.shape, level)))
+        margins = t_margin(np.array([item_error, condition_error]), (items, conditions), level)
+        return float(np.hypot(*margins))
 
-    p = max(
-        _level_reaching_zero(margin_toward_zero, value), 0 if items.low is None else items.p or 0
-    )
-    return with_interval(value, np.clip([value - down, value + up], *bounds), len(x), p)
+    p = max(_level_reaching_zero(margin_toward_zero, value), p_by_item)
+    return with_interval(value, np.clip([value - down, value + up], *bounds), items, p)
 
 
 def _counted(x: Array) -> bool:
@@ -132,47 +141,49 @@ def _counted(x: Array) -> bool:
 
 
 def _t_mean(x: Array, bounds: Bounds) -> Estimate:
-    value, error = x.mean(), x.std(ddof=1) / np.sqrt(len(x))
-    margin = t_margin(error, len(x))
-    return with_interval(
-        value,
-        np.clip([value - margin, value + margin], *bounds),
-        len(x),
-        t_test(value, error, len(x)),
-    )
+    n = len(x)
+    value = x.mean()
+    error = x.std(ddof=1) / np.sqrt(n)
+    margin = t_margin(error, n)
+    ends = np.clip([value - margin, value + margin], *bounds)
+    return with_interval(value, ends, n, t_test(value, error, n))
 
 
 def _skewed_mean(x: Array, bounds: Bounds, near: float) -> Estimate:
-    """A t-interval whose end away from the `near` bound is that of a log-normal mean, if that is further.
+    """A t-interval with a longer tail on the side away from the `near` bound.
 
-    A log-normal mean is exp(μ + σ² / 2). Its margin joins the t-margin of μ and the χ² margin of σ².
+    That end is a log-normal mean's, if that reaches further. A log-normal mean is exp(μ + σ² / 2),
+    and its margin joins the t-margin of μ and the χ² margin of σ².
     """
-    n, value, error = len(x), x.mean(), scipy.stats.sem(x)
-    away = np.sign(value - near)
+    n = len(x)
+    value = x.mean()
+    error = scipy.stats.sem(x)
+    away = np.sign(value - near)  # the direction of the long tail
     if near > 0 and away > 0 and x.min() > 0:  # a perplexity, whose logarithm is the plain measure
-        scale, variance = value, np.log(x).var(ddof=1)
+        scale = value
+        variance = np.log(x).var(ddof=1)
     else:  # a value may lie on the bound, so the variance of the logarithm comes from the moments
         scale = abs(value - near)
         variance = np.log1p(x.var(ddof=1) / scale**2)
 
     def long_margin(level: float) -> float:
-        of_variance = variance / 2 * ((n - 1) / scipy.stats.chi2.ppf(level / 2, n - 1) - 1)
-        log_margin = np.hypot(t_margin(np.sqrt(variance / n), n, level), of_variance)
-        return float(
-            max(scale * np.expm1(min(log_margin, 2 * np.log(WIDEST))), t_margin(error, n, level))
-        )
+        mu_margin = t_margin(np.sqrt(variance / n), n, level)
+        variance_margin = variance / 2 * ((n - 1) / scipy.stats.chi2.ppf(level / 2, n - 1) - 1)
+        log_margin = min(np.hypot(mu_margin, variance_margin), 2 * np.log(WIDEST))
+        return float(max(scale * np.expm1(log_margin), t_margin(error, n, level)))
 
-    ends = np.clip(
-        sorted([value - away * t_margin(error, n), value + away * long_margin(LEVEL)]), *bounds
-    )
+    near_end = value - away * t_margin(error, n)
+    far_end = value + away * long_margin(LEVEL)
+    ends = np.clip(sorted([near_end, far_end]), *bounds)
     if np.ptp(ends) > WIDEST * max(scale, 1):
         return without_interval(x)
-    p = _level_reaching_zero(long_margin, value) if away * value < 0 else t_test(value, error, n)
+    tail_faces_zero = away * value < 0
+    p = _level_reaching_zero(long_margin, value) if tail_faces_zero else t_test(value, error, n)
     return with_interval(value, ends, n, p)
 
 
 def _level_reaching_zero(margin: Callable[[float], float], value: float) -> float:
-    """The p that matches an interval: the level at which its margin just reaches from the value to 0."""
+    """The p that matches an interval: the level at which the interval's margin just reaches 0."""
     if margin(ROUNDING) <= abs(value):
         return ROUNDING
     if margin(1) >= abs(value):

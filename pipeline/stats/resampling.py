@@ -1,6 +1,7 @@
 """Intervals for a statistic that is no mean of the units' values, such as a pooled correlation."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,8 +28,8 @@ def jackknife(
 ) -> Estimate:
     """A statistic of all rows, with a t-interval from leaving out one unit's rows at a time.
 
-    Many units are left out in groups, to keep the cost linear. If leaving out units changes nothing,
-    only a share has an interval.
+    Many units are left out in groups, to keep the cost linear. If leaving out units changes
+    nothing, only a share has an interval.
 
     Args:
         statistic: Gives the value from a mask of the rows to use, or NaN where it is undefined.
@@ -36,30 +37,35 @@ def jackknife(
         bounds: The lowest and highest possible value. With `CORRELATION`, the interval is taken on
             Fisher's z. With `SHARE`, it also allows for a kind of unit that the sample has missed.
     """
-    names, index = np.unique(np.asarray(units), return_inverse=True)
-    value, n = statistic(np.ones(len(index), dtype=bool)), len(names)
+    names, unit_of_row = np.unique(np.asarray(units), return_inverse=True)
+    n = len(names)
+    value = statistic(np.ones(len(unit_of_row), dtype=bool))
     if np.isnan(value):
         return Estimate()
     groups = min(n, JACKKNIFE_GROUPS)
-    partial = np.array(
-        [statistic(index % groups != group) for group in range(groups)] if groups > 1 else [np.nan]
-    )
-    is_share, is_correlation = (np.array_equal(bounds, known) for known in (SHARE, CORRELATION))
-    if not np.isfinite(partial).all() or (constant(partial) and not is_share):
+    if groups < 2:
+        return Estimate(float(value), n=n)
+    replicates = np.array([statistic(unit_of_row % groups != group) for group in range(groups)])
+    is_share = np.array_equal(bounds, SHARE)
+    is_correlation = np.array_equal(bounds, CORRELATION)
+    if not np.isfinite(replicates).all() or (constant(replicates) and not is_share):
         return Estimate(float(value), n=n)
 
     centre = value
     if is_correlation:
-        centre, partial = (
-            np.arctanh(np.clip(r, ROUNDING - 1, 1 - ROUNDING)) for r in (value, partial)
-        )
-    error = np.sqrt((groups - 1) * partial.var())
+        centre, replicates = _fisher_z(value), _fisher_z(replicates)
+    error = np.sqrt((groups - 1) * replicates.var())
     margins = np.full(2, t_margin(error, groups))
     if is_share:
-        unseen = 1 - (LEVEL / 2) ** (
-            1 / n
-        )  # the largest share of all units that n draws could plausibly miss
+        # This is the largest share of all units that n draws could plausibly miss.
+        unseen = 1 - (LEVEL / 2) ** (1 / n)
         margins = np.hypot(margins, unseen * np.array([value, 1 - value]))
     ends = centre + margins * [-1, 1]
+    ends = np.tanh(ends) if is_correlation else np.clip(ends, *bounds)
     p = t_test(centre, error, groups) if error and not is_share else None
-    return with_interval(value, np.tanh(ends) if is_correlation else np.clip(ends, *bounds), n, p)
+    return with_interval(value, ends, n, p)
+
+
+def _fisher_z(correlations: ArrayLike) -> Any:
+    """Correlations on a scale with no bounds. Even −1 and 1 stay finite."""
+    return np.arctanh(np.clip(correlations, ROUNDING - 1, 1 - ROUNDING))

@@ -1,6 +1,10 @@
-"""The one training loop. A step depends only on its number, so a resumed run matches an unbroken one."""
+"""The one training loop.
+
+A step depends only on its number, so a resumed run matches an unbroken one.
+"""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -32,15 +36,22 @@ def fit(
 ) -> list[float]:
     """Train, and return what `backward` reported at each step.
 
-    `backward(step)` fills the gradients. `rate` scales the learning rates, given the share of steps done.
-    The checkpoint's name must change with anything that changes the training. A finished run keeps its
-    checkpoint, so that repeating it costs nothing.
+    Args:
+        parameters: The tensors that are trained, by name.
+        optimisers: The optimisers of the parameters.
+        backward: Fills the gradients for the step with this number, and returns a value to report.
+        steps: The number of steps.
+        rate: Gives the factor on the learning rates, from the share of steps done.
+        checkpoint: The file to save to and resume from. Its name must change with anything that
+            changes the training. A finished run keeps the file, so that a repeat costs nothing.
     """
     history = _restore(checkpoint, parameters, optimisers)
     groups = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
     if history:
         log.info("Resuming from a checkpoint, after step %d of %d.", len(history), steps)
-    resumed_at, began, saved = len(history), time.time(), time.monotonic()
+    resumed_at = len(history)
+    began = time.time()
+    last_saved = time.monotonic()
     with progress("train", steps, done=len(history)) as bar:
         for step in range(len(history), steps):
             for group, peak in groups:
@@ -49,9 +60,9 @@ def fit(
             for optimiser in optimisers:
                 optimiser.step()
                 optimiser.zero_grad()
-            if step == steps - 1 or time.monotonic() - saved >= SAVE_EVERY:
+            if step == steps - 1 or time.monotonic() - last_saved >= SAVE_EVERY:
                 _save(checkpoint, parameters, optimisers, history)
-                saved = time.monotonic()
+                last_saved = time.monotonic()
             bar.set_postfix_str(f"{history[-1]:.3f}", refresh=False)
             bar.update()
     if resumed_at < steps:  # so no write that began before this training is still going on
@@ -60,6 +71,7 @@ def fit(
 
 
 def _checked(backward: Callable[[int], float], step: int) -> float:
+    """Run one backward pass. Lack of memory and divergence become errors for the user."""
     try:
         value = backward(step)
     except (RuntimeError, MemoryError) as error:
@@ -69,7 +81,7 @@ def _checked(backward: Callable[[int], float], step: int) -> float:
             f"Out of memory at training step {step + 1}: {first_line(error)}",
             "Use a smaller batch or model.",
         ) from error
-    if not abs(value) < float("inf"):
+    if not math.isfinite(value):
         raise UserError(
             f"Training diverged: step {step + 1} gave {value}.", "Lower the learning rate."
         )
@@ -87,17 +99,14 @@ def _save(
     for n, optimiser in enumerate(optimisers):
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser {n}/{index}/{name}": value for name, value in state.items()}
-    write(
-        path,
-        safetensors.save(
-            {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
-        ),
-    )
+    on_cpu = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
+    write(path, safetensors.save(on_cpu))
 
 
 def _restore(
     path: Path, parameters: Mapping[str, Tensor], optimisers: Sequence[Optimizer]
 ) -> list[float]:
+    """Load what `_save` wrote, and return the history. With no sound file, the history is empty."""
     if not path.exists():
         return []
     try:

@@ -26,15 +26,24 @@ MAX_GRADIENT_NORM = 1.0
 
 
 class Learner:
-    """The model with a new adapter on all its linear layers or, if it has an adapter, with that one.
+    """A model with an adapter to train.
 
-    A model that `sees` gets none on its vision tower.
+    A model that already has an adapter goes on with that one. Any other gets a new adapter on all
+    its linear layers.
+
+    Args:
+        lm: The language model, whose weights are loaded afresh.
+        settings: The adapter's size, and how it is trained.
+        job: The seed, the device and the folder of checkpoints.
+        sees: Whether the model reads pictures. Its vision tower then gets no adapter.
     """
 
     def __init__(
         self, lm: LanguageModel, settings: TrainingSettings, job: Job, sees: bool = False
     ) -> None:
-        self.lm, self.settings, self.job = lm, settings, job
+        self.lm = lm
+        self.settings = settings
+        self.job = job
         self._lead = [token for token, _ in lm.text.vocabulary.decoder_lead]
         self.model = load_weights(lm.source, job.compute, sees)
         torch.manual_seed(job.seed)
@@ -46,45 +55,49 @@ class Learner:
                 "target_modules": layers,
             }
             with warnings.catch_warnings():
-                warnings.filterwarnings(
-                    "ignore", "fan_in_fan_out"
-                )  # peft sets it itself, for GPT-2
+                # For GPT-2, peft warns of this option and then sets it itself.
+                warnings.filterwarnings("ignore", "fan_in_fan_out")
                 self.model = get_peft_model(self.model, LoraConfig(**options)).eval()
 
     def logprobs(self, examples: Sequence[Example]) -> Tensor:
         """Each response's log-probability after its prompt. No other token counts."""
-        responses = [response for _, response in examples]
         if self.model.config.is_encoder_decoder:
-            states, mask = self.encode([prompt for prompt, _ in examples])
-            ids, _ = self._padded([(*self._lead, *response[:-1]) for response in responses])
-            logits = self.model(
-                encoder_outputs=(states,),
-                attention_mask=mask,
-                decoder_input_ids=ids,
-                use_cache=False,
-            )
-            starts = [len(self._lead) - 1] * len(examples)
+            logits, starts = self._decoder_logits(examples)
         else:
-            ids, mask = self._padded([prompt + response[:-1] for prompt, response in examples])
-            kept = ids.shape[1] - min(len(prompt) for prompt, _ in examples) + 1
-            logits = self.model(
-                input_ids=ids, attention_mask=mask, use_cache=False, logits_to_keep=kept
-            )
-            starts = [
-                len(prompt) - 1 - (ids.shape[1] - logits.logits.shape[1]) for prompt, _ in examples
-            ]
-        rows = [
-            row[at : at + len(tokens)]
-            for row, at, tokens in zip(logits.logits, starts, responses, strict=True)
+            logits, starts = self._causal_logits(examples)
+        responses = [response for _, response in examples]
+        response_logits = [
+            row[start : start + len(response)]
+            for row, start, response in zip(logits, starts, responses, strict=True)
         ]
-        picked = [
-            row.float().log_softmax(-1)[range(len(row)), x]
-            for row, x in zip(rows, responses, strict=True)
+        token_logprobs = [
+            row.float().log_softmax(-1)[range(len(row)), response]
+            for row, response in zip(response_logits, responses, strict=True)
         ]
-        return torch.stack([logprobs.sum() for logprobs in picked])
+        return torch.stack([logprobs.sum() for logprobs in token_logprobs])
+
+    def _decoder_logits(self, examples: Sequence[Example]) -> tuple[Tensor, list[int]]:
+        """An encoder-decoder's logits, and where in each row those of the response start."""
+        states, mask = self.encode([prompt for prompt, _ in examples])
+        ids, _ = self._padded([(*self._lead, *response[:-1]) for _, response in examples])
+        output = self.model(
+            encoder_outputs=(states,), attention_mask=mask, decoder_input_ids=ids, use_cache=False
+        )
+        return output.logits, [len(self._lead) - 1] * len(examples)
+
+    def _causal_logits(self, examples: Sequence[Example]) -> tuple[Tensor, list[int]]:
+        """A causal model's logits, and where in each row those of the response start."""
+        ids, mask = self._padded([prompt + response[:-1] for prompt, response in examples])
+        # No logits are needed before the last token of the shortest prompt.
+        kept = ids.shape[1] - min(len(prompt) for prompt, _ in examples) + 1
+        output = self.model(
+            input_ids=ids, attention_mask=mask, use_cache=False, logits_to_keep=kept
+        )
+        dropped = ids.shape[1] - output.logits.shape[1]
+        return output.logits, [len(prompt) - 1 - dropped for prompt, _ in examples]
 
     def encode(self, prompts: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
-        """An encoder-decoder's states of some prompts, and the mask of those that are not padding."""
+        """The encoder's states for some prompts, and a mask that is 0 at the padding."""
         before, after = self.lm.text.vocabulary.frame()
         ids, mask = self._padded([(*before, *prompt[:-1], *after) for prompt in prompts])
         return self.model.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state, mask
@@ -98,12 +111,19 @@ class Learner:
     ) -> list[float]:
         """Lower each batch's loss by AdamW on a cosine schedule, and return the losses.
 
-        `task` is all that the loss depends on, as JSON values. `more` are parameters outside the model.
+        Args:
+            loss: Gives the loss of a batch, from the indices of the batch's examples.
+            plan: The batch of each step.
+            task: All that the loss depends on, as JSON values. It goes into the checkpoint's name.
+            more: Parameters outside the model that are trained too, by name.
         """
         settings = self.settings
         parameters = {
-            name: x for name, x in self.model.named_parameters() if x.requires_grad
-        } | dict(more or {})
+            name: weights
+            for name, weights in self.model.named_parameters()
+            if weights.requires_grad
+        }
+        parameters.update(more or {})
         optimiser = torch.optim.AdamW(
             parameters.values(), settings.learning_rate, weight_decay=settings.weight_decay
         )
@@ -119,10 +139,8 @@ class Learner:
 
         begun_from = self.lm.source.adapter
         if len(self._lead) > 1 or (begun_from and not is_inner_lora(begun_from)):
-            task = [
-                task,
-                self._lead,
-            ]  # version 0.1.0 scored these wrongly, so its checkpoints must not be resumed
+            # Version 0.1.0 scored these models wrongly, so its checkpoints must not be resumed.
+            task = [task, self._lead]
         checkpoint = self.job.checkpoint_of(
             self.lm.calls.fingerprint, settings.model_dump(), plan.batches, task
         )
@@ -133,26 +151,30 @@ class Learner:
 
         The tokenizer and embeddings of the adapter that training began from go with it.
         """
+        config_name, weights_name = ADAPTER_FILES
         config = self.model.peft_config["default"].to_dict() | {"inference_mode": True}
         weights = get_peft_model_state_dict(self.model, save_embedding_layers=False)
         if begun_from := self.lm.source.adapter:
-            weights = safetensors.load_file(Path(begun_from, ADAPTER_FILES[1])) | weights
+            weights = safetensors.load_file(Path(begun_from, weights_name)) | weights
             for file in text_files(begun_from):
                 write(folder / file.name, file.read_bytes())
-        config_file, weights_file = (folder / name for name in ADAPTER_FILES)
-        write(
-            weights_file,
-            safetensors.save({name: x.cpu().contiguous() for name, x in weights.items()}),
-        )
-        write_json(config_file, json.loads(json.dumps(config, default=sorted, sort_keys=True)))
+        on_cpu = {name: tensor.cpu().contiguous() for name, tensor in weights.items()}
+        write(folder / weights_name, safetensors.save(on_cpu))
+        # The config holds sets, which become sorted lists.
+        ordered_config = json.loads(json.dumps(config, default=sorted, sort_keys=True))
+        write_json(folder / config_name, ordered_config)
 
     def _padded(self, rows: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
+        """The rows' tokens, padded on the right, and a mask that is 0 at the padding."""
         ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1)
         return ids.clamp(min=0).to(self.model.device), (ids >= 0).long().to(self.model.device)
 
 
 def _decoder_layers(model: Any) -> list[str]:
-    inside = set(model.get_decoder().modules())
+    """The names of the linear layers in a model's decoder."""
+    in_decoder = set(model.get_decoder().modules())
     return [
-        name for name, x in model.named_modules() if x in inside and isinstance(x, torch.nn.Linear)
+        name
+        for name, module in model.named_modules()
+        if module in in_decoder and isinstance(module, torch.nn.Linear)
     ]

@@ -36,10 +36,10 @@ class Job:
     checkpoints: Path
 
     def checkpoint_of(self, *identity: object) -> Path:
-        """The file of one training. If version 0.1.0 began that training, it is the file that it left.
+        """The checkpoint file of one training, which is version 0.1.0's if that began the training.
 
         Args:
-            identity: All that determines the training, besides the seed and the code, as JSON values.
+            identity: All that determines the training but the seed and the code, as JSON values.
         """
         released = versions.RELEASED_TRAININGS if versions.TRAINING == 1 else []
         names = [
@@ -68,7 +68,13 @@ def check_target(spec: ModelSpec, folder: Path) -> None:
 
 
 def plan(lengths: Sequence[int], settings: TrainingSettings, seed: int) -> Plan:
-    """Shuffled epochs of examples with these lengths in tokens, up to the last batch that the budget holds."""
+    """The batches of shuffled epochs, up to the last batch that the budget of tokens holds.
+
+    Args:
+        lengths: Each example's length in tokens.
+        settings: The epochs, the size of a batch and the budget.
+        seed: The seed of the shuffles.
+    """
     rng = np.random.default_rng(seed)
     orders = [rng.permutation(len(lengths)).tolist() for _ in range(settings.epochs)]
     batches = [
@@ -76,8 +82,8 @@ def plan(lengths: Sequence[int], settings: TrainingSettings, seed: int) -> Plan:
         for order in orders
         for at in range(0, len(order), settings.batch)
     ]
-    spent = np.cumsum([sum(lengths[i] for i in batch) for batch in batches])
-    steps = int((spent <= (settings.max_tokens or np.inf)).sum())
+    tokens_so_far = np.cumsum([sum(lengths[i] for i in batch) for batch in batches])
+    steps = int((tokens_so_far <= (settings.max_tokens or np.inf)).sum())
     if not steps:
         raise UserError(
             f"A budget of {settings.max_tokens} tokens holds no batch.",
@@ -87,11 +93,11 @@ def plan(lengths: Sequence[int], settings: TrainingSettings, seed: int) -> Plan:
         "steps": steps,
         "examples": len(lengths),
         "examples_seen": len({i for batch in batches[:steps] for i in batch}),
-        "tokens": int(spent[steps - 1]),
-        "tokens_in_all_epochs": int(spent[-1]),
+        "tokens": int(tokens_so_far[steps - 1]),
+        "tokens_in_all_epochs": int(tokens_so_far[-1]),
     }
     log.info(
-        "Training for {steps} steps, on {tokens} of the {tokens_in_all_epochs} tokens in all epochs: "
-        "{examples_seen} of {examples} examples.".format(**counts)
+        "Training for {steps} steps, on {tokens} of the {tokens_in_all_epochs} tokens "
+        "in all epochs: {examples_seen} of {examples} examples.".format(**counts)
     )
     return Plan(batches[:steps], counts)
