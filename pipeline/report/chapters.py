@@ -24,14 +24,14 @@ class Chapter:
         cautions: Sentences on what limits the findings.
         tested_on: Phrases for what the model was tested on, such as `12 scenes`.
         units: For `compare`, a (measure, item, condition, value) for each independent item.
-            Two runs are paired by the item, so it must name the item's content.
+            Two runs are paired by `item`, so that name must identify the item's content.
         verdicts: Findings that come before all others.
         lead: A figure for the first screen, directly after the verdicts.
         setup: A sentence on how the model was tested.
         listings: Lists to search through, at the end of the page.
         files: More files to write, by their paths in tables/ or plots/.
         topics: The studies whose glossaries define the chapter's terms.
-        missing: The stages whose results it would show, if they had been run.
+        missing: The stages whose results the chapter would show, if they had been run.
     """
 
     findings: Mapping[str, str] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Chapter:
 
     @property
     def is_empty(self) -> bool:
-        """Whether it has nothing to report."""
+        """Whether the chapter has nothing to report."""
         has_metrics = any(value != {} for value in self.metrics.values())
         return not (self.findings or self.verdicts or self.sections or has_metrics)
 
@@ -59,11 +59,15 @@ def joined(chapters: Sequence[Chapter]) -> Chapter:
     """One chapter that holds all of these, in order."""
 
     def merged(name: str) -> dict[str, Any]:
-        return {key: x for chapter in chapters for key, x in getattr(chapter, name).items()}
+        parts = [getattr(chapter, name) for chapter in chapters]
+        return {key: value for part in parts for key, value in part.items()}
 
     def listed(name: str) -> list[Any]:
-        parts = [getattr(chapter, name) for chapter in chapters]
-        return [item for part in parts for item in ([part] if isinstance(part, str) else part)]
+        items = []
+        for chapter in chapters:
+            part = getattr(chapter, name)
+            items += [part] if isinstance(part, str) else list(part)
+        return items
 
     return Chapter(
         findings=merged("findings"),

@@ -24,17 +24,15 @@ def choose_fonts(figure: Figure) -> str:
     texts = texts_of(figure)
     written = "".join(text.get_text() for text in texts)
     characters = {character for character in written if category(character)[0] not in "CZ"}
-    missing = characters - _drawn_by(
-        font_manager.findfont(font_manager.FontProperties()), characters
-    )
+    default_font = font_manager.findfont(font_manager.FontProperties())
+    missing = characters - _drawn_by(default_font, characters)
     if not missing:
         return ""
 
     families = []
     # matplotlib's own list of fonts is cached, and lacks those installed since.
-    for file in sorted(
-        font_manager.findSystemFonts(), key=lambda file: ("regular" not in file.lower(), file)
-    ):
+    installed = font_manager.findSystemFonts()
+    for file in sorted(installed, key=lambda file: ("regular" not in file.lower(), file)):
         with suppress(OSError, RuntimeError):  # a damaged font, or one of bitmaps
             if missing and (drawn := _drawn_by(file, missing)):
                 font_manager.fontManager.addfont(file)
@@ -46,6 +44,7 @@ def choose_fonts(figure: Figure) -> str:
 
 
 def _drawn_by(file: str, characters: set[str]) -> set[str]:
+    """Which of the characters the font in a file can draw."""
     font = FT2Font(file)
     has_only_boxes = "lastresort" in font.family_name.lower().replace(" ", "")
     if has_only_boxes or not font.scalable:

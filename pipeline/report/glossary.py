@@ -22,7 +22,7 @@ class Term:
 
     @property
     def anchor(self) -> str:
-        """The id of its definition on a page."""
+        """The id of the term's definition on a page."""
         return re.sub(r"\W+", "-", f"term {self.topic} {self.name}").lower()
 
 
@@ -35,7 +35,7 @@ class TermList:
 
 
 class Reader:
-    """Follows a report from top to bottom, so that each term is defined once, where it is first used.
+    """Follows a report from top to bottom, so that each term is defined once, at its first use.
 
     Args:
         topics: The studies that the report is about.
@@ -73,19 +73,20 @@ def as_markdown() -> str:
     ]
     for name, topic in sorted(_glossaries().items(), key=lambda item: item[1]["position"]):
         lines += ["", f"## {topic['title']}", "", "| Term | Meaning |", "|---|---|"]
-        lines += [
-            "| {} | {} |".format(term.name, term.means.replace("|", r"\|"))
-            for term in _terms_of(name)
-        ]
+        for term in _terms_of(name):
+            meaning = term.means.replace("|", r"\|")
+            lines.append(f"| {term.name} | {meaning} |")
     lines += ["", "## Papers", "", *(f"- {paper['citation']}" for paper in _papers())]
     return "\n".join(lines)
 
 
 def _occurs(pattern: str, text: str) -> bool:
-    """Whether the text has these words on their own, and not as part of a path or a name such as zephyr-7b-alpha."""
-    return (
-        re.search(rf"(?<![\w/\\.-])(?:{pattern})(?![\w/\\-]|\.\w)", text, re.IGNORECASE) is not None
-    )
+    """Whether the text has these words on their own.
+
+    Words inside a path, or inside a name such as zephyr-7b-alpha, do not count.
+    """
+    standing_alone = rf"(?<![\w/\\.-])(?:{pattern})(?![\w/\\-]|\.\w)"
+    return re.search(standing_alone, text, re.IGNORECASE) is not None
 
 
 def _terms_of(topic: str) -> list[Term]:

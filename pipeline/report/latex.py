@@ -1,8 +1,9 @@
 """A table as LaTeX that fits an A4 page of the article class.
 
-It needs no package and holds no float, so it can be input on its own or inside a user's `table`. A wide table becomes
-several narrower ones, which repeat the columns that name the rows, and a long one becomes blocks between which a page
-can end. Widths are in ems, so that they hold at 10, 11 and 12 points.
+The LaTeX needs no package and holds no float, so it can be input on its own or inside a user's
+`table`. A wide table becomes several narrower ones, which repeat the columns that name the rows.
+A long table becomes blocks between which a page can end. Widths are in ems, so that they hold at
+10, 11 and 12 points.
 """
 
 import re
@@ -17,14 +18,14 @@ NAMES_WIDTH = 0.6 * PAGE_WIDTH  # the most that the repeated columns may insist 
 MOST_NAMING_COLUMNS = 4
 BLOCK_LINES = 32  # a page holds about 50 at 12 points
 
-_ESCAPES = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_ESCAPES |= {
+_ESCAPES = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    **{c: f"\\{c}" for c in "&%$#_{}"},
-}
-_ESCAPES |= {
     "σ": r"$\sigma$",
     "α": r"$\alpha$",
     "→": r"$\rightarrow$",
@@ -33,12 +34,16 @@ _ESCAPES |= {
     "×": r"$\times$",
 }
 # The widths of Computer Modern's characters, rounded up. Any other is taken to be an em wide.
-_WIDTHS = dict.fromkeys("BCDEFGHIJKLNOPQRSTUVXYZAw+=<>&#@−×", 0.79) | dict.fromkeys("m%", 0.84)
-_WIDTHS |= dict.fromkeys("bdhknpquvxyσ", 0.56) | dict.fromkeys("0123456789acegoz/_°", 0.51)
-_WIDTHS |= (
-    dict.fromkeys("rst()", 0.4) | dict.fromkeys("fj- ", 0.34) | dict.fromkeys("il.,:;'![]", 0.28)
-)
-_WIDTHS |= {"W": 1.03}
+_WIDTHS = {
+    "W": 1.03,
+    **dict.fromkeys("m%", 0.84),
+    **dict.fromkeys("BCDEFGHIJKLNOPQRSTUVXYZAw+=<>&#@−×", 0.79),
+    **dict.fromkeys("bdhknpquvxyσ", 0.56),
+    **dict.fromkeys("0123456789acegoz/_°", 0.51),
+    **dict.fromkeys("rst()", 0.4),
+    **dict.fromkeys("fj- ", 0.34),
+    **dict.fromkeys("il.,:;'![]", 0.28),
+}
 _INTERVAL = r"\[[-+\d.]{1,9}, [-+\d.]{1,9}\]"  # kept on one line; a longer one breaks at its comma
 _WORD = re.compile(rf"{_INTERVAL}(?!\S)|\S+")
 
@@ -59,18 +64,24 @@ class _Column:
 
     @property
     def least_width(self) -> float:
-        words = (word for text in self.texts for word in _WORD.findall(text))
-        return max(
-            [1.0, *(_width(piece) for word in words for piece in _pieces(word, self.widest_word))]
-        )
+        """The width of the widest piece that cannot be broken, and at least an em."""
+        pieces = [
+            piece
+            for text in self.texts
+            for word in _WORD.findall(text)
+            for piece in _pieces(word, self.widest_word)
+        ]
+        return max([1.0, *map(_width, pieces)])
 
     def lines(self, row: int, width: float) -> int:
         """How many lines a cell takes, at most."""
-        lines, used = 1, 0.0
+        lines = 1
+        used = 0.0  # the width taken on the last line
         for word in _WORD.findall(self.texts[row]):
             for piece in _pieces(word, self.widest_word):
                 if used and round(used + _width(piece) - width, 6) > 0:
-                    lines, used = lines + 1, 0.0
+                    lines += 1
+                    used = 0.0
                 used += _width(piece)
             used += _width(" ")
         return lines
@@ -82,8 +93,8 @@ def as_latex(
     """A table with its title above and its note below.
 
     Args:
-        title: Plain text, as are the note, the header and the cells.
-        note: May be empty.
+        title: The heading. It is plain text, as are the note, the header and the cells.
+        note: The text under the table, which may be empty.
         header: The columns' names.
         rows: The cells.
         naming_columns: How many columns, from the left, say which row is which.
@@ -94,15 +105,13 @@ def as_latex(
     if _total_width(columns[:naming]) > NAMES_WIDTH:
         columns[:naming] = [_Column(column.texts, widest_name) for column in columns[:naming]]
 
-    blocks = [
-        block for part in _parts(columns[:naming], columns[naming:]) for block in _blocks(part)
-    ]
+    parts = _parts(columns[:naming], columns[naming:])
+    blocks = [block for part in parts for block in _blocks(part)]
     lines = [f"% {' '.join(title.split())}", _OPENING % (GAP / 2)]
+    heading = _escaped(title)
     for n, block in enumerate(blocks):
-        heading = (
-            rf"\textit{{{_escaped(title)} (continued)}}" if n else rf"\textbf{{{_escaped(title)}}}"
-        )
-        lines += [r"\medskip" + _paragraph(heading), r"\nopagebreak\smallskip", block]
+        styled = rf"\textit{{{heading} (continued)}}" if n else rf"\textbf{{{heading}}}"
+        lines += [r"\medskip" + _paragraph(styled), r"\nopagebreak\smallskip", block]
     if note:
         lines += [r"\nopagebreak\smallskip", _paragraph(_escaped(note))]
     latex = "\n".join([*lines, r"\medskip\egroup", ""])
@@ -122,6 +131,22 @@ def _parts(names: list[_Column], values: list[_Column]) -> list[list[_Column]]:
 def _blocks(columns: Sequence[_Column]) -> Iterator[str]:
     """Tabulars that are each well under a page long, and each have the header."""
     widths = _fitted_widths(columns)
+
+    def line(row: int) -> str:
+        cells = (
+            rf"\raggedright{{{_escaped(column.texts[row], column.widest_word)}}}"
+            for column in columns
+        )
+        return " & ".join(cells) + r" \tabularnewline"
+
+    formats = "".join(f"p{{{width:.2f}em}}" for width in widths)
+    opening = [r"\noindent\begin{tabular}{@{}" + formats + "@{}}", r"\hline", line(0), r"\hline"]
+    for rows in _rows_by_block(columns, widths):
+        yield "\n".join([*opening, *map(line, rows), r"\hline", r"\end{tabular}\par"])
+
+
+def _rows_by_block(columns: Sequence[_Column], widths: Sequence[float]) -> list[list[int]]:
+    """The numbers of the rows under the header, in groups that each fill up to `BLOCK_LINES`."""
     blocks: list[list[int]] = [[]]
     used = 0
     for row in range(1, len(columns[0].texts)):
@@ -131,45 +156,40 @@ def _blocks(columns: Sequence[_Column]) -> Iterator[str]:
             used = 0
         blocks[-1].append(row)
         used += lines
-
-    def line(row: int) -> str:
-        cells = (
-            rf"\raggedright{{{_escaped(column.texts[row], column.widest_word)}}}"
-            for column in columns
-        )
-        return " & ".join(cells) + r" \tabularnewline"
-
-    top = (
-        r"\noindent\begin{tabular}{@{}"
-        + "".join(f"p{{{width:.2f}em}}" for width in widths)
-        + "@{}}"
-    )
-    for rows in blocks:
-        yield "\n".join(
-            [top, r"\hline", line(0), r"\hline", *map(line, rows), r"\hline", r"\end{tabular}\par"]
-        )
+    return blocks
 
 
 def _fitted_widths(columns: Sequence[_Column]) -> list[float]:
-    """Spare room goes first to cells of text, then to put intervals beside their values, and last to the header."""
-    widths = [column.least_width for column in columns]
-    cells = [max(map(_width, column.texts[1:]), default=0.0) for column in columns]
-    has_intervals = [any(re.search(_INTERVAL, text) for text in column.texts) for column in columns]
+    """The width of each column.
 
-    def widened(wanted: Sequence[float], *, partly: bool) -> list[float]:
-        lacking = [max(want - width, 0) for want, width in zip(wanted, widths, strict=True)]
-        spare = PAGE_WIDTH - sum(widths) - GAP * (len(widths) - 1)
-        share = (
-            1 if sum(lacking) <= max(spare, 0) else max(spare, 0) / sum(lacking) if partly else 0
-        )
-        return [width + share * lack for width, lack in zip(widths, lacking, strict=True)]
+    Spare room goes first to cells of text, then to put intervals beside their values, and last to
+    the header.
+    """
+    header_widths = [_width(column.texts[0]) for column in columns]
+    cell_widths = [max(map(_width, column.texts[1:]), default=0.0) for column in columns]
+    text_widths = [
+        0 if any(re.search(_INTERVAL, text) for text in column.texts) else width
+        for column, width in zip(columns, cell_widths, strict=True)
+    ]
+    widths = _widened([column.least_width for column in columns], text_widths, partly=True)
+    widths = _widened(widths, cell_widths, partly=False)
+    return _widened(widths, header_widths, partly=False)
 
-    widths = widened(
-        [0 if stacks else want for want, stacks in zip(cells, has_intervals, strict=True)],
-        partly=True,
-    )
-    widths = widened(cells, partly=False)
-    return widened([_width(column.texts[0]) for column in columns], partly=False)
+
+def _widened(widths: list[float], wanted: Sequence[float], *, partly: bool) -> list[float]:
+    """The widths raised to the `wanted` ones, if the page has room for that.
+
+    If it has not, the columns share what room there is when `partly` is set, and otherwise stay.
+    """
+    lacking = [max(want - width, 0) for want, width in zip(wanted, widths, strict=True)]
+    spare = max(PAGE_WIDTH - sum(widths) - GAP * (len(widths) - 1), 0)
+    if sum(lacking) <= spare:
+        share = 1.0
+    elif partly:
+        share = spare / sum(lacking)
+    else:
+        return widths
+    return [width + share * lack for width, lack in zip(widths, lacking, strict=True)]
 
 
 def _total_width(columns: Sequence[_Column]) -> float:
@@ -181,22 +201,26 @@ def _width(text: str) -> float:
 
 
 def _pieces(word: str, widest: float) -> list[str]:
-    """A word in the parts between which a line may end: after its punctuation if that is enough, or else anywhere."""
+    """A word, in the pieces between which a line may end.
+
+    A long word is broken after its punctuation if that is enough, or else anywhere.
+    """
     if _width(word) <= widest or re.fullmatch(_INTERVAL, word):
         return [word]
     pieces = []
     for part in re.findall(r"[^-/_.]+[-/_.]?|[-/_.]", word):
         pieces.append("")
         for character in part:
-            if pieces[-1] and (
-                _width(pieces[-1] + character) > widest or east_asian_width(character) == "W"
-            ):
+            too_wide = _width(pieces[-1] + character) > widest
+            if pieces[-1] and (too_wide or east_asian_width(character) == "W"):
                 pieces.append("")
             pieces[-1] += character
     return pieces
 
 
 def _escaped(text: str, widest_word: float = WIDEST_WORD) -> str:
+    """Plain text as LaTeX, in which a line may end between the pieces of a long word."""
+
     def escaped_piece(piece: str) -> str:
         return "".join(_ESCAPES.get(character, character) for character in piece).replace(" ", "~")
 

@@ -1,4 +1,7 @@
-"""What every report is made of: one HTML file that works offline, with its figures and tables exported beside it."""
+"""What every report is made of.
+
+A report is one HTML file that works offline, with its figures and tables exported beside it.
+"""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -33,17 +36,14 @@ class Section:
 
     @property
     def exports(self) -> list[Picture | Table]:
-        """Its figures and tables."""
+        """The section's figures and tables."""
         return [*self.pictures, *self.tables]
 
     @property
     def own_text(self) -> list[str]:
-        """All that it says, without users' names and text."""
-        return [
-            self.title,
-            self.text,
-            *(text for export in self.exports for text in export.own_text),
-        ]
+        """All the text in the section, without users' names and text."""
+        exported = [text for export in self.exports for text in export.own_text]
+        return [self.title, self.text, *exported]
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,12 @@ class Listing:
     """A long list at the end of a page, which the reader can search.
 
     Attributes:
-        name: The id of its element on the page.
-        title: Its heading.
-        text: The paragraph above it.
+        name: The id of the list's element on the page.
+        title: The heading.
+        text: The paragraph above the list.
         searched: What the search box says that it searches.
         entries: A `details` element for each entry, from `fill`.
-        paths: Where its exports are, by format.
+        paths: Where the list's exports are, by format.
     """
 
     name: str
@@ -92,15 +92,12 @@ def build(
         listings: Lists to search through, after the sections.
         topics: The studies whose terms the page defines.
     """
-    statements, further = statements or {}, further or {}
+    statements = statements or {}
+    further = further or {}
     reader = glossary.Reader(topics)
-    top = [
-        subtitle,
-        INTERVALS,
-        *chain(*statements.items(), *further.items()),
-        *cautions,
-        *(lead.own_text if lead else ()),
-    ]
+    top = [subtitle, INTERVALS, *chain(*statements.items(), *further.items()), *cautions]
+    if lead:
+        top += lead.own_text
     terms = {
         "top": reader.terms_in(top),
         "sections": [reader.terms_in(section.own_text) for section in sections],

@@ -11,7 +11,7 @@ _REPORT = Path(__file__).parent
 
 @cache
 def by_study(file: str) -> dict[str, dict[str, Any]]:
-    """The content of each report folder's file of that name, by study. Our own is `general`."""
+    """Each study's YAML file of this name, by study. The shared report's own is under `general`."""
     paths = {path.parts[-3]: path for path in sorted(_REPORT.parent.glob(f"*/report/{file}"))}
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     return {

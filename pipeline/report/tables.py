@@ -19,12 +19,12 @@ class Table:
     """A titled table, whose cells may be estimates. A report also saves it as CSV and as LaTeX.
 
     Attributes:
-        name: The name of its files, such as `accuracy` for tables/accuracy.csv.
-        title: Its heading.
-        note: What a reader needs to know about it, or an empty string.
+        name: The name of the table's files, such as `accuracy` for tables/accuracy.csv.
+        title: The heading.
+        note: What a reader needs to know about the table, or an empty string.
         frame: The cells. The index is not shown.
         verbatim: The columns that hold users' own names, which are not put into words.
-        folded: Whether the page shows it only when it is opened.
+        folded: Whether the page shows the table only when it is opened.
     """
 
     name: str
@@ -42,23 +42,16 @@ class Table:
     @property
     def rows(self) -> list[list[str]]:
         """The cells, in words."""
-        rows = self.frame.to_dict("records")
         return [
-            [
-                str(cell) if name in self.verbatim else _show(cell, name)
-                for name, cell in row.items()
-            ]
-            for row in rows
+            [self._in_words(cell, column) for column, cell in row.items()]
+            for row in self.frame.to_dict("records")
         ]
 
     @property
     def own_text(self) -> list[str]:
-        """All that it says, without users' names and text."""
-        texts = [
-            self.title,
-            self.note,
-            *(own_words(name, self.frame.columns.name) for name in self.frame.columns),
-        ]
+        """All the text in the table, without users' names and text."""
+        columns = self.frame.columns
+        texts = [self.title, self.note, *(own_words(name, columns.name) for name in columns)]
         for name, cells in self.frame.items():
             if name not in self.verbatim:
                 texts += [own_words(cell, name) for cell in cells if isinstance(cell, str)]
@@ -66,19 +59,23 @@ class Table:
 
     @property
     def paths(self) -> dict[str, str]:
-        """Where its exports go, by format."""
+        """Where the table's exports go, by format."""
         return {"CSV": f"tables/{self.name}.csv", "LaTeX": f"tables/{self.name}.tex"}
 
     def files(self) -> dict[str, str]:
-        """Its exports, by path."""
+        """The table's exports, by path."""
         is_text = (all(isinstance(cell, str) for cell in cells) for _, cells in self.frame.items())
-        naming_columns = sum(takewhile(bool, is_text))
+        naming_columns = sum(takewhile(bool, is_text))  # the columns of text at the left
         has_intervals = any(
-            isinstance(x, Estimate) and x.low is not None for x in self.frame.to_numpy().flat
+            isinstance(cell, Estimate) and cell.low is not None
+            for cell in self.frame.to_numpy().flat
         )
         note = f"{self.note} {INTERVALS}" if has_intervals else self.note
         latex = as_latex(self.title, note, self.header, self.rows, naming_columns)
         return {self.paths["CSV"]: as_csv(self.frame), self.paths["LaTeX"]: latex}
+
+    def _in_words(self, cell: object, column: object) -> str:
+        return str(cell) if column in self.verbatim else _show(cell, column)
 
 
 def label(name: object, kind: object = None) -> str:
@@ -94,7 +91,8 @@ def label(name: object, kind: object = None) -> str:
     prefix, _, users_name = text.partition("_")
     if users_name and prefix in names("prefixes"):
         return f"{names('prefixes')[prefix]} {users_name}"
-    return names("labels").get(text, text.replace("_", " ") if text.isidentifier() else text)
+    spaced = text.replace("_", " ") if text.isidentifier() else text
+    return names("labels").get(text, spaced)
 
 
 def own_words(name: object, kind: object = None) -> str:
@@ -108,15 +106,7 @@ def own_words(name: object, kind: object = None) -> str:
 
 
 def as_csv(frame: pd.DataFrame) -> str:
-    """An estimate takes three columns. An apostrophe goes before text that a spreadsheet would run."""
-
-    def safe(cell: object) -> object:
-        return (
-            f"'{cell}"
-            if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
-            else as_json(cell)
-        )
-
+    """A table as CSV, in which an estimate takes three columns."""
     columns = {}
     for name, cells in frame.items():
         if any(isinstance(cell, Estimate) for cell in cells):
@@ -125,13 +115,20 @@ def as_csv(frame: pd.DataFrame) -> str:
                     as_json(cell)[part] if isinstance(cell, Estimate) else None for cell in cells
                 ]
         else:
-            columns[str(name)] = [
-                rounded_p(cell) if name in P_VALUES else safe(cell) for cell in cells
-            ]
+            exported = rounded_p if name in P_VALUES else _csv_cell
+            columns[str(name)] = [exported(cell) for cell in cells]
     return pd.DataFrame(columns).to_csv(index=False, lineterminator="\n")
 
 
+def _csv_cell(cell: object) -> object:
+    """A cell's value, with an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell):
+        return f"'{cell}"
+    return as_json(cell)
+
+
 def _is_users(name: str, kind: object) -> bool:
+    """Whether a user chose this name, which stands in the column or index called `kind`."""
     return kind in names("users_names") and name not in names("users_names")[str(kind)]
 
 
@@ -139,9 +136,9 @@ def _show(cell: object, column: object) -> str:
     if column in P_VALUES and isinstance(cell, float):
         return shown_p(cell)
     if isinstance(cell, Estimate):
-        return (
-            "n/a" if cell.value is None else format(cell, ".3f" if abs(cell.value) < 10 else ".1f")
-        )
+        if cell.value is None:
+            return "n/a"
+        return format(cell, ".3f" if abs(cell.value) < 10 else ".1f")
     if isinstance(cell, float):
         return "n/a" if pd.isna(cell) else f"{cell:z.3f}"
     return label(cell, column)

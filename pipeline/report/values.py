@@ -12,7 +12,10 @@ P_VALUES = ("p", "p_holm")  # the keys and columns that hold one
 
 
 def as_json(value: Any) -> Any:
-    """Rounded numbers, null for what is undefined, and `value`, `low` and `high` for an estimate."""
+    """A value as JSON holds it.
+
+    Numbers are rounded, what is undefined is null, and an estimate has `value`, `low` and `high`.
+    """
     if isinstance(value, Estimate):
         value = {"value": value.value, "low": value.low, "high": value.high}
     if isinstance(value, dict):
@@ -24,6 +27,7 @@ def as_json(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):
+        # Adding 0.0 turns a negative zero into a plain one.
         return round(value, DIGITS) + 0.0 if math.isfinite(value) else None
     return value
 
@@ -35,7 +39,9 @@ def rounded_p(p: Any) -> Any:
 
 def shown_p(p: float) -> str:
     """A p-value for people to read."""
-    return "n/a" if math.isnan(p) else "below 0.001" if p < 0.001 else f"{p:.3f}"
+    if math.isnan(p):
+        return "n/a"
+    return "below 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _with_width(rounded: dict[Any, Any], exact: dict[Any, Any]) -> dict[Any, Any]:

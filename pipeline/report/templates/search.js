@@ -1,15 +1,23 @@
 // Filters a list by words. Punctuation, case and the words' order do not matter.
-const UNSPACED = /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}]+/gu;
+const UNSPACED_SCRIPTS = [
+  "scx=Han", "scx=Hiragana", "scx=Katakana",
+  "sc=Hangul", "sc=Thai", "sc=Lao", "sc=Khmer", "sc=Myanmar", "sc=Tibetan",
+].map((script) => `\\p{${script}}`);
+const UNSPACED = new RegExp(`[${UNSPACED_SCRIPTS.join("")}]+`, "gu");
 
 function wordsOf(text) {
-  // Going through capitals makes ß and ss alike. The Turkish İ leaves a dot behind, and Greek has two small sigmas.
-  const folded = text.normalize("NFKC").toUpperCase().toLowerCase().replace(/['’\u0307]/g, "").replaceAll("ς", "σ");
+  // Going through capitals makes ß and ss alike.
+  const lower = text.normalize("NFKC").toUpperCase().toLowerCase();
+  // The Turkish İ leaves a dot behind, and Greek has two small sigmas.
+  const folded = lower.replace(/['’\u0307]/g, "").replaceAll("ς", "σ");
   return folded.replace(UNSPACED, " $& ").match(/[\p{L}\p{M}\p{N}\p{So}]+/gu) ?? [];
 }
 
-// A word is found at the start of a word, so that "red" misses "coloured", or anywhere in a script without spaces.
+// A word is found at the start of a word, so that "red" misses "coloured". In a script without
+// spaces, it is found anywhere.
 function finder(word) {
-  return word.match(UNSPACED) ? ({ joined }) => joined.includes(word) : ({ spaced }) => spaced.includes(` ${word}`);
+  if (word.match(UNSPACED)) return ({ joined }) => joined.includes(word);
+  return ({ spaced }) => spaced.includes(` ${word}`);
 }
 
 function searchable(element) {
@@ -17,17 +25,28 @@ function searchable(element) {
   return { spaced: ` ${words.join(" ")}`, joined: words.join("") };
 }
 
-for (const box of document.querySelectorAll("input[data-filters]")) {
-  const name = box.dataset.filters, list = document.getElementById(name), items = [...list.children];
-  let texts;
+// Lower ranks come first: all the words in the target, then all in one line, then each somewhere.
+// An item that does not match has the rank null.
+function rankOf({ target, lines }, finders) {
+  const hasAll = (text) => finders.every((finds) => finds(text));
+  if (hasAll(target)) return 0;
+  if (lines.some(hasAll)) return 1;
+  return finders.every((finds) => lines.some(finds)) ? 2 : null;
+}
 
-  // Lower comes first: all the words in the target, then all in one line, then each somewhere. Null is no match.
-  const rank = ({ target, lines }, finders) => {
-    const hasAll = (text) => finders.every((finds) => finds(text));
-    if (hasAll(target)) return 0;
-    if (lines.some(hasAll)) return 1;
-    return finders.every((finds) => lines.some(finds)) ? 2 : null;
-  };
+function countOf(ranked) {
+  const shown = ranked.filter(({ rank }) => rank !== null).length;
+  const byTarget = ranked.filter(({ rank }) => rank === 0).length;
+  const count = `${shown} of ${ranked.length}`;
+  if (!byTarget || byTarget === shown) return count;
+  return `${count}, starting with ${byTarget} whose target matches`;
+}
+
+for (const box of document.querySelectorAll("input[data-filters]")) {
+  const name = box.dataset.filters;
+  const list = document.getElementById(name);
+  const items = [...list.children];
+  let texts; // made at the first search
 
   const filter = () => {
     const finders = wordsOf(box.value).map(finder);
@@ -37,15 +56,15 @@ for (const box of document.querySelectorAll("input[data-filters]")) {
         lines: [...item.querySelectorAll("[data-searched]")].map(searchable),
       }));
     }
-    const ranked = items.map((item, n) => ({ item, rank: finders.length ? rank(texts[n], finders) : 1 }));
+    const ranks = items.map((_, n) => (finders.length ? rankOf(texts[n], finders) : 1));
+    const ranked = items.map((item, n) => ({ item, rank: ranks[n] }));
     for (const { item, rank } of ranked) item.hidden = rank === null;
     if (texts) for (const { item } of ranked.sort((a, b) => a.rank - b.rank)) list.append(item);
-    const shown = ranked.filter(({ rank }) => rank !== null).length, byTarget = ranked.filter(({ rank }) => rank === 0).length;
-    const order = byTarget && byTarget < shown ? `, starting with ${byTarget} whose target matches` : "";
-    document.getElementById(`${name}-count`).textContent = `${shown} of ${items.length}${order}`;
+    document.getElementById(`${name}-count`).textContent = countOf(ranked);
   };
 
-  // The search is kept in the browser's history, where Back finds it. A link within the page starts a new entry.
+  // The search is kept in the browser's history, where Back finds it.
+  // A link within the page starts a new entry.
   const remember = () => history.replaceState({ ...history.state, [name]: box.value }, "");
   box.addEventListener("input", () => { filter(); remember(); });
   addEventListener("hashchange", remember);
