@@ -18,6 +18,7 @@ STEPS = 16  # the pipeline's default length cap
 
 
 def tree(ids):
+    """The contender that searches on pragmeter's token tree."""
     engine = Engine(load_model(MODEL).source.backend(Compute(device="cpu")), Compute().pass_tokens)
 
     def search(prompt, steps):
@@ -27,6 +28,7 @@ def tree(ids):
 
 
 def generate(ids):
+    """The contender that searches with transformers."""
     model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
     model.generation_config.eos_token_id = None
 
@@ -47,14 +49,12 @@ def generate(ids):
 
 
 def main(corpus):
-    ids = AutoTokenizer.from_pretrained(MODEL).encode(scene_requests(corpus)[0][0] + "a")
-    (ours, our_memory, our_beams), (theirs, their_memory, their_beams) = (
-        measure(tree, ids),
-        measure(generate, ids),
-    )
-    print(
-        f"Width {WIDTH}, {STEPS} steps, after {len(ids)} tokens; {len(our_beams & their_beams)} beams are the same"
-    )
+    first_prompt, _ = scene_requests(corpus)[0]
+    ids = AutoTokenizer.from_pretrained(MODEL).encode(first_prompt + "a")
+    ours, our_memory, our_beams = measure(tree, ids)
+    theirs, their_memory, their_beams = measure(generate, ids)
+    shared = len(our_beams & their_beams)
+    print(f"Width {WIDTH}, {STEPS} steps, after {len(ids)} tokens; {shared} beams are the same")
     print(f"tree     {ours:6.2f} s  {our_memory:.2f} GB")
     print(f"generate {theirs:6.2f} s  {their_memory:.2f} GB  {theirs / ours:.1f}x")
 

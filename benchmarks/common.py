@@ -22,15 +22,17 @@ REPEATS = 3
 
 
 def option(kind, path):
+    """A file under conf/, as a record of that kind."""
     return kind(**yaml.safe_load((Path(__file__).parents[1] / "conf" / path).read_text()))
 
 
 def scene_requests(corpus, model=MODEL):
-    """(prompt, utterance) for the 7 games of the scene with the most logic utterances, as the pipeline asks them."""
-    domain, prompts = (
-        option(Domain, "domain/furniture.yaml"),
-        option(section_at(["prompt"]), "prompt/default.yaml"),
-    )
+    """The (prompt, utterance) pairs that the pipeline would score for one scene's 7 games.
+
+    The scene is the one with the most logic utterances.
+    """
+    domain = option(Domain, "domain/furniture.yaml")
+    prompts = option(section_at(["prompt"]), "prompt/default.yaml")
     scenes = read_corpus(Path(corpus), domain).scenes
     scene = max(scenes, key=lambda scene: len(logic_utterances(scene.things, domain)))
     lm = load_model(model)
@@ -51,7 +53,10 @@ def measure(contender, *arguments):
 
 
 def apart(function, *arguments):
-    """Call a function in a new process. A child's peak memory starts from its parent's, so the parent stays small."""
+    """Call a function in a new process.
+
+    A child's peak memory starts from its parent's, so the parent must stay small.
+    """
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
@@ -68,4 +73,5 @@ def _measure(contender, arguments):
 
 
 def gigabytes(usage):
+    """The peak memory in a record of resource usage. macOS counts bytes, and Linux kilobytes."""
     return usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)

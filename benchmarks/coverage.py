@@ -18,16 +18,24 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from pipeline import stats
+from pipeline.stats.estimate import Bounds
 
 SIZES = (5, 20, 50)
 LEAST_COVERAGE, MOST_REJECTIONS = 0.92, 0.06
 Array = NDArray[np.float64]
 Method = Callable[[Array], stats.Estimate]
+Draw = Callable[[Generator, int], Array]  # gives a sample of so many units
 
 
 @dataclass(frozen=True)
 class Rates:
-    """How often an interval covers, a true null is rejected (if there is one), and no interval is given."""
+    """How well an interval and its test do on one population.
+
+    Attributes:
+        coverage: How often the interval holds the true value.
+        rejections: How often the test rejects a true value of 0. For any other, this is None.
+        no_interval: How often no interval is given.
+    """
 
     coverage: float
     rejections: float | None
@@ -46,12 +54,12 @@ class Rates:
 
 @dataclass(frozen=True)
 class Drawn:
-    """A population with a known true value. `draw` gives a sample of so many units."""
+    """A population with a known true value."""
 
     kind: str
     name: str
     method: Method
-    draw: Callable[[Generator, int], Array]
+    draw: Draw
     truth: float
 
     def rates(self, units: int, draws: int) -> Rates:
@@ -59,9 +67,8 @@ class Drawn:
         rng = np.random.default_rng(0)
         low, high, p = _ends_and_p([self.method(self.draw(rng, units)) for _ in range(draws)])
         missed = (self.truth < low) | (high < self.truth)
-        return Rates(
-            1 - missed.mean(), np.mean(p < 0.05) if self.truth == 0 else None, np.isnan(low).mean()
-        )
+        rejections = np.mean(p < 0.05) if self.truth == 0 else None
+        return Rates(1 - missed.mean(), rejections, np.isnan(low).mean())
 
 
 @dataclass(frozen=True)
@@ -98,22 +105,10 @@ def _grid(*ranges: Sequence[float]) -> Array:
 
 
 def _counts() -> Iterator[Enumerated]:
-    steps = [
-        0,
-        0.002,
-        0.005,
-        0.01,
-        0.02,
-        0.03,
-        0.04,
-        *np.arange(1, 20) / 20,
-        0.24,
-        0.32,
-        0.48,
-        0.49,
-        0.98,
-    ]
-    fine, square = _grid(np.arange(1, 1000) / 1000), _grid(steps, steps)
+    rare = [0, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04]
+    steps = [*rare, *np.arange(1, 20) / 20, 0.24, 0.32, 0.48, 0.49, 0.98]
+    fine = _grid(np.arange(1, 1000) / 1000)
+    square = _grid(steps, steps)
     yield Enumerated("share", "wins and losses", stats.share, (1, 0), fine)
     yield Enumerated("share", "wins, ties and losses", stats.share, (1, 0, 0.5), square)
     yield Enumerated("change", "whole flips", stats.change, (1, -1, 0), square)
@@ -122,139 +117,129 @@ def _counts() -> Iterator[Enumerated]:
     yield Enumerated("change", "half rises, whole falls", stats.change, (0.5, -1, 0), lopsided)
 
 
-def _shares_and_differences() -> Iterator[Drawn]:
-    for a, b in [(2, 2), (0.5, 10), (0.1, 2), (20, 0.2)]:
-        yield Drawn(
-            "share",
-            f"beta({a}, {b})",
-            stats.share,
-            lambda r, n, a=a, b=b: r.beta(a, b, n),
-            a / (a + b),
-        )
-    yield Drawn(
-        "share", "tenths near 1", stats.share, lambda r, n: r.binomial(10, 0.97, n) / 10, 0.97
-    )
+def _shares() -> Iterator[Drawn]:
+    def share(name: str, draw: Draw, truth: float) -> Drawn:
+        return Drawn("share", name, stats.share, draw, truth)
 
-    def counted(trials: int, before: float, after: float) -> Callable[[Generator, int], Array]:
-        return lambda r, n: (r.binomial(trials, after, n) - r.binomial(trials, before, n)) / trials
+    def beta(a: float, b: float) -> Draw:
+        return lambda rng, n: rng.beta(a, b, n)
+
+    for a, b in [(2, 2), (0.5, 10), (0.1, 2), (20, 0.2)]:
+        yield share(f"beta({a}, {b})", beta(a, b), a / (a + b))
+    yield share("tenths near 1", lambda rng, n: rng.binomial(10, 0.97, n) / 10, 0.97)
+
+
+def _changes() -> Iterator[Drawn]:
+    def counted(trials: int, before: float, after: float) -> Draw:
+        def draw(rng: Generator, n: int) -> Array:
+            return (rng.binomial(trials, after, n) - rng.binomial(trials, before, n)) / trials
+
+        return draw
 
     yield Drawn("change", "twins, no effect", stats.change, counted(2, 0.6, 0.6), 0)
     yield Drawn("change", "twins near 1", stats.change, counted(2, 0.9, 0.98), 0.08)
     yield Drawn("change", "quarters, no effect", stats.change, counted(4, 0.9, 0.9), 0)
     yield Drawn("change", "tenths, no effect", stats.change, counted(10, 0.97, 0.97), 0)
 
-    def moved(before: Sequence[float], after: Sequence[float]) -> Callable[[Generator, int], Array]:
-        return lambda r, n: r.beta(*after, n) - r.beta(*before, n)
 
-    yield Drawn(
-        "difference",
-        "small, normal",
-        stats.difference,
-        lambda r, n: r.normal(0.001, 0.02, n),
-        0.001,
-    )
+def _differences() -> Iterator[Drawn]:
+    def difference(name: str, draw: Draw, truth: float) -> Drawn:
+        return Drawn("difference", name, stats.difference, draw, truth)
+
+    def moved(before: Sequence[float], after: Sequence[float]) -> Draw:
+        return lambda rng, n: rng.beta(*after, n) - rng.beta(*before, n)
+
+    def rare_flips(rng: Generator, n: int) -> Array:
+        return rng.normal(0, 0.01, n) + 0.9 * (rng.random(n) < 0.05)
+
+    yield difference("small, normal", lambda rng, n: rng.normal(0.001, 0.02, n), 0.001)
     for shape in [(5, 5), (10, 0.5), (0.1, 0.1), (2, 0.05)]:
-        yield Drawn(
-            "difference", f"beta{shape}, no effect", stats.difference, moved(shape, shape), 0
-        )
-    yield Drawn("difference", "beta(5, 5) to (7, 3)", stats.difference, moved((5, 5), (7, 3)), 0.2)
-    yield Drawn(
-        "difference", "beta(9, 1) to (49, 1)", stats.difference, moved((9, 1), (49, 1)), 0.08
-    )
-
-    def rare_flips(r: Generator, n: int) -> Array:
-        return r.normal(0, 0.01, n) + 0.9 * (r.random(n) < 0.05)
-
-    yield Drawn("difference", "small, but 1 in 20 flips", stats.difference, rare_flips, 0.045)
+        yield difference(f"beta{shape}, no effect", moved(shape, shape), 0)
+    yield difference("beta(5, 5) to (7, 3)", moved((5, 5), (7, 3)), 0.2)
+    yield difference("beta(9, 1) to (49, 1)", moved((9, 1), (49, 1)), 0.08)
+    yield difference("small, but 1 in 20 flips", rare_flips, 0.045)
 
 
 def _means() -> Iterator[Drawn]:
-    def within(bounds: tuple[float, float]) -> Method:
-        return partial(stats.mean, bounds=bounds)
+    def mean(name: str, draw: Draw, truth: float, bounds: Bounds = stats.ANY) -> Drawn:
+        return Drawn("mean", name, partial(stats.mean, bounds=bounds), draw, truth)
 
-    yield Drawn("mean", "normal", stats.mean, lambda r, n: r.normal(size=n), 0)
-    yield Drawn("mean", "uniform", stats.mean, lambda r, n: r.uniform(-1, 1, n), 0)
-    yield Drawn("mean", "heavy tails, t(3)", stats.mean, lambda r, n: r.standard_t(3, n), 0)
-    yield Drawn(
-        "mean", "skewed, with no bound", stats.mean, lambda r, n: r.exponential(size=n) - 1, 0
-    )
+    def correlations(a: float, b: float) -> Draw:
+        return lambda rng, n: 2 * rng.beta(a, b, n) - 1
+
+    def log_normal(spread: float) -> Draw:
+        return lambda rng, n: rng.lognormal(5, spread, n)
+
+    def log_gamma(rng: Generator, n: int) -> Array:
+        return np.exp(rng.gamma(9, 0.35, n))
+
+    yield mean("normal", lambda rng, n: rng.normal(size=n), 0)
+    yield mean("uniform", lambda rng, n: rng.uniform(-1, 1, n), 0)
+    yield mean("heavy tails, t(3)", lambda rng, n: rng.standard_t(3, n), 0)
+    yield mean("skewed, with no bound", lambda rng, n: rng.exponential(size=n) - 1, 0)
     for a, b in [(13, 7), (9, 1)]:
-        draw = partial(lambda r, n, a, b: 2 * r.beta(a, b, n) - 1, a=a, b=b)
         truth = (a - b) / (a + b)
-        yield Drawn("mean", f"correlations near {truth}", within(stats.CORRELATION), draw, truth)
-    yield Drawn("mean", "words, Poisson", within((0, np.inf)), lambda r, n: r.poisson(3, n), 3)
-    yield Drawn("mean", "exponential", within((0, np.inf)), lambda r, n: r.exponential(size=n), 1)
-    yield Drawn(
-        "mean", "log-probabilities", within((-np.inf, 0)), lambda r, n: -r.gamma(3, 7, n), -21
-    )
+        yield mean(f"correlations near {truth}", correlations(a, b), truth, stats.CORRELATION)
+    yield mean("words, Poisson", lambda rng, n: rng.poisson(3, n), 3, (0, np.inf))
+    yield mean("exponential", lambda rng, n: rng.exponential(size=n), 1, (0, np.inf))
+    yield mean("log-probabilities", lambda rng, n: -rng.gamma(3, 7, n), -21, (-np.inf, 0))
     for spread in (0.5, 1.5):
-        draw = partial(lambda r, n, spread: r.lognormal(5, spread, n), spread=spread)
-        yield Drawn(
-            "mean",
-            f"perplexity, log-normal {spread}",
-            within((1, np.inf)),
-            draw,
-            np.exp(5 + spread**2 / 2),
-        )
-    yield Drawn(
-        "mean",
-        "perplexity, log-gamma",
-        within((1, np.inf)),
-        lambda r, n: np.exp(r.gamma(9, 0.35, n)),
-        0.65**-9,
-    )
-    yield Drawn(
-        "mean", "a ratio like V, F(4, 3)", within((0, np.inf)), lambda r, n: r.f(4, 3, n), 3
-    )
-    yield Drawn("median", "log-normal", stats.median, lambda r, n: r.lognormal(0, 2, n), 1)
-    yield Drawn("median", "with ties", stats.median, lambda r, n: r.poisson(2, n), 2)
+        truth = np.exp(5 + spread**2 / 2)
+        yield mean(f"perplexity, log-normal {spread}", log_normal(spread), truth, (1, np.inf))
+    yield mean("perplexity, log-gamma", log_gamma, 0.65**-9, (1, np.inf))
+    yield mean("a ratio like V, F(4, 3)", lambda rng, n: rng.f(4, 3, n), 3, (0, np.inf))
+    yield Drawn("median", "log-normal", stats.median, lambda rng, n: rng.lognormal(0, 2, n), 1)
+    yield Drawn("median", "with ties", stats.median, lambda rng, n: rng.poisson(2, n), 2)
 
 
 def _crossed() -> Iterator[Drawn]:
-    def normal(r: Generator, n: int, wordings: int, spread: float) -> Array:
-        return (
-            r.normal(size=(n, 1)) + spread * r.normal(size=wordings) + r.normal(size=(n, wordings))
-        )
+    """Populations whose samples are indexed [item, wording]."""
+
+    def normal(rng: Generator, n: int, wordings: int, spread: float) -> Array:
+        item_effects = rng.normal(size=(n, 1))
+        wording_effects = spread * rng.normal(size=wordings)
+        return item_effects + wording_effects + rng.normal(size=(n, wordings))
+
+    def shares(rng: Generator, n: int) -> Array:
+        return rng.binomial(10, rng.beta(4.9, 0.1, (n, 1)) * rng.beta(49, 1, 3)) / 10
+
+    def changes(rng: Generator, n: int) -> Array:
+        return shares(rng, n) - shares(rng, n)
 
     for wordings, spread in [(2, 0.5), (3, 0.5), (3, 0)]:
+        name = f"{wordings} wordings, spread {spread}"
         draw = partial(normal, wordings=wordings, spread=spread)
-        yield Drawn(
-            "crossed_mean", f"{wordings} wordings, spread {spread}", stats.crossed_mean, draw, 0
-        )
-
-    def rates(r: Generator, n: int) -> Array:
-        return r.binomial(10, r.beta(4.9, 0.1, (n, 1)) * r.beta(49, 1, 3)) / 10
-
-    yield Drawn(
-        "crossed_mean",
-        "shares near 1",
-        partial(stats.crossed_mean, bounds=stats.SHARE),
-        rates,
-        0.98**2,
-    )
-    changes = partial(stats.crossed_mean, bounds=stats.DIFFERENCE, over_items=stats.change)
-    yield Drawn(
-        "crossed_mean", "sampled, no effect", changes, lambda r, n: rates(r, n) - rates(r, n), 0
-    )
+        yield Drawn("crossed_mean", name, stats.crossed_mean, draw, 0)
+    mean_share = partial(stats.crossed_mean, bounds=stats.SHARE)
+    yield Drawn("crossed_mean", "shares near 1", mean_share, shares, 0.98**2)
+    mean_change = partial(stats.crossed_mean, bounds=stats.DIFFERENCE, over_items=stats.change)
+    yield Drawn("crossed_mean", "sampled, no effect", mean_change, changes, 0)
 
 
 def _jackknifed() -> Iterator[Drawn]:
-    """Samples are indexed [unit, row, measure]."""
+    """Populations whose samples are indexed [unit, row, measure]."""
 
-    def over_units(
-        statistic: Callable[[Array, Array], float], bounds: tuple[float, float]
-    ) -> Method:
+    def over_units(statistic: Callable[[Array, Array], float], bounds: Bounds) -> Method:
         def method(sample: Array) -> stats.Estimate:
-            rows, units = sample.reshape(-1, 2), np.repeat(range(len(sample)), sample.shape[1])
+            rows = sample.reshape(-1, 2)
+            units = np.repeat(range(len(sample)), sample.shape[1])
             return stats.jackknife(lambda kept: statistic(*rows[kept].T), units, bounds)
 
         return method
 
-    def related(r: Generator, n: int, rows: int, rho: float) -> Array:
-        x, noise = r.normal(size=(2, n, rows)) * np.sqrt(0.7) + r.normal(size=(2, n, 1)) * np.sqrt(
-            0.3
-        )
+    def related(rng: Generator, n: int, rows: int, rho: float) -> Array:
+        row_effects = rng.normal(size=(2, n, rows)) * np.sqrt(0.7)
+        unit_effects = rng.normal(size=(2, n, 1)) * np.sqrt(0.3)
+        x, noise = row_effects + unit_effects
         return np.stack([x, rho * x + np.sqrt(1 - rho**2) * noise], axis=-1)
+
+    def tagged(rng: Generator, n: int, recall: float) -> Array:
+        labels = rng.random((n, 10)) < 0.3
+        guesses = labels & (rng.random((n, 10)) < recall)
+        return np.stack([labels, guesses], axis=-1).astype(float)
+
+    def f1_score(labels: Array, guesses: Array) -> float:
+        return 2 * labels @ guesses / max((labels + guesses).sum(), 1)
 
     correlation = over_units(stats.pearson, stats.CORRELATION)
     for rows, rho in [(1, 0), (1, 0.6), (10, 0), (10, 0.9)]:
@@ -262,37 +247,34 @@ def _jackknifed() -> Iterator[Drawn]:
         yield Drawn("jackknife", f"correlation {rho}, {rows} rows a unit", correlation, draw, rho)
     slope = over_units(lambda x, y: np.cov(x, y)[0, 1] / x.var(ddof=1), stats.ANY)
     yield Drawn("jackknife", "slope, 10 rows a unit", slope, partial(related, rows=10, rho=0), 0)
-
-    def tagged(r: Generator, n: int, recall: float) -> Array:
-        labels = r.random((n, 10)) < 0.3
-        return np.stack([labels, labels & (r.random((n, 10)) < recall)], axis=-1).astype(float)
-
-    f1 = over_units(
-        lambda labels, guesses: 2 * labels @ guesses / max((labels + guesses).sum(), 1), stats.SHARE
-    )
+    f1 = over_units(f1_score, stats.SHARE)
     for recall in (0.02, 0.3, 0.98):
         draw = partial(tagged, recall=recall)
         yield Drawn("jackknife", f"F1 at recall {recall}", f1, draw, 2 * recall / (1 + recall))
 
 
 def _slopes() -> Iterator[Drawn]:
-    def played(r: Generator, n: int, groups: bool, chance: float, slope: float) -> Array:
-        x = r.binomial(1, 0.4, n) if groups else r.uniform(0, 2, n)
-        return np.array(
-            [x, r.random(n) < scipy.special.expit(scipy.special.logit(chance) + slope * x)]
-        )
+    """Populations whose samples have a row of measures and a row of successes."""
+
+    def played(rng: Generator, n: int, groups: bool, chance: float, slope: float) -> Array:
+        x = rng.binomial(1, 0.4, n) if groups else rng.uniform(0, 2, n)
+        chances = scipy.special.expit(scipy.special.logit(chance) + slope * x)
+        return np.array([x, rng.random(n) < chances])
+
+    def method(sample: Array) -> stats.Estimate:
+        return stats.logistic_slope(*sample)
 
     for groups, (chance, slope) in product((False, True), [(0.5, 0), (0.1, 0), (0.85, -1.5)]):
         name = f"{'two groups' if groups else 'uniform x'}, from {chance}, slope {slope}"
         draw = partial(played, groups=groups, chance=chance, slope=slope)
-        yield Drawn(
-            "logistic_slope", name, lambda sample: stats.logistic_slope(*sample), draw, slope
-        )
+        yield Drawn("logistic_slope", name, method, draw, slope)
 
 
 POPULATIONS = [
     *_counts(),
-    *_shares_and_differences(),
+    *_shares(),
+    *_changes(),
+    *_differences(),
     *_means(),
     *_crossed(),
     *_jackknifed(),

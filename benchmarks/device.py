@@ -16,8 +16,13 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from benchmarks.common import MODEL, REPEATS, scene_requests
 from pipeline.lm import Compute, ModelSpec, open_model
 
-SETUPS = [("cpu", "float32", 384), ("cuda", "float32", 384), ("cuda", "float32", 4096)]
-SETUPS += [("cuda", "bfloat16", 4096)]
+# A device, a dtype and the tokens in a pass. The others are compared with the first.
+SETUPS = [
+    ("cpu", "float32", 384),
+    ("cuda", "float32", 384),
+    ("cuda", "float32", 4096),
+    ("cuda", "bfloat16", 4096),
+]
 
 
 def save_random_model(like, folder):
@@ -41,16 +46,17 @@ def timed(lm, work):
 def main(like=MODEL):
     with tempfile.TemporaryDirectory() as folder:
         save_random_model(like, folder)
-        requests, on_the_cpu = scene_requests("data/scenes", folder), None
-        print(
-            f"{len(requests)} requests; {torch.cuda.get_device_name()}; torch {torch.__version__}"
-        )
+        requests = scene_requests("data/scenes", folder)
+        gpu = torch.cuda.get_device_name()
+        print(f"{len(requests)} requests; {gpu}; torch {torch.__version__}")
+        on_the_cpu = None
         for device, dtype, pass_tokens in SETUPS:
             compute = Compute(device=device, pass_tokens=pass_tokens)
             lm = open_model(ModelSpec(name=folder, dtype=dtype), compute, None)
             scoring, scores = timed(lm, lambda lm: lm.score(requests))
             logprobs = np.array([score.logprob for score in scores])
-            on_the_cpu = logprobs if on_the_cpu is None else on_the_cpu
+            if on_the_cpu is None:
+                on_the_cpu = logprobs
             print(
                 f"{device}, {dtype}, {pass_tokens} tokens a pass: scoring {scoring:.2f} s, "
                 f"largest gap {abs(logprobs - on_the_cpu).max():.2g} nats"

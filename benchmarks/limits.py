@@ -12,6 +12,7 @@ import tempfile
 import time
 import timeit
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -24,7 +25,7 @@ from pipeline.reference.corpora.generate import generate_trials
 from pipeline.reference.domain import Domain
 
 MB = 2**20
-CAP = 2 * 2**30
+CAP = 2 * 2**30  # bytes of memory
 
 
 def zipped(files):
@@ -41,22 +42,27 @@ def workbook(rows):
     Workbook().save(empty)
     with zipfile.ZipFile(empty) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
-    sheet = b'<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>%s</sheetData></worksheet>'
+    sheet = (
+        b'<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">'
+        b"<sheetData>%s</sheetData></worksheet>"
+    )
     return zipped((files | {"xl/worksheets/sheet1.xml": sheet % rows}).items())
 
 
 def wide(attributes):
+    """CSV of one scene, whose two objects differ in this many attributes."""
     names = [f"a{n}" for n in range(attributes)]
-    return "\n".join(
-        ",".join(row)
-        for row in [["scene", *names], *(["1", *(x + n for n in names)] for x in "xy")]
-    )
+    objects = [["1", *(prefix + name for name in names)] for prefix in "xy"]
+    return "\n".join(",".join(row) for row in [["scene", *names], *objects])
 
 
 def aliases():
-    return "a0: &a0 [x]\n" + "".join(
-        f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12)
-    )
+    """A short YAML file whose aliases expand to 9 ** 12 values."""
+    lines = ["a0: &a0 [x]"]
+    for n in range(12):
+        items = ", ".join([f"*a{n}"] * 9)
+        lines.append(f"a{n + 1}: &a{n + 1} [{items}]")
+    return "\n".join(lines) + "\n"
 
 
 # A file's name, what makes it, and what its refusal says.
@@ -96,14 +102,18 @@ INPUTS = {
 
 def prepare(folder, name):
     """Write an input, and return the arguments that read it."""
-    write(Path(folder, name), INPUTS[name][0]())
+    make, _ = INPUTS[name]
+    write(Path(folder, name), make())
     if name.startswith("rooms/"):
         write(Path(folder, "rooms/rooms.csv"), f"room,mesh\nlab,{Path(name).name}\n")
         return ["stages=perspective_scenes", "rooms.path=rooms"]
-    return ["stages=parse", *[f"corpus.path={name}"] * (".yaml" not in name)]
+    if name.endswith(".yaml"):
+        return ["stages=parse"]
+    return ["stages=parse", f"corpus.path={name}"]
 
 
 def refusals():
+    """Print how long the command takes to refuse each input."""
     for name, (_, message) in INPUTS.items():
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-m", "pipeline", *prepare(folder, name)]
@@ -120,25 +130,24 @@ def refusals():
 
 
 def growth():
-    domain = Domain(
-        **yaml.safe_load((Path(__file__).parents[1] / "conf/domain/furniture.yaml").read_text())
-    )
+    """Print how the time to read a corpus grows from 100 to 1,000 scenes, in each format."""
+    domain_file = Path(__file__).parents[1] / "conf/domain/furniture.yaml"
+    domain = Domain(**yaml.safe_load(domain_file.read_text()))
     seconds = {}
-    for scenes in (100, 1000):
+    for count in (100, 1000):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            write(folder / "a.zip", zipped(generate_trials(domain, scenes, 0).items()))
-            found = read_corpus(folder / "a.zip", domain).scenes
+            write(folder / "a.zip", zipped(generate_trials(domain, count, 0).items()))
             table = pd.DataFrame(
-                [{"scene": s.id, **dict(thing.features)} for s in found for thing in s.things]
+                {"scene": scene.id, **dict(thing.features)}
+                for scene in read_corpus(folder / "a.zip", domain).scenes
+                for thing in scene.things
             )
             table.to_csv(folder / "a.csv", index=False)
             table.to_excel(folder / "a.xlsx", index=False)
             table.to_json(folder / "a.jsonl", orient="records", lines=True)
             for path in sorted(folder.iterdir()):
-                times = timeit.repeat(
-                    lambda path=path: read_corpus(path, domain), number=1, repeat=3
-                )
+                times = timeit.repeat(partial(read_corpus, path, domain), number=1, repeat=3)
                 seconds.setdefault(path.suffix, []).append(statistics.median(times))
     for kind, (few, many) in seconds.items():
         print(f"{kind:<7} 100 scenes {few:.2f} s, 1,000 scenes {many:.2f} s: {many / few:.1f}-fold")

@@ -19,27 +19,27 @@ STAGES = "stages=[parse,utterances,score_llm,score_rsa,correlate]"
 
 
 def run(scenes, overrides):
+    """The seconds and peak gigabytes of a run on this many generated scenes."""
+    domain = option(Domain, "domain/furniture.yaml")
     with tempfile.TemporaryDirectory() as folder:
-        for name, xml in generate_trials(
-            option(Domain, "domain/furniture.yaml"), scenes, seed=0
-        ).items():
+        for name, xml in generate_trials(domain, scenes, seed=0).items():
             write(Path(folder, "scenes", name), xml)
         paths = [f"corpus.path={folder}/scenes", f"out={folder}/out", f"cache.dir={folder}/cache"]
         started = time.perf_counter()
         command = [sys.executable, "-m", "pipeline", STAGES, *paths, *overrides]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit("The run failed.")
-        seconds, memory = time.perf_counter() - started, gigabytes(usage)
+        seconds = time.perf_counter() - started
+    memory = gigabytes(usage)
     print(f"{scenes:4} scenes  {seconds:7.1f} s  {memory:.2f} GB", flush=True)
     return seconds, memory
 
 
 def main(scenes, *overrides):
-    (seconds, memory), (more_seconds, more_memory) = (
-        run(int(scenes), overrides),
-        run(10 * int(scenes), overrides),
-    )
+    seconds, memory = run(int(scenes), overrides)
+    more_seconds, more_memory = run(10 * int(scenes), overrides)
     print(
         f"Time grows {more_seconds / seconds:.1f}-fold, and memory {more_memory / memory:.2f}-fold"
     )

@@ -1,4 +1,7 @@
-"""Score one scene's logic utterances with each tool: python -m benchmarks.scoring CORPUS [TOOL ...]"""
+"""Score one scene's logic utterances with each tool.
+
+python -m benchmarks.scoring CORPUS [TOOL ...]
+"""
 
 import sys
 import tempfile
@@ -16,9 +19,11 @@ BATCH = 8
 
 def tree(requests, name=MODEL, stop=False):
     lm = load_model(name)
-    return lambda: lm.score(WARM_UP, stop=stop), lambda: [
-        score.logprob for score in lm.score(requests, stop=stop)
-    ]
+
+    def score(pairs):
+        return [result.logprob for result in lm.score(pairs, stop=stop)]
+
+    return lambda: score(WARM_UP), lambda: score(requests)
 
 
 def lm_eval(requests):
@@ -26,7 +31,8 @@ def lm_eval(requests):
 
     lm = HFLM(MODEL, batch_size=BATCH, dtype="float32", device="cpu")
 
-    # Its text interface moves the template's last newline into the continuation, so it is given our tokens.
+    # lm-eval's text interface moves the template's last newline into the continuation, so the
+    # model is given our tokens instead.
     def score(pairs):
         encoded = [(pair, lm.tok_encode(pair[0]), lm.tok_encode(pair[1])) for pair in pairs]
         return [logprob for logprob, _ in lm._loglikelihood_tokens(encoded, disable_tqdm=True)]
@@ -40,21 +46,22 @@ def minicons(requests):
     lm = IncrementalLMScorer(MODEL, "cpu", dtype=torch.float32)
 
     def score(pairs):
-        batches = [
-            list(map(list, zip(*pairs[at : at + BATCH], strict=True)))
-            for at in range(0, len(pairs), BATCH)
-        ]
-        return [
-            x
-            for batch in batches
-            for x in lm.conditional_score(*batch, "", reduction=lambda x: x.sum().item())
-        ]
+        logprobs = []
+        for at in range(0, len(pairs), BATCH):
+            prompts, utterances = map(list, zip(*pairs[at : at + BATCH], strict=True))
+            logprobs += lm.conditional_score(
+                prompts, utterances, "", reduction=lambda tokens: tokens.sum().item()
+            )
+        return logprobs
 
     return lambda: score(WARM_UP), lambda: score(requests)
 
 
 def llama_cpp_python(requests, path):
-    """One sequence at a time. Each prompt is evaluated once, after the part that it shares with the last."""
+    """Scores one sequence at a time.
+
+    Each prompt is evaluated once, from the end of the part that it shares with the last prompt.
+    """
     from llama_cpp import Llama
 
     threads = torch.get_num_threads()
@@ -73,9 +80,8 @@ def llama_cpp_python(requests, path):
             prompt, tail = (
                 llm.tokenize(text.encode(), add_bos=False, special=True) for text in pair
             )
-            llm.n_tokens = Llama.longest_token_prefix(
-                llm.input_ids[: llm.n_tokens].tolist(), prompt
-            )
+            evaluated = llm.input_ids[: llm.n_tokens].tolist()
+            llm.n_tokens = Llama.longest_token_prefix(evaluated, prompt)
             llm.eval((prompt + tail[:-1])[llm.n_tokens :])
             logprobs = Llama.logits_to_logprobs(llm.scores[len(prompt) - 1 : llm.n_tokens])
             results.append(float(logprobs[range(len(tail)), tail].sum()))
@@ -85,27 +91,34 @@ def llama_cpp_python(requests, path):
 
 
 def matrix_multiply(size=2048):
-    a = torch.randn(size, size)
-    return lambda: a @ a, lambda: [a @ a for _ in range(10)] and 10 * 2 * size**3
+    """The contender that shows the machine's own speed. Its work returns a count of operations."""
+    matrix = torch.randn(size, size)
+
+    def work():
+        products = [matrix @ matrix for _ in range(10)]
+        return len(products) * 2 * size**3
+
+    return lambda: matrix @ matrix, work
 
 
 def profile(requests):
-    """The tree's arithmetic in linear layers, and the share of its time in each kind of operation."""
+    """Print where the tree's time goes, and return the number of operations in linear layers."""
     from transformers import AutoModelForCausalLM
 
-    lm, plain = load_model(MODEL), AutoModelForCausalLM.from_pretrained(MODEL)
-    splits = [lm.text.split(*pair) for pair in requests]
-    prefixes = [[(p + t)[:n] for n in range(1, len(p + t))] for p, t in splits]
-    nodes = len({prefix for its in prefixes for prefix in its})
-    read = len(
-        {
-            prefix
-            for its, (p, _) in zip(prefixes, splits, strict=True)
-            for prefix in its[len(p) - 1 :]
-        }
-    )
-    weights = sum(m.weight.numel() for m in plain.model.modules() if isinstance(m, torch.nn.Linear))
-    print(f"{sum(len(p + t) for p, t in splits)} tokens laid flat; {nodes} nodes in the tree")
+    lm = load_model(MODEL)
+    plain = AutoModelForCausalLM.from_pretrained(MODEL)
+    flat_tokens = 0
+    nodes, scored_nodes = set(), set()  # a node of the tree is a prefix of some request
+    for pair in requests:
+        prompt, response = lm.text.split(*pair)
+        tokens = prompt + response
+        prefixes = [tokens[:n] for n in range(1, len(tokens))]
+        flat_tokens += len(tokens)
+        nodes.update(prefixes)
+        scored_nodes.update(prefixes[len(prompt) - 1 :])
+    layers = [module for module in plain.model.modules() if isinstance(module, torch.nn.Linear)]
+    weights = sum(layer.weight.numel() for layer in layers)
+    print(f"{flat_tokens} tokens laid flat; {len(nodes)} nodes in the tree")
     lm.score(WARM_UP)
     with (
         torch.profiler.profile() as profiler,
@@ -115,7 +128,7 @@ def profile(requests):
     times = {event.key: event.self_cpu_time_total for event in profiler.key_averages()}
     for name in sorted(times, key=times.get, reverse=True)[:5]:
         print(f"  {times[name] / sum(times.values()):4.0%}  {name}")
-    return 2 * (nodes * weights + read * plain.lm_head.weight.numel())
+    return 2 * (len(nodes) * weights + len(scored_nodes) * plain.lm_head.weight.numel())
 
 
 def main(corpus, *chosen):
@@ -142,13 +155,13 @@ def main(corpus, *chosen):
             seconds, memory, scores = measure(contender, requests, *arguments)
             gap = np.abs(np.subtract(scores, expected)).max()
             print(
-                f"{name:<17} {seconds:7.2f} s  {memory:.2f} GB  {seconds / ours:5.1f}x  {gap:.1e} nats",
+                f"{name:<17} {seconds:7.2f} s  {memory:.2f} GB  "
+                f"{seconds / ours:5.1f}x  {gap:.1e} nats",
                 flush=True,
             )
     seconds, _, flops = measure(matrix_multiply)
-    print(
-        f"Linear layers: {profile(requests) / ours / 1e9:.0f} GFLOP/s of {flops / seconds / 1e9:.0f} on this machine"
-    )
+    reached = profile(requests) / ours / 1e9
+    print(f"Linear layers: {reached:.0f} GFLOP/s of {flops / seconds / 1e9:.0f} on this machine")
 
 
 if __name__ == "__main__":

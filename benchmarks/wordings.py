@@ -1,4 +1,4 @@
-"""Coverage and truthfulness of each conversation, which is all that the default wording is chosen by."""
+"""The coverage and truthfulness of each conversation, which alone decide the default wording."""
 
 import sys
 
@@ -20,28 +20,31 @@ def option(name):
     return yaml.safe_load((PACKAGED / f"conf/{name}.yaml").read_text())
 
 
-def main(model="HuggingFaceTB/SmolLM2-135M-Instruct"):
-    lm, domain = load_model(model), Domain(**option("domain/furniture"))
-    prompts, conversations = (
-        section_at(["prompt"])(**option("prompt/default")),
-        Conversations(**option("conversations/default")),
+def probability_of_truth(game, summed):
+    """The model's probability of giving any description that is true of the game's target."""
+    return sum(
+        np.exp(logprob)
+        for features, logprob in summed.logprobs.items()
+        if features <= game.target.features
     )
+
+
+def main(model="HuggingFaceTB/SmolLM2-135M-Instruct"):
+    lm = load_model(model)
+    domain = Domain(**option("domain/furniture"))
+    prompts = section_at(["prompt"])(**option("prompt/default"))
+    conversations = Conversations(**option("conversations/default"))
     pairs = [pair for rung in RUNGS for pair in contrasts(rung, True, domain, SCENES, SEED)]
     print("| Wording | Coverage | Probability on true descriptions |\n|---|---|---|")
     for wording in conversations.wordings:
-        games = conversations.attach(
-            [pair.games(wording)[n % 2] for n, pair in enumerate(pairs)], domain, 0
-        )
+        one_of_each_pair = [pair.games(wording)[n % 2] for n, pair in enumerate(pairs)]
+        games = conversations.attach(one_of_each_pair, domain, 0)
         sums = sum_over_forms(lm, games, prompts, domain)
-        true = [
-            sum(
-                np.exp(logprob)
-                for said, logprob in summed.logprobs.items()
-                if said <= game.target.features
-            )
-            for game, summed in zip(games, sums, strict=True)
-        ]
-        print(f"| `{wording}` | {np.mean([x.coverage for x in sums]):.2f} | {np.mean(true):.2f} |")
+        coverage = np.mean([summed.coverage for summed in sums])
+        truthfulness = np.mean(
+            [probability_of_truth(game, summed) for game, summed in zip(games, sums, strict=True)]
+        )
+        print(f"| `{wording}` | {coverage:.2f} | {truthfulness:.2f} |")
 
 
 if __name__ == "__main__":
