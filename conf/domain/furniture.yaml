@@ -1,4 +1,5 @@
-# TUNA's furniture. `synonyms` are those of Jian (2024), Table A.1; `everyday` wording is model-written.
+# TUNA's furniture. `synonyms` are those of Jian (2024), Table A.1.
+# The `everyday` wording is model-written.
 name: furniture
 position: [x-dimension, y-dimension]
 ignore: [red border, red box, red frame, red square, red outline, red rectangle, white background]
@@ -44,8 +45,10 @@ attributes:
       front: [forward, forwards, facing upwards]
       back: [backward, backwards, opposite direction, facing the wall, away]
     everyday:
-      left: [leftward, leftwards, sideways, side view, side on, from the side, to the side, in profile]
-      right: [rightward, rightwards, sideways, side view, side on, from the side, to the side, in profile]
+      left: [leftward, leftwards,
+             sideways, side view, side on, from the side, to the side, in profile]
+      right: [rightward, rightwards,
+              sideways, side view, side on, from the side, to the side, in profile]
       front: [frontal, frontward, frontwards, face on, head on, straight on, straight ahead,
               facing me, facing us, facing you, faces me, faces us, faces you, facing straight,
               towards me, towards us, towards you, toward me, toward us, toward you,

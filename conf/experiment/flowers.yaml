@@ -1,5 +1,6 @@
 # @package _global_
-# The training of Mankewitz et al. (2021), appendix A: 500 epochs of 100 steps, or 1.6 million games.
+# The training of Mankewitz et al. (2021), appendix A:
+# 500 epochs of 100 steps, or 1.6 million games.
 agents:
   steps: 50000
   batch: 32

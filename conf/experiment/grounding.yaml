@@ -1,5 +1,6 @@
 # @package _global_
-# The training of Mohapatra et al. (2024), section A.3 and Eq. 3. It has no cap on tokens, so it wants a GPU.
+# The training of Mohapatra et al. (2024), section A.3 and Eq. 3.
+# It has no cap on tokens, so it wants a GPU.
 training:
   rank: 8
   alpha: 16

@@ -1,5 +1,6 @@
 # @package _global_
-# The set-up of Jian (2024). Add corpus.path=data/tuna.zip for its scenes, and model=minicpm-llama3 for its model.
+# The set-up of Jian (2024).
+# Add corpus.path=data/tuna.zip for its scenes, and model=minicpm-llama3 for its model.
 utterances:
   sources: [logic, topk]
   wordings: [plain]

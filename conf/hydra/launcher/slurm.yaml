@@ -1,4 +1,5 @@
-# One Slurm job for each job of a sweep: pragmeter -m hydra/launcher=slurm hydra.launcher.partition=NAME ...
+# One Slurm job for each job of a sweep:
+#     pragmeter -m hydra/launcher=slurm hydra.launcher.partition=NAME ...
 defaults:
   - submitit_slurm
 
