@@ -1,4 +1,4 @@
-"""The learning agents (appendix A): a Transformer each, which speaks in vectors."""
+"""The learning agents (appendix A). Each is a Transformer that speaks in vectors."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,15 @@ from torch import Tensor, nn
 from pipeline.flowers.game import Deals
 from pipeline.flowers.settings import HIGH, Game
 
-LAYERS, WIDTH, HEADS, FEEDFORWARD, MESSAGE = 2, 64, 8, 128, 20
+LAYERS = 2
+WIDTH = 64
+HEADS = 8
+FEEDFORWARD = 128
+MESSAGE = 20  # the length of a message's vector
 
 
 class Agent(nn.Module):
-    """Encodes a [CLS] token and a token for each flower, together with the last round's messages."""
+    """Encodes a [CLS] token and a token for each flower, with the last round's messages."""
 
     def __init__(self, game: Game) -> None:
         super().__init__()
@@ -30,11 +34,17 @@ class Agent(nn.Module):
         self.choose = nn.Linear(WIDTH, 1)
 
     def forward(self, seen: Tensor, messages: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-        """A message and each flower's logit, from the values seen and a message of each player's, or none."""
-        amount = torch.stack([(seen - 6) / 2 * (seen > 0), seen > 0], -1)
-        features = torch.cat([amount, nn.functional.one_hot(seen, HIGH.stop) * 2], -1).to(
-            self.identity.dtype
-        )
+        """The agent's next message, and its logit for each flower.
+
+        Args:
+            seen: The values that the agent sees, [deal, flower], with 0 where one is hidden.
+            messages: Each player's message of the last round, or none in the first round.
+        """
+        is_visible = seen > 0
+        amount = torch.stack([(seen - 6) / 2 * is_visible, is_visible], -1)
+        one_hot = nn.functional.one_hot(seen, HIGH.stop) * 2
+        features = torch.cat([amount, one_hot], -1).to(self.identity.dtype)
+        # The padding stands for the [CLS] token, which comes first and has no flower.
         tokens = self.identity + nn.functional.pad(self.see(features), (0, 0, 1, 0))
         if messages:
             tokens = tokens + self.hear(torch.cat(list(messages), -1)).view_as(tokens)
@@ -52,14 +62,23 @@ class Team(nn.ModuleList):
         self.rounds = game.rounds if game.language else 0
 
     def forward(self, deals: Deals, shuffle: bool = False) -> Tensor:
-        """Logits [deal, player, flower]. With `shuffle`, each agent hears what the others said in another deal."""
+        """Let the agents talk, and return their final logits, [deal, player, flower].
+
+        With `shuffle`, each agent hears what the others said in another deal.
+        """
         heard: list[list[Tensor]] = [[] for _ in self]
         for _ in range(self.rounds + 1):
-            said, logits = zip(
-                *(agent(deals.seen_by(n), heard[n]) for n, agent in enumerate(self)), strict=True
-            )
-            heard = [
-                [x.roll(1, 0) if shuffle and by != n else x for by, x in enumerate(said)]
-                for n in range(len(self))
+            outputs = [
+                agent(deals.seen_by(player), heard[player]) for player, agent in enumerate(self)
             ]
+            messages, logits = zip(*outputs, strict=True)
+            heard = [_heard_by(player, messages, shuffle) for player in range(len(self))]
         return torch.stack(logits, 1)
+
+
+def _heard_by(listener: int, messages: Sequence[Tensor], shuffle: bool) -> list[Tensor]:
+    """Every player's message. With `shuffle`, the other players' come from the deal before."""
+    return [
+        message.roll(1, 0) if shuffle and speaker != listener else message
+        for speaker, message in enumerate(messages)
+    ]

@@ -21,6 +21,8 @@ THEIR_GAME = Game(payoff="shared", language=True, players=3, flowers=6, rounds=1
 TRIALS = 24
 
 _PAYOFFS = {"competCartel": "individual", "coopMulti": "shared"}
+_AGENT_PAYOFFS = {"ind": "individual", "joint": "shared"}
+_AGENT_LANGUAGE = {"contcomm": True, "nocomm": False}
 _IS_SPEECH = {"message": True, "selectionAlert": False}
 _TRUTH = {"TRUE": True, "FALSE": False}
 
@@ -32,67 +34,71 @@ def read_trials(folder: Path) -> tuple[pd.DataFrame, dict[str, int]]:
             f"{folder} is not the flowers release: it has no {missing[0]}.",
             "Set flowers.path to the release's top folder. `pragmeter stages=download` fetches it.",
         )
-    counts = {"duplicate_rows": 0}
+    left_out = {"duplicate_rows": 0}
 
-    def distinct(name: str, columns: Sequence[str]) -> list[Row]:
+    def distinct_rows(name: str, columns: Sequence[str]) -> list[Row]:
         rows = read_table(folder / TABLES / name, columns)
         kept = {tuple(row.cells.values()): row for row in rows}
-        counts["duplicate_rows"] += len(rows) - len(kept)
+        left_out["duplicate_rows"] += len(rows) - len(kept)
         return list(kept.values())
 
-    games: dict[str, Row] = {}
-    for row in distinct("games.csv", ["gameid", "condition", "chatenabled", "gamelength"]):
-        if games.setdefault(row["gameid"], row) is not row:
+    games = _by_id(distinct_rows("games.csv", ["gameid", "condition", "chatenabled", "gamelength"]))
+    picks = distinct_rows("rounds.csv", ["gameid", "trialnum", "playerutility"])
+    chat = distinct_rows("raw_chat.csv", ["gameid", "trialnum", "type", "text"])
+    messages = [row for row in chat if _meaning(row, "type", _IS_SPEECH)]
+    for row in picks + messages:
+        if row["gameid"] not in games:
             raise UserError(
-                f"{row.place}: an earlier row also describes this game.", "Delete one of them."
+                f"{row.place}: games.csv has no game {row['gameid']}.",
+                "Add it there, or delete the row.",
             )
-    picks = distinct("rounds.csv", ["gameid", "trialnum", "playerutility"])
-    chat = distinct("raw_chat.csv", ["gameid", "trialnum", "type", "text"])
-    chat = [row for row in chat if _known(row, "type", _IS_SPEECH)]
-    if stray := next((row for row in picks + chat if row["gameid"] not in games), None):
-        raise UserError(
-            f"{stray.place}: games.csv has no game {stray['gameid']}.",
-            "Add it there, or delete the row.",
-        )
 
-    points = _by_trial(picks, [_number(row, "playerutility") for row in picks])
-    words = (
-        _by_trial(chat, [len(row.get("text").split()) for row in chat])
-        .groupby(["game", "trial"])
-        .sum()
-    )
-    complete = points[
-        points.groupby("game")["value"].transform("size") == THEIR_GAME.players * TRIALS
-    ]
-    if complete.empty:
+    trials = _complete_trials(picks, messages)
+    if trials.empty:
         raise UserError(
             f"{folder} holds no complete game.", "Such a game has 72 rows in rounds.csv."
         )
-    table = complete.groupby(["game", "trial"]).sum().rename(columns={"value": "points"})
-    table = table.assign(
-        words=words["value"].reindex(table.index, fill_value=0).astype(int)
-    ).reset_index()
-    about = {name: _about(games[name]) for name in table["game"].unique()}
-    table = table.join(pd.DataFrame.from_dict(about, orient="index"), on="game")
-    return table, counts | {"incomplete_games": len(games) - len(about)}
+    details = {name: _details(games[name]) for name in trials["game"].unique()}
+    trials = trials.join(pd.DataFrame.from_dict(details, orient="index"), on="game")
+    return trials, left_out | {"incomplete_games": len(games) - len(details)}
+
+
+def _by_id(rows: Sequence[Row]) -> dict[str, Row]:
+    """The rows of games.csv, by the game that each describes."""
+    games: dict[str, Row] = {}
+    for row in rows:
+        if row["gameid"] in games:
+            raise UserError(
+                f"{row.place}: an earlier row also describes this game.", "Delete one of them."
+            )
+        games[row["gameid"]] = row
+    return games
+
+
+def _complete_trials(picks: Sequence[Row], messages: Sequence[Row]) -> pd.DataFrame:
+    """Each trial's points and words, summed over players, in the games that lack no pick."""
+    points = _by_trial(picks, [_number(row, "playerutility") for row in picks])
+    lengths = _by_trial(messages, [len(row.get("text").split()) for row in messages])
+    picks_in_game = points.groupby("game")["value"].transform("size")
+    complete = points[picks_in_game == THEIR_GAME.players * TRIALS]
+
+    trials = complete.groupby(["game", "trial"]).sum().rename(columns={"value": "points"})
+    words = lengths.groupby(["game", "trial"]).sum()["value"]
+    trials["words"] = words.reindex(trials.index, fill_value=0).astype(int)
+    return trials.reset_index()
 
 
 def read_agents(folder: Path) -> dict[str, list[float]]:
     """The points of each run of the paper's own agents, by condition."""
-    payoffs, languages = (
-        {"ind": "individual", "joint": "shared"},
-        {"contcomm": True, "nocomm": False},
-    )
-    runs: dict[str, dict[str, float]] = {}
-    for row in read_table(
-        folder / AGENTS, ["condition_raw", "languageconditionraw", "trial", "reward"]
-    ):
-        name = condition(
-            _known(row, "condition_raw", payoffs), _known(row, "languageconditionraw", languages)
-        )
-        its = runs.setdefault(name, {})
-        its[row["trial"]] = its.get(row["trial"], 0) + _number(row, "reward")
-    return {name: list(its.values()) for name, its in runs.items()}
+    columns = ["condition_raw", "languageconditionraw", "trial", "reward"]
+    by_condition: dict[str, dict[str, float]] = {}
+    for row in read_table(folder / AGENTS, columns):
+        payoff = _meaning(row, "condition_raw", _AGENT_PAYOFFS)
+        language = _meaning(row, "languageconditionraw", _AGENT_LANGUAGE)
+        points = by_condition.setdefault(condition(payoff, language), {})
+        run = row["trial"]
+        points[run] = points.get(run, 0) + _number(row, "reward")
+    return {name: list(points.values()) for name, points in by_condition.items()}
 
 
 def by_game(trials: pd.DataFrame) -> pd.DataFrame:
@@ -106,48 +112,57 @@ def summarise(trials: pd.DataFrame) -> dict[str, Any]:
     games = by_game(trials)
     summary: dict[str, Any] = {"words": int(games["words"].sum())}
     for name in CONDITIONS:
-        its = games[games["condition"] == name]
-        points = stats.mean(its["points"])
+        in_condition = games[games["condition"] == name]
+        points = stats.mean(in_condition["points"])
         summary[name] = {
-            "games": len(its),
+            "games": len(in_condition),
             "points": points.value,
             "low": points.low,
             "high": points.high,
+            "words": int(in_condition["words"].sum()),
         }
-        summary[name]["words"] = int(its["words"].sum())
-    talk, talkers = (
-        table[table["condition"].str.endswith("language")]
-        for table in (trials, games.reset_index())
-    )
-    slopes = [np.polyfit(its["trial"], its["words"], 1)[0] for _, its in talk.groupby("game")]
-    summary["groups_that_said_nothing"] = int((talkers["words"] == 0).sum())
+
+    chat_trials = _with_language(trials)
+    chat_games = _with_language(games.reset_index())
+    slopes = [
+        np.polyfit(game["trial"], game["words"], 1)[0] for _, game in chat_trials.groupby("game")
+    ]
+    summary["groups_that_said_nothing"] = int((chat_games["words"] == 0).sum())
     summary["trends"] = {
-        "r_points_and_words": _correlation(talkers, "points", "words"),
-        "r_points_and_minutes": _correlation(talkers, "points", "minutes"),
-        "r_words_and_minutes": _correlation(talkers, "words", "minutes"),
-        "r_points_and_trial": _correlation(talk, "points", "trial"),
+        "r_points_and_words": _correlation(chat_games, "points", "words"),
+        "r_points_and_minutes": _correlation(chat_games, "points", "minutes"),
+        "r_words_and_minutes": _correlation(chat_games, "words", "minutes"),
+        "r_points_and_trial": _correlation(chat_trials, "points", "trial"),
         "change_in_words_a_trial": stats.mean(slopes),
     }
     return summary
 
 
+def _with_language(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["condition"].str.endswith("language")]
+
+
 def _correlation(table: pd.DataFrame, x: str, y: str) -> stats.Estimate:
+    """Pearson's r between two columns, with an interval over games."""
     return stats.jackknife(
         lambda rows: stats.pearson(table[x][rows], table[y][rows]), table["game"], stats.CORRELATION
     )
 
 
 def _by_trial(rows: Sequence[Row], values: Sequence[float]) -> pd.DataFrame:
+    """A table of each row's game, trial and value. The release counts trials from 0, not 1."""
     places = [(row["gameid"], int(_number(row, "trialnum")) + 1) for row in rows]
     return pd.DataFrame(places, columns=["game", "trial"]).assign(value=values)
 
 
-def _about(game: Row) -> dict[str, Any]:
-    name = condition(_known(game, "condition", _PAYOFFS), _known(game, "chatenabled", _TRUTH))
-    return {"condition": name, "minutes": _number(game, "gamelength") / 60}
+def _details(game: Row) -> dict[str, Any]:
+    payoff = _meaning(game, "condition", _PAYOFFS)
+    language = _meaning(game, "chatenabled", _TRUTH)
+    return {"condition": condition(payoff, language), "minutes": _number(game, "gamelength") / 60}
 
 
-def _known(row: Row, column: str, meanings: dict[str, Any]) -> Any:
+def _meaning(row: Row, column: str, meanings: dict[str, Any]) -> Any:
+    """What the word in a cell stands for, ignoring case."""
     for word, meaning in meanings.items():
         if word.lower() == row[column].lower():
             return meaning

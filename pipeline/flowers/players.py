@@ -1,4 +1,7 @@
-"""Language models as players. All games go in step, so that each call holds a question from every game."""
+"""Language models as players.
+
+All games go in step, so that each call to the model holds a question from every game.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,36 +20,43 @@ from pipeline.lm import LanguageModel, Model, Question, options
 @dataclass(frozen=True)
 class _Move:
     prompt: str
-    answer: str | None  # if it was written
+    answer: str | None  # None unless the model wrote its answer out
     place: int | None  # in the player's own list; None if the move is invalid
 
 
 def play(
     model: Model, game: Game, settings: PlayerSettings, prompts: GamePrompts, seed: int
 ) -> tuple[pd.DataFrame, str]:
-    """A row for each move of each player, and the transcript. The model plays every seat, and no seat sees another."""
+    """Have a model play every seat of some games. No seat sees another's prompt.
+
+    Args:
+        model: The model that plays.
+        game: The rules and the condition.
+        settings: How many games and trials to play, and how the model speaks and moves.
+        prompts: The wording of the game.
+        seed: It fixes the deals and the sampling.
+
+    Returns:
+        A table with a row for each move of each player, and the transcript.
+    """
     tables = [
         Table(game, prompts, settings.window, seed, number + 1) for number in range(settings.games)
     ]
+    seats = [(table, player) for table in tables for player in range(game.players)]
+    turns = game.rounds * game.players if game.language else 0
     rows: list[dict[str, Any]] = []
-    for number in trange(settings.trials, desc="trial", delay=1, mininterval=5):
+    for trial_index in trange(settings.trials, desc="trial", delay=1, mininterval=5):
         for table in tables:
             table.begin_trial()
-        for turn in range(game.rounds * game.players if game.language else 0):
-            speaker = (number + turn) % game.players  # who opens goes round
-            asked = [
-                _prompt(model, table, speaker, prompts.speak, settings.max_tokens)
-                for table in tables
-            ]
-            texts = model.generate(
-                [Question(text, seed) for text in asked], settings.max_tokens, settings.temperature
-            )
-            for table, text in zip(tables, texts, strict=True):
-                table.trials[-1].chat.append((speaker, " ".join(text.split())))
+        for turn in range(turns):
+            speaker = (trial_index + turn) % game.players  # each trial has the next player open
+            _speak(model, tables, speaker, prompts.speak, settings, seed)
 
-        seats = [(table, player) for table in tables for player in range(game.players)]
-        asked = [_prompt(model, *seat, prompts.move, options.ANSWER_TOKENS) for seat in seats]
-        moves = _moves(model, asked, game, settings, seed, number)
+        move_prompts = [
+            _prompt(model, table, player, prompts.move, options.ANSWER_TOKENS)
+            for table, player in seats
+        ]
+        moves = _moves(model, move_prompts, game, settings, seed, trial_index)
         for n, table in enumerate(tables):
             rows += _finish_trial(table, moves[n * game.players : (n + 1) * game.players])
     transcript = [
@@ -60,7 +70,7 @@ def by_trial(moves: pd.DataFrame) -> pd.DataFrame:
     columns = {
         "points": ("earned", "sum"),
         "words": ("words", "sum"),
-        "invalid": ("valid", lambda x: (~x).sum()),
+        "invalid": ("valid", lambda valid: (~valid).sum()),
     }
     return moves.groupby(["condition", "game", "trial"]).agg(**columns).reset_index()
 
@@ -69,55 +79,78 @@ def _prompt(model: Model, table: Table, player: int, task: str, answer_tokens: i
     text = table.prompt(player, task)
     if isinstance(model, LanguageModel) and not model.fits(model.prompt(text), "", answer_tokens):
         raise UserError(
-            f"In trial {len(table.trials)}, the prompt of player {player + 1} is too long for {model.spec.label}.",
+            f"In trial {len(table.trials)}, the prompt of player {player + 1} is too long for "
+            f"{model.spec.label}.",
             "Lower players.window or players.max_tokens, or use a model with a longer context.",
         )
     return text
 
 
+def _speak(
+    model: Model,
+    tables: Sequence[Table],
+    speaker: int,
+    task: str,
+    settings: PlayerSettings,
+    seed: int,
+) -> None:
+    """Add one player's message to the chat of every game."""
+    questions = [
+        Question(_prompt(model, table, speaker, task, settings.max_tokens), seed)
+        for table in tables
+    ]
+    messages = model.generate(questions, settings.max_tokens, settings.temperature)
+    for table, message in zip(tables, messages, strict=True):
+        table.trials[-1].chat.append((speaker, " ".join(message.split())))
+
+
 def _moves(
-    model: Model, asked: Sequence[str], game: Game, settings: PlayerSettings, seed: int, trial: int
+    model: Model,
+    prompts: Sequence[str],
+    game: Game,
+    settings: PlayerSettings,
+    seed: int,
+    trial_index: int,
 ) -> list[_Move]:
+    """Each seat's move, sampled from the model's probabilities or read from what it writes."""
     if isinstance(model, LanguageModel) and settings.moves == "auto":
-        picks = options.pick(model, [(prompt, game.flowers) for prompt in asked])
+        picks = options.pick(model, [(prompt, game.flowers) for prompt in prompts])
     else:
-        answers = model.generate(
-            [Question(text, seed) for text in asked], options.ANSWER_TOKENS, settings.temperature
-        )
+        questions = [Question(prompt, seed) for prompt in prompts]
+        answers = model.generate(questions, options.ANSWER_TOKENS, settings.temperature)
         picks = [options.read_number(answer, game.flowers) for answer in answers]
     moves = []
-    for n, (prompt, pick) in enumerate(zip(asked, picks, strict=True)):
-        noise = settings.temperature * np.random.default_rng([seed, trial, n]).gumbel(
-            size=game.flowers
-        )
-        with np.errstate(
-            divide="ignore"
-        ):  # the largest log-probability plus Gumbel noise is a sample
+    for seat, (prompt, pick) in enumerate(zip(prompts, picks, strict=True)):
+        # Adding Gumbel noise to log-probabilities and taking the largest draws a sample.
+        rng = np.random.default_rng([seed, trial_index, seat])
+        noise = settings.temperature * rng.gumbel(size=game.flowers)
+        with np.errstate(divide="ignore"):
             place = int(np.argmax(np.log(pick.probs) + noise))
-        moves.append(_Move(prompt, pick.answer, None if np.isnan(pick.probs).any() else place))
+        is_invalid = np.isnan(pick.probs).any()
+        moves.append(_Move(prompt, pick.answer, None if is_invalid else place))
     return moves
 
 
 def _finish_trial(table: Table, moves: Sequence[_Move]) -> Iterator[dict[str, Any]]:
+    """Record the picks of a game's current trial, and yield a row for each player."""
     trial = table.trials[-1]
     trial.picks = [
-        None if move.place is None else trial.orders[n][move.place] for n, move in enumerate(moves)
+        None if move.place is None else trial.orders[player][move.place]
+        for player, move in enumerate(moves)
     ]
-    for n, (move, pick) in enumerate(zip(moves, trial.picks, strict=True)):
-        said = "\n".join(text for speaker, text in trial.chat if speaker == n)
+    for player, (move, pick) in enumerate(zip(moves, trial.picks, strict=True)):
+        messages = "\n".join(text for speaker, text in trial.chat if speaker == player)
         yield {
-            **{
-                "condition": table.game.condition,
-                "game": table.number,
-                "trial": trial.number,
-                "player": n + 1,
-            },
-            **{
-                "said": said,
-                "words": len(said.split()),
-                "prompt": move.prompt,
-                "answer": move.answer,
-            },
-            **{"valid": pick is not None, "flower": None if pick is None else trial.flowers[pick]},
-            **{"earned": trial.earned()[n], "paid": trial.paid(table.game)[n]},
+            "condition": table.game.condition,
+            "game": table.number,
+            "trial": trial.number,
+            "player": player + 1,
+            "said": messages,
+            "words": len(messages.split()),
+            "prompt": move.prompt,
+            "answer": move.answer,
+            "valid": pick is not None,
+            "flower": None if pick is None else trial.flowers[pick],
+            "earned": trial.earned()[player],
+            "paid": trial.paid(table.game)[player],
         }

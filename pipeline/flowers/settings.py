@@ -14,10 +14,9 @@ from pydantic import (
 
 from pipeline.record import Record, template
 
-LOW, HIGH = (
-    range(1, 10),
-    range(10, 13),
-)  # one flower's value is high, and the others' are distinct and low
+# In each deal, one flower has a high value, and the others have distinct low values.
+LOW = range(1, 10)
+HIGH = range(10, 13)
 CLOVER = 2  # what a flower pays when several players pick it
 CONDITIONS = ("individual_language", "shared_language", "individual_silent", "shared_silent")
 
@@ -28,6 +27,8 @@ def condition(payoff: str, language: bool) -> str:
 
 
 class Game(Record):
+    """The size of a game, and the condition in which it is played."""
+
     payoff: Literal["individual", "shared"]
     language: bool
     players: int = Field(ge=2)
@@ -42,7 +43,7 @@ class Game(Record):
 
     @property
     def condition(self) -> str:
-        """Its cell of the design."""
+        """The name of the game's cell of the design."""
         return condition(self.payoff, self.language)
 
     @property
@@ -54,24 +55,34 @@ class Game(Record):
 
     @property
     def best_points(self) -> float:
-        """The same, if they take the best flowers. The kth largest of n low values averages 10 (n+1−k) / (n+1)."""
-        return _mean(HIGH) + sum(
+        """The expected points of a trial, summed over players, if they take the best flowers.
+
+        The kth largest of n low values averages 10 (n+1−k) / (n+1).
+        """
+        best_low_values = [
             (len(LOW) + 1) * (self.flowers - k) / self.flowers for k in range(1, self.players)
-        )
+        ]
+        return _mean(HIGH) + sum(best_low_values)
 
 
 class FlowersSettings(Game):
+    """The game, and the folder of the games that people played."""
+
     path: str = Field(min_length=1)
 
 
 def _by_condition(value: object) -> object:
-    """One value stands for every condition."""
-    if isinstance(value, dict) and value.keys() != {*CONDITIONS}:
+    """A setting's value in each condition. A single value stands for every condition."""
+    if not isinstance(value, dict):
+        return dict.fromkeys(CONDITIONS, value)
+    if value.keys() != set(CONDITIONS):
         raise ValueError(f"give one number, or one for each of {', '.join(CONDITIONS)}")
-    return value if isinstance(value, dict) else dict.fromkeys(CONDITIONS, value)
+    return value
 
 
 class AgentSettings(Record):
+    """How the learning agents are trained and tested."""
+
     steps: PositiveInt
     batch: PositiveInt
     optimiser: Literal["adam", "muon"]
@@ -82,6 +93,8 @@ class AgentSettings(Record):
 
 
 class PlayerSettings(Record):
+    """How a language model plays."""
+
     games: PositiveInt
     trials: PositiveInt
     window: NonNegativeInt
@@ -91,6 +104,8 @@ class PlayerSettings(Record):
 
 
 class GamePrompts(Record):
+    """The wording of the game for a language model."""
+
     rules: Annotated[str, template("players", "clover", "payoff")]
     payoffs: dict[Literal["individual", "shared"], str] = Field(min_length=2)
     view: Annotated[str, template("trial", "player", "flowers")]

@@ -1,4 +1,6 @@
-"""Training the agents by gradient ascent on the exact expected reward, and testing them on fresh deals."""
+"""Training the agents by gradient ascent on the exact expected reward, and testing them."""
+
+import math
 
 import pandas as pd
 import torch
@@ -14,21 +16,27 @@ from pipeline.train.muon import Muon
 from pipeline.train.plan import Job
 
 FADED_AT = 0.8  # the share of steps after which there is no entropy bonus
-DECAY_FROM = 0.6
+DECAY_FROM = 0.6  # the share of steps after which the learning rate may fall
 TESTED_AT_ONCE = 1000
 
 
 def train(game: Game, settings: AgentSettings, job: Job) -> tuple[Team, list[float]]:
-    """The agents, and the expected points of each step's deals."""
+    """Train a team of agents, and return it with the expected points of each step's deals.
+
+    Args:
+        game: The rules and the condition.
+        settings: The steps, the optimiser and the entropy bonus.
+        job: The seed, the device, and where checkpoints are kept.
+    """
     device = torch_device(job.compute)
     torch.manual_seed(job.seed)
     team = Team(game).to(device)
 
     def backward(step: int) -> float:
-        bonus = settings.entropy[game.condition] * max(0, 1 - step / (FADED_AT * settings.steps))
-        return fill_gradients(
-            team, game, deal(game, settings.batch, ["train", job.seed, step], device), bonus
-        )
+        share_of_bonus = max(0, 1 - step / (FADED_AT * settings.steps))
+        bonus = settings.entropy[game.condition] * share_of_bonus
+        deals = deal(game, settings.batch, ["train", job.seed, step], device)
+        return fill_gradients(team, game, deals, bonus)
 
     def rate(done: float) -> float:
         return min(1, (1 - done) / (1 - DECAY_FROM)) if settings.decay else 1
@@ -37,53 +45,58 @@ def train(game: Game, settings: AgentSettings, job: Job) -> tuple[Team, list[flo
         game.model_dump(include=set(Game.model_fields)),
         settings.model_dump(exclude={"test_deals"}),
     )
-    parameters, optimisers = dict(team.named_parameters()), _optimisers(team, settings)
+    parameters = dict(team.named_parameters())
+    optimisers = _optimisers(team, settings)
     checkpoint = job.checkpoint_of(identity)
-    return team, loop.fit(parameters, optimisers, backward, settings.steps, rate, checkpoint)
+    history = loop.fit(parameters, optimisers, backward, settings.steps, rate, checkpoint)
+    return team, history
 
 
 def fill_gradients(team: Team, game: Game, deals: Deals, bonus: float) -> float:
-    """Give each agent the gradient of minus its own payoff, and return the expected points of a deal.
+    """Give each agent the gradient of minus its own payoff, and return a deal's expected points.
 
-    An agent's gradient follows its messages through the others' choices, but only to its own payoff.
+    An agent's gradient follows its messages through the other agents' choices, but only to its
+    own payoff. `bonus` is the weight of the entropy of the choices.
     """
     logprobs = team(deals).log_softmax(-1)
     paid = rewards(game, logprobs.exp(), deals.values).mean(0)
     entropy = -(logprobs.exp() * logprobs).sum(-1).mean(0)
     if game.payoff == "shared":
-        (-paid[0] - bonus * entropy.mean()).backward()
+        loss = -paid[0] - bonus * entropy.mean()
+        loss.backward()
     else:
-        for n, agent in enumerate(team):
-            (-paid[n] - bonus * entropy[n]).backward(
-                inputs=list(agent.parameters()), retain_graph=True
-            )
+        for player, agent in enumerate(team):
+            loss = -paid[player] - bonus * entropy[player]
+            loss.backward(inputs=list(agent.parameters()), retain_graph=True)
     return paid.sum().item()
 
 
 @torch.no_grad()
 def evaluate(team: Team, game: Game, count: int, seed: int) -> pd.DataFrame:
     """A row for each fresh deal, played with greedy choices. Points are summed over players."""
-    tables = []
-    for part, size in enumerate(
-        map(len, torch.arange(count).tensor_split(-(-count // TESTED_AT_ONCE)))
-    ):
-        deals = deal(game, size, ["test", seed, part], next(team.parameters()).device)
-        choices = _greedy(team(deals))
-        own = earnings(choices, deals.values)
-        shuffled = (
-            earnings(_greedy(team(deals, shuffle=True)), deals.values) if game.language else own
-        )
-        columns = {
-            "points": own.sum(-1),
-            "points_shuffled": shuffled.sum(-1),
-            "clash": choices.sum(1).amax(-1) > 1,
-        }
-        columns |= {"best": deals.values.topk(game.players).values.sum(-1)}
-        columns |= {f"earned_{n + 1}": own[:, n] for n in range(game.players)}
-        tables.append(
-            pd.DataFrame({name: column.cpu().double() for name, column in columns.items()})
-        )
+    device = next(team.parameters()).device
+    batches = torch.arange(count).tensor_split(math.ceil(count / TESTED_AT_ONCE))
+    tables = [
+        _outcomes(team, game, deal(game, len(batch), ["test", seed, number], device))
+        for number, batch in enumerate(batches)
+    ]
     return pd.concat(tables, ignore_index=True).assign(condition=game.condition, seed=seed)
+
+
+def _outcomes(team: Team, game: Game, deals: Deals) -> pd.DataFrame:
+    choices = _greedy(team(deals))
+    earned = earnings(choices, deals.values)
+    earned_shuffled = earned
+    if game.language:
+        earned_shuffled = earnings(_greedy(team(deals, shuffle=True)), deals.values)
+    columns = {
+        "points": earned.sum(-1),
+        "points_shuffled": earned_shuffled.sum(-1),
+        "clash": choices.sum(1).amax(-1) > 1,
+        "best": deals.values.topk(game.players).values.sum(-1),
+    }
+    columns |= {f"earned_{player + 1}": earned[:, player] for player in range(game.players)}
+    return pd.DataFrame({name: column.cpu().double() for name, column in columns.items()})
 
 
 def _greedy(logits: Tensor) -> Tensor:
@@ -91,12 +104,16 @@ def _greedy(logits: Tensor) -> Tensor:
 
 
 def _optimisers(team: Team, settings: AgentSettings) -> list[Optimizer]:
-    """Muon takes only the Transformers' matrices. Either treats each tensor apart, so agents stay independent."""
+    """Adam alone, or Muon for the Transformers' matrices and Adam for the rest.
+
+    Both optimisers update each tensor by itself, so the agents stay independent.
+    """
     if settings.optimiser == "adam":
         return [torch.optim.Adam(team.parameters(), settings.learning_rate)]
-    inner = {name: x for name, x in team.named_parameters() if ".layers." in name and x.ndim == 2}
-    rest = [x for name, x in team.named_parameters() if name not in inner]
-    return [
-        Muon(inner.values(), settings.learning_rate),
-        torch.optim.Adam(rest, settings.learning_rate),
-    ]
+    matrices, rest = [], []
+    for name, parameter in team.named_parameters():
+        if ".layers." in name and parameter.ndim == 2:
+            matrices.append(parameter)
+        else:
+            rest.append(parameter)
+    return [Muon(matrices, settings.learning_rate), torch.optim.Adam(rest, settings.learning_rate)]

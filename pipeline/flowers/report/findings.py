@@ -12,7 +12,7 @@ from pipeline.flowers.players import by_trial
 from pipeline.flowers.settings import CONDITIONS, Game
 from pipeline.io.artifacts import Results, Stamp
 
-WORDS = (0.0, float("inf"))
+WORDS = (0.0, float("inf"))  # the range of a mean number of words
 
 
 class Study:
@@ -21,111 +21,130 @@ class Study:
     def __init__(
         self, game: Game, max_tokens: int, people: Results, agents: Results, models: Results
     ) -> None:
-        self.game, self.max_tokens = game, max_tokens
-        self.people: Any = next((table for table, _ in people.values()), None)
-        self._their_agents: dict[str, list[float]] = next(
-            (x.notes["their_agents"] for _, x in people.values()), {}
-        )
-        runs = {stamp.hash: (table, stamp) for table, stamp in agents.values()}.values()
-        self.histories = [(table["condition"][0], stamp.notes["history"]) for table, stamp in runs]
-        self.runs = pd.DataFrame(
-            [
-                {"condition": table["condition"][0], **table.mean(numeric_only=True)}
-                for table, _ in runs
-            ]
-        )
-        played = {stamp.hash: (by_trial(table), stamp) for table, stamp in models.values()}
-        names = _names([stamp for _, stamp in played.values()])
-        self.models = [
-            table.assign(who=name, game=stamp.hash + table["game"].astype(str))
-            for name, (table, stamp) in zip(names, played.values(), strict=True)
+        """Gather the results of each kind of player.
+
+        Args:
+            game: The game that the agents and the language models played.
+            max_tokens: The length at which a language model's message was cut.
+            people: The tables of `flowers_humans`, by folder. Only the first is used.
+            agents: The tables of `flowers_train`, by folder.
+            models: The tables of `flowers_llm`, by folder.
+        """
+        self.game = game
+        self.max_tokens = max_tokens
+
+        self.people: Any = None
+        self._their_agents: dict[str, list[float]] = {}
+        if people:
+            self.people, stamp = next(iter(people.values()))
+            self._their_agents = stamp.notes["their_agents"]
+
+        runs = _without_repeats(agents)
+        self.histories = [(deals["condition"][0], stamp.notes["history"]) for deals, stamp in runs]
+        means = [
+            {"condition": deals["condition"][0], **deals.mean(numeric_only=True)}
+            for deals, _ in runs
         ]
+        self.runs = pd.DataFrame(means)
+
+        played = _without_repeats(models)
+        names = _model_names([stamp for _, stamp in played])
+        self.models: list[pd.DataFrame] = []
+        for name, (moves, stamp) in zip(names, played, strict=True):
+            trials = by_trial(moves)
+            game_ids = stamp.hash + trials["game"].astype(str)  # every run has a game 1
+            self.models.append(trials.assign(who=name, game=game_ids))
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        """Every trial of people or a language model: `who`, `condition`, `game`, `trial`, `points`, `words`."""
-        tables = ([] if self.people is None else [self.people.assign(who="people")]) + self.models
-        return (
-            pd.concat(tables)
-            if tables
-            else pd.DataFrame(columns=["who", "condition", "game", "points"])
-        )
+        """Every trial of people or a language model.
+
+        The columns include `who`, `condition`, `game`, `trial`, `points` and `words`.
+        """
+        tables = self.models
+        if self.people is not None:
+            tables = [self.people.assign(who="people"), *tables]
+        if not tables:
+            return pd.DataFrame(columns=["who", "condition", "game", "points"])
+        return pd.concat(tables)
 
     @cached_property
     def games(self) -> pd.DataFrame:
         """The points a trial of every game or run: `who`, `condition`, `points`."""
-        played = (
-            self.trials.groupby(["who", "condition", "game"], sort=False)["points"]
-            .mean()
-            .reset_index()
-        )
-        rows = played[["who", "condition", "points"]].to_numpy().tolist()
-        rows += [
-            ("agents", run["condition"], run["points"]) for run in self.runs.to_dict("records")
-        ]
-        rows += [
-            ("the paper's agents", name, x)
-            for name, runs in self._their_agents.items()
-            for x in runs
-        ]
-        return pd.DataFrame(rows, columns=["who", "condition", "points"])
+        columns = ["who", "condition", "points"]
+        by_game = self.trials.groupby(["who", "condition", "game"], sort=False)
+        rows = by_game["points"].mean().reset_index()[columns].to_numpy().tolist()
+        for run in self.runs.to_dict("records"):
+            rows.append(("agents", run["condition"], run["points"]))
+        for condition, runs in self._their_agents.items():
+            rows += [("the paper's agents", condition, points) for points in runs]
+        return pd.DataFrame(rows, columns=columns)
 
     @cached_property
     def points(self) -> pd.DataFrame:
         """Figure 3 as a table of estimates over games or runs, by who played and condition."""
-        return pd.DataFrame(
-            {
-                who: {
-                    name: stats.mean(its["points"][its["condition"] == name]) for name in CONDITIONS
-                }
-                for who, its in self.games.groupby("who", sort=False)
+        estimates = {}
+        for who, games in self.games.groupby("who", sort=False):
+            estimates[who] = {
+                name: stats.mean(games["points"][games["condition"] == name]) for name in CONDITIONS
             }
-        ).T
+        return pd.DataFrame(estimates).T
 
     @cached_property
     def agents(self) -> pd.DataFrame:
         """The agents' measures by condition, with intervals over seeds."""
+        if self.runs.empty:
+            return pd.DataFrame([])
+        by_condition = {name: self.runs[self.runs["condition"] == name] for name in CONDITIONS}
         rows = [
-            {"condition": name, "seeds": len(its)}
-            | {measure: stats.mean(its[measure]) for measure in ("points", "points_shuffled")}
-            | {"clash": stats.share(its["clash"]), "worst_run": its["points"].min()}
-            for name in (CONDITIONS if len(self.runs) else ())
-            if len(its := self.runs[self.runs["condition"] == name])
+            {
+                "condition": condition,
+                "seeds": len(runs),
+                "points": stats.mean(runs["points"]),
+                "points_shuffled": stats.mean(runs["points_shuffled"]),
+                "clash": stats.share(runs["clash"]),
+                "worst_run": runs["points"].min(),
+            }
+            for condition, runs in by_condition.items()
+            if len(runs)
         ]
         return pd.DataFrame(rows)
 
     @cached_property
     def language_models(self) -> pd.DataFrame:
         """Each model's measures by condition. With one game, there is no interval."""
+        if not self.models:
+            return pd.DataFrame([])
 
         def over_games(trials: pd.DataFrame, measure: str) -> stats.Estimate:
-            return stats.mean(
-                trials.groupby("game")[measure].mean(), WORDS if measure == "words" else stats.ANY
-            )
+            bounds = WORDS if measure == "words" else stats.ANY
+            return stats.mean(trials.groupby("game")[measure].mean(), bounds)
 
         rows = [
-            {"model": who, "condition": name, "games": its["game"].nunique(), "trials": len(its)}
-            | {"points": over_games(its, "points"), "words_a_trial": over_games(its, "words")}
-            | {"invalid_moves": int(its["invalid"].sum())}
-            | {"points_in_valid_trials": over_games(its[its["invalid"] == 0], "points")}
-            for (who, name), its in (
-                pd.concat(self.models).groupby(["who", "condition"]) if self.models else ()
-            )
+            {
+                "model": model,
+                "condition": condition,
+                "games": trials["game"].nunique(),
+                "trials": len(trials),
+                "points": over_games(trials, "points"),
+                "words_a_trial": over_games(trials, "words"),
+                "invalid_moves": int(trials["invalid"].sum()),
+                "points_in_valid_trials": over_games(trials[trials["invalid"] == 0], "points"),
+            }
+            for (model, condition), trials in pd.concat(self.models).groupby(["who", "condition"])
         ]
         return pd.DataFrame(rows)
 
     @property
     def people_played_this_game(self) -> bool:
-        """Whether the settings' players and flowers are the paper's."""
-        return (self.game.players, self.game.flowers) == (
-            humans.THEIR_GAME.players,
-            humans.THEIR_GAME.flowers,
-        )
+        """Whether the settings have as many players and flowers as the paper's game."""
+        theirs = humans.THEIR_GAME
+        return self.game.players == theirs.players and self.game.flowers == theirs.flowers
 
     def metrics(self) -> dict[str, Any]:
-        """For `dvc metrics diff`."""
+        """The main numbers, for `dvc metrics diff`."""
         points = {
-            who: {name: x for name, x in row.items() if x.n}
+            who: {condition: mean for condition, mean in row.items() if mean.n}
             for who, row in self.points.to_dict("index").items()
         }
         return {
@@ -141,17 +160,23 @@ class Study:
         }
 
 
-def _names(stamps: Sequence[Stamp]) -> list[str]:
-    """Each run's model. Runs under one name that differ in weights, settings or prompt get a number each."""
-    kinds = [
-        (x.models["model"]["revision"], x.settings["model"], x.settings["prompt"]) for x in stamps
-    ]
-    names = [x.models["model"]["name"] for x in stamps]
-    alike = {
-        name: list(dict.fromkeys(k for n, k in zip(names, kinds, strict=True) if n == name))
-        for name in names
-    }
-    return [
-        f"{name} ({alike[name].index(kind) + 1})" if len(alike[name]) > 1 else name
-        for name, kind in zip(names, kinds, strict=True)
-    ]
+def _without_repeats(results: Results) -> list[tuple[pd.DataFrame, Stamp]]:
+    by_hash = {stamp.hash: (table, stamp) for table, stamp in results.values()}
+    return list(by_hash.values())
+
+
+def _model_names(stamps: Sequence[Stamp]) -> list[str]:
+    """The name of each run's model.
+
+    Runs under one name that differ in weights, settings or prompt get a number each.
+    """
+    versions: dict[str, list[object]] = {}
+    numbered = []
+    for stamp in stamps:
+        model = stamp.models["model"]
+        version = (model["revision"], stamp.settings["model"], stamp.settings["prompt"])
+        known = versions.setdefault(model["name"], [])
+        if version not in known:
+            known.append(version)
+        numbered.append((model["name"], known.index(version) + 1))
+    return [f"{name} ({number})" if len(versions[name]) > 1 else name for name, number in numbered]

@@ -23,15 +23,17 @@ log = logging.getLogger(__name__)
 def flowers_humans(run: Run[FlowersStudy]) -> None:
     """Read the games that people played."""
     folder = run.data("flowers.path")
-    (trials, left_out), agents = humans.read_trials(folder), humans.read_agents(folder)
+    trials, left_out = humans.read_trials(folder)
+    agents = humans.read_agents(folder)
     log.info(
         "Read %d complete games. Left out: %d incomplete games and %d duplicate rows.",
-        *(trials["game"].nunique(), left_out["incomplete_games"], left_out["duplicate_rows"]),
+        trials["game"].nunique(),
+        left_out["incomplete_games"],
+        left_out["duplicate_rows"],
     )
     run.write("flowers_humans.parquet", trials, {"left_out": left_out, "their_agents": agents})
-    write_json(
-        run.out / "flowers_humans.json", as_json(humans.summarise(trials) | {"left_out": left_out})
-    )
+    summary = humans.summarise(trials) | {"left_out": left_out}
+    write_json(run.out / "flowers_humans.json", as_json(summary))
 
 
 @stage(part_of="download", settings=["download.flowers", "download.flowers_commit"])

@@ -28,10 +28,8 @@ def flowers_llm(run: Run[FlowersStudy]) -> None:
     run.write("flowers_llm.parquet", moves)
     log.info(
         "%s: %.2f points a trial. %d of %d moves were invalid, and earned nothing.",
-        *(
-            settings.flowers.condition,
-            by_trial(moves)["points"].mean(),
-            (~moves["valid"]).sum(),
-            len(moves),
-        ),
+        settings.flowers.condition,
+        by_trial(moves)["points"].mean(),
+        (~moves["valid"]).sum(),
+        len(moves),
     )

@@ -18,16 +18,13 @@ def flowers_report(run: Run[FlowersStudy]) -> None:
     from pipeline.flowers.report import page
     from pipeline.flowers.report.findings import Study
 
-    found = (
-        run.gather("flowers_humans.parquet", same=[]),
-        run.gather("flowers_train.parquet", same=[*SHAPE, "agents"]),
-        run.gather("flowers_llm.parquet", same=[*SHAPE, "players"]),
-    )
-    if not any(found):
+    people = run.gather("flowers_humans.parquet", same=[])
+    agents = run.gather("flowers_train.parquet", same=[*SHAPE, "agents"])
+    models = run.gather("flowers_llm.parquet", same=[*SHAPE, "players"])
+    if not (people or agents or models):
         raise UserError(
             f"{run.folder} holds no results of the flowers game.",
             "Run the study's stages first, or set out.",
         )
-    publish(
-        run, "flowers", page, Study(run.settings.flowers, run.settings.players.max_tokens, *found)
-    )
+    study = Study(run.settings.flowers, run.settings.players.max_tokens, people, agents, models)
+    publish(run, "flowers", page, study)

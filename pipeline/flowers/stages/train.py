@@ -23,17 +23,18 @@ def flowers_train(run: Run[FlowersStudy]) -> None:
 
     from pipeline.flowers.training import evaluate, train
 
-    settings, game = run.settings, run.settings.flowers
+    settings = run.settings
+    game = settings.flowers
     team, history = train(game, settings.agents, run.job())
     deals = evaluate(team, game, settings.agents.test_deals, settings.seed)
     means = {
-        name: stats.share(deals[name]) if name == "clash" else stats.mean(deals[name])
-        for name in ("points", "points_shuffled", "clash", "best")
+        "points": stats.mean(deals["points"]),
+        "points_shuffled": stats.mean(deals["points_shuffled"]),
+        "clash": stats.share(deals["clash"]),
+        "best": stats.mean(deals["best"]),
     }
-    write(
-        run.out / "flowers_agents.safetensors",
-        safetensors.save({k: x.cpu() for k, x in team.state_dict().items()}),
-    )
+    weights = {name: tensor.cpu() for name, tensor in team.state_dict().items()}
+    write(run.out / "flowers_agents.safetensors", safetensors.save(weights))
     run.write("flowers_train.parquet", deals, {"history": [round(points, 3) for points in history]})
     write_json(run.out / "flowers_train.json", as_json(means))
     log.info(
