@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import pdist
 
 from pipeline import stats
 from pipeline.grounding.cases import by_phenomenon, shortened
@@ -19,56 +19,64 @@ DISTANCES = ("d12", "d13", "d14", "d23", "d24", "d34")
 
 def measure(vectors: ArrayLike, distance: str) -> dict[str, float]:
     """The distances among D1 to D4, and V (Eq. 2), which is NaN where its denominator is 0."""
-    d = dict(zip(DISTANCES, pdist(vectors, distance).tolist(), strict=True))
-    below = abs(d["d12"] - d["d23"])
-    return d | {"v": abs(d["d12"] - d["d24"]) / below if below else np.nan}
+    distances = scipy.spatial.distance.pdist(vectors, distance).tolist()
+    d = dict(zip(DISTANCES, distances, strict=True))
+    numerator = abs(d["d12"] - d["d24"])
+    denominator = abs(d["d12"] - d["d23"])
+    return d | {"v": numerator / denominator if denominator else np.nan}
 
 
 def embed_quadruples(
     lm: LanguageModel, quadruples: Sequence[Quadruple], settings: EmbeddingSettings, truncate: bool
 ) -> pd.DataFrame:
-    """A row for each quadruple, with its texts as they were embedded."""
-    given = [
-        text
-        for q in quadruples
-        for text in (q.excerpts if settings.context == "excerpt" else q.in_context)
-    ]
-    texts = [
-        shortened(text, lambda kept: lm.fits(lm.literal(kept), "")) if truncate else text
-        for text in given
-    ]
-    vectors = lm.embed(
-        texts, [f"{version.upper()} of {q.id}" for q in quadruples for version in VERSIONS]
-    )
+    """A row for each quadruple, with its texts as they were embedded, their distances, and V.
+
+    Args:
+        lm: The model that embeds the texts.
+        quadruples: The four versions of each dialogue.
+        settings: Whether to embed excerpts or whole dialogues, and which distance to use.
+        truncate: Whether to drop the first words of a text that is too long for the model.
+    """
+
+    def fits(text: str) -> bool:
+        return lm.fits(lm.literal(text), "")
+
+    originals: list[str] = []
+    for quadruple in quadruples:
+        originals += quadruple.excerpts if settings.context == "excerpt" else quadruple.in_context
+    texts = [shortened(text, fits) if truncate else text for text in originals]
+    names = [f"{version.upper()} of {q.id}" for q in quadruples for version in VERSIONS]
+    vectors = lm.embed(texts, names)
+
     rows = []
     for n, quadruple in enumerate(quadruples):
-        its = slice(4 * n, 4 * n + 4)
-        rows.append(
-            {
-                "case": quadruple.id,
-                "phenomenon": quadruple.phenomenon,
-                "truncated": texts[its] != given[its],
-            }
-            | dict(zip(VERSIONS, texts[its], strict=True))
-            | measure(vectors[its], settings.distance)
-        )
+        span = slice(4 * n, 4 * n + 4)
+        row = {
+            "case": quadruple.id,
+            "phenomenon": quadruple.phenomenon,
+            "truncated": texts[span] != originals[span],
+            **dict(zip(VERSIONS, texts[span], strict=True)),
+            **measure(vectors[span], settings.distance),
+        }
+        rows.append(row)
     return pd.DataFrame(rows)
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
     """The paper's Table 5, and two measures that a denominator near zero cannot inflate."""
-    rows = [
-        {
+    rows = []
+    for phenomenon, cases in by_phenomenon(table):
+        to_d3, to_d4 = cases["d13"], cases["d14"]
+        relative_margin = (to_d4 - to_d3) / (to_d4 + to_d3).clip(lower=1e-30)
+        distinct_texts = cases[list(VERSIONS)].nunique(axis=1)
+        row = {
             "phenomenon": phenomenon,
-            "cases": len(its),
-            "v_mean": stats.mean(its["v"], (0, np.inf)),
-            "v_median": stats.median(its["v"]),
-            "nearer_d3": stats.share(
-                won((its["d14"] - its["d13"]) / (its["d14"] + its["d13"]).clip(lower=1e-30))
-            ),
-            "repeats_a_text": int((its[list(VERSIONS)].nunique(axis=1) < len(VERSIONS)).sum()),
-            "undefined": int(its["v"].isna().sum()),
+            "cases": len(cases),
+            "v_mean": stats.mean(cases["v"], (0, np.inf)),
+            "v_median": stats.median(cases["v"]),
+            "nearer_d3": stats.share(won(relative_margin)),
+            "repeats_a_text": int((distinct_texts < len(VERSIONS)).sum()),
+            "undefined": int(cases["v"].isna().sum()),
         }
-        for phenomenon, its in by_phenomenon(table)
-    ]
+        rows.append(row)
     return pd.DataFrame(rows).set_index("phenomenon")

@@ -1,8 +1,8 @@
 """The seeded generator of the default cases. Its templates are model-written.
 
 A template is filled twice, with {right} and {wrong} exchanged, which makes twins: the same two
-responses, with contexts that swap which is correct. Of each phenomenon's two templates, one mentions
-the right word last and the other the wrong one, so neither wording nor recency can win.
+responses, with contexts that swap which is correct. Each phenomenon has two templates. One mentions
+the right word last, and the other the wrong word, so neither wording nor recency can win.
 """
 
 import random
@@ -13,7 +13,10 @@ from itertools import combinations, cycle
 import pandas as pd
 
 FILLINGS = 4
-HEADER = "Two players, A and B, are in different rooms of a large house. They chat in order to find each other."
+HEADER = (
+    "Two players, A and B, are in different rooms of a large house. "
+    "They chat in order to find each other."
+)
 COLOURS = ("red", "green", "blue", "yellow", "white", "brown", "black", "pink")
 ROOMS = ("kitchen", "library", "bedroom", "garage", "basement", "hallway", "nursery", "laundry")
 THINGS = ("lamp", "sofa", "rug", "clock", "mirror", "chair", "table", "vase")
@@ -25,7 +28,7 @@ class Template:
 
     words: tuple[str, ...]
     responses: tuple[str, ...]  # one form for both words, or one for each
-    contexts: tuple[str, str]  # turns are parted by |
+    contexts: tuple[str, str]  # a | separates the turns
 
 
 _TEMPLATES = {
@@ -42,31 +45,38 @@ _TEMPLATES = {
         ("ok, I am going to the {}",),
         (
             "A: come to the {wrong}|B: on my way|A: wait, forget that. try the {right}|B:",
-            "A: go to the {right}|B: will do|A: or go to the {wrong} instead|A: no, forget what I just said|B:",
+            "A: go to the {right}|B: will do|A: or go to the {wrong} instead|"
+            "A: no, forget what I just said|B:",
         ),
     ),
     "request_repair": Template(
         COLOURS,
         ("it is {}",),
         (
-            "A: I see a {wrong} {other} and a {right} {thing}|B: sorry, what colour is the {thing}?|A:",
-            "A: I see a {right} {thing} and a {wrong} {other}|B: sorry, what colour is the {thing}?|A:",
+            "A: I see a {wrong} {other} and a {right} {thing}|"
+            "B: sorry, what colour is the {thing}?|A:",
+            "A: I see a {right} {thing} and a {wrong} {other}|"
+            "B: sorry, what colour is the {thing}?|A:",
         ),
     ),
     "anaphora": Template(
         ROOMS,
         ("in the {}",),
         (
-            "B: I am in the {wrong}|A: I am in the {right}|A: there is a {thing} here|B: where is that?|A:",
-            "A: I am in the {right}|B: I am in the {wrong}|A: there is a {thing} here|B: where is that?|A:",
+            "B: I am in the {wrong}|A: I am in the {right}|"
+            "A: there is a {thing} here|B: where is that?|A:",
+            "A: I am in the {right}|B: I am in the {wrong}|"
+            "A: there is a {thing} here|B: where is that?|A:",
         ),
     ),
     "reference_ambiguity": Template(
         THINGS,
         ("which {} do you mean?",),
         (
-            "B: I can see one {wrong} and two {right}s|A: walk past the {wrong} and stop at the {right}|B:",
-            "B: I can see two {right}s and one {wrong}|A: walk past the {right} and stop at the {wrong}|B:",
+            "B: I can see one {wrong} and two {right}s|"
+            "A: walk past the {wrong} and stop at the {right}|B:",
+            "B: I can see two {right}s and one {wrong}|"
+            "A: walk past the {right} and stop at the {wrong}|B:",
         ),
     ),
     # The word asked about is the last in both twins, and the right one in just one.
@@ -93,24 +103,31 @@ def twins(
     times: int,
     seed: int,
 ) -> pd.DataFrame:
-    """A table of cases, with each context of each phenomenon's template filled so many times."""
+    """Fill templates to make a table of cases, in which every case has a twin.
+
+    Args:
+        templates: The template of each phenomenon.
+        things: The nouns that fill {thing} and {other}.
+        header: The lines that open every context.
+        times: How many pairs of twins to make from each context of a template.
+        seed: It fixes which words are drawn.
+    """
     rows = []
     for phenomenon, template in templates.items():
         rng = random.Random(f"{seed}/{phenomenon}")
-        fillings = rng.sample(list(combinations(template.words, 2)), 2 * times)
-        for number, (context, words) in enumerate(
-            zip(template.contexts * times, fillings, strict=True), start=1
-        ):
-            pair, (thing, other) = f"{phenomenon}-{number}", rng.sample(things, 2)
-            says = {word: form.format(word) for word, form in zip(words, cycle(template.responses))}
-            for twin, (right, wrong) in {"a": words, "b": words[::-1]}.items():
+        word_pairs = rng.sample(list(combinations(template.words, 2)), 2 * times)
+        fillings = zip(template.contexts * times, word_pairs, strict=True)
+        for number, (context, words) in enumerate(fillings, start=1):
+            pair = f"{phenomenon}-{number}"
+            thing, other = rng.sample(things, 2)
+            forms = cycle(template.responses)
+            responses = {word: next(forms).format(word) for word in words}
+            for twin, (right, wrong) in [("a", words), ("b", words[::-1])]:
                 turns = context.format(
                     right=right, wrong=wrong, asked=words[0], thing=thing, other=other
                 )
                 text = "\n".join([*header, *turns.split("|")])
-                rows.append(
-                    (pair + twin, pair, phenomenon, text, says[right], says[wrong], "generated")
-                )
-    return pd.DataFrame(
-        rows, columns=["case", "pair", "phenomenon", "context", "correct", "wrong", "origin"]
-    )
+                case = pair + twin
+                rows.append((case, pair, phenomenon, text, responses[right], responses[wrong]))
+    columns = ["case", "pair", "phenomenon", "context", "correct", "wrong"]
+    return pd.DataFrame(rows, columns=columns).assign(origin="generated")

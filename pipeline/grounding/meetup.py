@@ -16,9 +16,12 @@ CASES = "data/perplexity/files_for_testing"
 DIALOGUES = "data/original_dialogs"
 ROOMS = "data/image_descriptions_shortened_by_chatgpt.csv"
 QUADRUPLES = "data/Embedding_testing"
-ACTS = "preprocessing/D1_preprocessing_code_and_data/act_dialogue_dict_organized_final_with_image_urls.json"
+ACTS = (
+    "preprocessing/D1_preprocessing_code_and_data/"
+    "act_dialogue_dict_organized_final_with_image_urls.json"
+)
 
-# The file names the phenomenon; its `act` column does not.
+# The start of a file's name gives the phenomenon. The file's `act` column does not.
 _FILES = {
     "repair_": "repair",
     "cancel_": "cancel",
@@ -28,16 +31,16 @@ _FILES = {
     "uncertainty_": "reference_ambiguity",
 }
 _TAG = re.compile(r"\s*(A|B|GM)\s*:\s*")
-_MOVE = re.compile(
-    r"cmd:.*|/?\s*[nsew]", re.IGNORECASE
-)  # also where it was typed into the chat by mistake
+# A command to move, including one that a player typed into the chat by mistake.
+_MOVE = re.compile(r"cmd:.*|/?\s*[nsew]", re.IGNORECASE)
 
 
 class Release:
     """The release's folder."""
 
     def __init__(self, folder: Path, instructions: str) -> None:
-        self.folder, self._instructions = folder, instructions
+        self.folder = folder
+        self._instructions = instructions
         self.files = {
             phenomenon: self.file(f"{CASES}/{prefix}*.csv") for prefix, phenomenon in _FILES.items()
         }
@@ -47,42 +50,45 @@ class Release:
         }
 
     def file(self, pattern: str) -> Path:
-        """The one file that matches."""
-        found = [file for file in self.folder.glob(pattern) if not file.name.startswith(".")]
-        if len(found) != 1:
+        """The one file that matches a glob pattern."""
+        matches = [file for file in self.folder.glob(pattern) if not file.name.startswith(".")]
+        if len(matches) != 1:
             raise UserError(
-                f"{self.folder} is not the Meetup release: it has {len(found)} files named {pattern}, not one.",
-                "Set cases.path to a table of cases, or to the top folder of what `pragmeter stages=download` fetches.",
+                f"{self.folder} is not the Meetup release: "
+                f"it has {len(matches)} files named {pattern}, not one.",
+                "Set cases.path to a table of cases, or to the top folder of what "
+                "`pragmeter stages=download` fetches.",
             )
-        return found[0]
+        return matches[0]
 
     def cases(self) -> list[Case]:
         """The cases of all six phenomena."""
         cases = {}
         for phenomenon, file in self.files.items():
-            columns = (
-                ["before_context", "question", "public_d2", "public_d4"]
-                if phenomenon == "anaphora"
-                else []
-            )
-            rows = read_table(
-                file, ["file_name", *(columns or ["paraphrased", "choice_correct", "choice_wrong"])]
-            )
-            for number, row in enumerate(rows, start=1):
-                if phenomenon == "anaphora":
-                    excerpt, (correct, wrong) = anaphora(row, ["public_d2", "public_d4"])
-                else:
-                    excerpt, correct, wrong = _excerpt(row)
-                texts = (
-                    f"{self.context(row, excerpt)}\n{correct.tag}",
-                    f" {correct.text}",
-                    f" {wrong.text}",
-                )
-                cases[row.place] = Case(
-                    f"{phenomenon}-{number}", phenomenon, *texts, dialogue=dialogue_of(row)
-                )
+            if phenomenon == "anaphora":
+                columns = ["before_context", "question", "public_d2", "public_d4"]
+            else:
+                columns = ["paraphrased", "choice_correct", "choice_wrong"]
+            for number, row in enumerate(read_table(file, ["file_name", *columns]), start=1):
+                cases[row.place] = self._case(phenomenon, number, row)
         warn_of_repeats(cases)
         return list(cases.values())
+
+    def _case(self, phenomenon: str, number: int, row: Row) -> Case:
+        if phenomenon == "anaphora":
+            excerpt, (correct, wrong) = anaphora(row, ["public_d2", "public_d4"])
+        else:
+            correct = _response(row, "choice_correct")
+            wrong = _response(row, "choice_wrong")
+            excerpt = [read_turn(row.place, item) for item in _literal(row, "paraphrased")]
+        return Case(
+            id=f"{phenomenon}-{number}",
+            phenomenon=phenomenon,
+            context=f"{self.context(row, excerpt)}\n{correct.tag}",
+            correct=f" {correct.text}",
+            wrong=f" {wrong.text}",
+            dialogue=dialogue_of(row),
+        )
 
     def context(self, row: Row, excerpt: list[Turn]) -> str:
         """The instructions, and a case's dialogue up to the end of its excerpt."""
@@ -91,9 +97,8 @@ class Release:
 
     def rows(self, dialogue: str) -> list[Row]:
         """All that happened in a dialogue."""
-        return read_table(
-            self.folder / DIALOGUES / f"{dialogue}.csv", ["public", "a-private", "b-private"]
-        )
+        file = self.folder / DIALOGUES / f"{dialogue}.csv"
+        return read_table(file, ["public", "a-private", "b-private"])
 
 
 def cases_at(path: Path, instructions: str) -> list[Case]:
@@ -103,7 +108,8 @@ def cases_at(path: Path, instructions: str) -> list[Case]:
 
 def dialogue_of(row: Row) -> str:
     """The name of the dialogue that a case comes from."""
-    if not (number := whole(row["file_name"])).isdecimal():
+    number = whole(row["file_name"])
+    if not number.isdecimal():
         raise UserError(f"{row.place}: file_name is not a number.", "It is the N of dial_N.csv.")
     return f"dial_{int(number)}"
 
@@ -118,75 +124,72 @@ def public_turns(rows: list[Row]) -> list[Turn]:
     return [turn for turn in turns if turn.text and not _MOVE.fullmatch(turn.text)]
 
 
-def _excerpt(row: Row) -> tuple[list[Turn], Turn, Turn]:
-    correct, wrong = (
-        read_turn(
-            row.place,
-            _literal(row, column) if row[column].startswith("[") else [0, "", row[column]],
-        )
-        for column in ("choice_correct", "choice_wrong")
-    )
-    return [read_turn(row.place, item) for item in _literal(row, "paraphrased")], correct, wrong
+def _response(row: Row, column: str) -> Turn:
+    """The turn in a cell, which holds either a list that `read_turn` takes or just `A: text`."""
+    cell = row[column]
+    item = _literal(row, column) if cell.startswith("[") else [0, "", cell]
+    return read_turn(row.place, item)
 
 
 def anaphora(row: Row, columns: list[str]) -> tuple[list[Turn], list[Turn]]:
     """An anaphora case's excerpt, and the responses in some of its columns."""
     question = _literal(row, "question")
-    items = [
-        *_literal(row, "before_context"),
-        question[:1] + question[:0:-1],
-    ]  # its text stands before its time
+    # The question has its text before its time, so all that follows its row index is reversed.
+    items = [*_literal(row, "before_context"), [question[0], *reversed(question[1:])]]
     responses = [read_turn(row.place, [0, row.get("time"), row[column]]) for column in columns]
     return [read_turn(row.place, item) for item in items], responses
 
 
 def _transcript(dialogue: list[Row], excerpt: list[Turn], rooms: dict[str, str]) -> list[str]:
-    """The public turns before the excerpt, then the excerpt, with each player's last room where it was entered."""
-    turns = (
-        public_turns(
-            [row for row in dialogue if row.get("public") and _index(row) < excerpt[0].row]
-        )
-        + excerpt
-    )
-    lines = [(turn.row, turn.line) for turn in turns if turn.text]
+    """The lines of the public turns before an excerpt, and then of the excerpt.
+
+    A description of each player's last room stands at the point where the player entered it.
+    """
+    earlier = [row for row in dialogue if row.get("public") and _index(row) < excerpt[0].row]
+    lines = [(turn.row, turn.line) for turn in public_turns(earlier) + excerpt if turn.text]
 
     for player in "AB":
-        entered, image = None, None
-        for row in dialogue:
-            _, is_room, url = row.get(f"{player.lower()}-private").partition("url:")
-            seen = url.replace(" ", "").rpartition("/")[2]
-            if is_room and seen != image and _index(row) <= excerpt[-1].row:
-                entered, image = row, seen
-        if entered and image:
+        entry, image = _last_room(dialogue, player, excerpt)
+        if entry and image:
             if image not in rooms:
                 raise UserError(
-                    f"{entered.place}: the room {image} has no description.", f"Add it to {ROOMS}."
+                    f"{entry.place}: the room {image} has no description.", f"Add it to {ROOMS}."
                 )
-            at = next(
-                (n for n, (index, _) in enumerate(lines) if index > _index(entered)), len(lines)
-            )
-            lines.insert(at, (_index(entered), f"<Image {player}> {rooms[image]}"))
+            entered_at = _index(entry)
+            later_lines = (n for n, (index, _) in enumerate(lines) if index > entered_at)
+            position = next(later_lines, len(lines))
+            lines.insert(position, (entered_at, f"<Image {player}> {rooms[image]}"))
     return [line for _, line in lines]
 
 
+def _last_room(
+    dialogue: list[Row], player: str, excerpt: list[Turn]
+) -> tuple[Row | None, str | None]:
+    """The row at which a player last changed room by the excerpt's end, and that room's image."""
+    entry, image = None, None
+    for row in dialogue:
+        _, is_room, url = row.get(f"{player.lower()}-private").partition("url:")
+        shown = url.replace(" ", "").rpartition("/")[2]
+        if is_room and shown != image and _index(row) <= excerpt[-1].row:
+            entry, image = row, shown
+    return entry, image
+
+
 def read_turn(place: str, item: Any) -> Turn:
-    """From [row index, time, "A: text"], or [row index, time, "text", "A"]."""
+    """Read a turn from [row index, time, "A: text"], or from [row index, time, "text", "A"]."""
     match item:
         case [int(index), str(time), str(text), *rest]:
-            tag = _TAG.match(text)
-            if tag or rest:
-                return Turn(
-                    index,
-                    time,
-                    tag[1] if tag else str(rest[0]),
-                    " ".join(text[tag.end() if tag else 0 :].split()),
-                )
+            if tag := _TAG.match(text):
+                return Turn(index, time, tag[1], " ".join(text[tag.end() :].split()))
+            if rest:
+                return Turn(index, time, str(rest[0]), " ".join(text.split()))
     raise UserError(
         f"{place}: cannot read the turn {item!r:.80}.", "Write it as [row, 'time', 'A: text']."
     )
 
 
 def _literal(row: Row, column: str) -> list[Any]:
+    """The list that a cell holds, written as in Python."""
     text = row[column]
     try:
         value = ast.literal_eval(text)

@@ -1,4 +1,7 @@
-"""The perplexity test (Mohapatra et al., section 5): is the correct response the less surprising one?"""
+"""The perplexity test (Mohapatra et al., section 5).
+
+Does the model find the correct response to a dialogue less surprising than the wrong one?
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +15,7 @@ from pipeline.grounding.cases import TAG, Case, by_phenomenon, shortened, units
 from pipeline.lm import LanguageModel
 from pipeline.lm.controls import unmarked
 
-TIE = 1e-6  # relative difference in perplexity
+TIE = 1e-6  # perplexities tie if their relative difference is no larger than this
 RESPONSES = ("correct", "wrong")
 CONTROL = ["won_no_context", "context_adds", "margin_added"]
 
@@ -23,30 +26,38 @@ def score_cases(
     """A row for each case, with each response's perplexity over its own tokens (Eq. 1).
 
     The control, `no_context`, scores the same responses after nothing but their speaker's tag.
+
+    Args:
+        lm: The model that scores the responses.
+        cases: The dialogues and their responses.
+        chat: Whether to put each dialogue in the model's chat template.
+        truncate: Whether to drop the first words of a context that is too long for the model.
     """
     table = as_written(score_responses(lm, cases, chat=chat, truncate=truncate))
-    bare = score_responses(
-        lm, [replace(case, context=case.tag) for case in cases], chat=chat, truncate=False
-    )
-    return table.assign(
-        **{f"ppl_{response}_no_context": bare[f"ppl_{response}"] for response in RESPONSES}
-    )
+    without_context = [replace(case, context=case.tag) for case in cases]
+    control = score_responses(lm, without_context, chat=chat, truncate=False)
+    for response in RESPONSES:
+        table[f"ppl_{response}_no_context"] = control[f"ppl_{response}"]
+    return table
 
 
 def score_responses(
     lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncate: bool
 ) -> pd.DataFrame:
-    """`score_cases` without the control. Its texts are as `lm.literal` marked them; see `as_written`."""
+    """`score_cases` without the control.
+
+    The table's texts keep the marks that `lm.literal` adds. `as_written` removes those marks.
+    """
     fitted = [as_scored(lm, case, chat, truncate) for case in cases]
-    table = pd.DataFrame(
-        [
-            (c.id, c.pair, c.phenomenon, c.condition, c.context, c.correct, c.wrong, cut)
-            for c, cut in fitted
-        ],
-        columns=["case", "pair", "phenomenon", "condition", "context", *RESPONSES, "truncated"],
-    ).astype({"pair": "str", "condition": "str"})
-    # Names the case's content, which `context` does not where one model's run truncates it.
+    rows = [
+        (c.id, c.pair, c.phenomenon, c.condition, c.context, c.correct, c.wrong, truncated)
+        for c, truncated in fitted
+    ]
+    columns = ["case", "pair", "phenomenon", "condition", "context", *RESPONSES, "truncated"]
+    table = pd.DataFrame(rows, columns=columns).astype({"pair": "str", "condition": "str"})
+    # `item` identifies a case across runs. `context` cannot, since one model may truncate it.
     table["item"] = [case.item for case in cases]
+
     requests = [
         (case.context, response) for case, _ in fitted for response in (case.correct, case.wrong)
     ]
@@ -60,11 +71,10 @@ def score_responses(
     for offset, response in enumerate(RESPONSES):
         logprob = np.array([score.logprob for score in scores[offset::2]])
         tokens = np.array([len(score.tokens) for score in scores[offset::2]])
+        byte_counts = [len(unmarked(text).encode()) for text in table[response]]
         table[f"ppl_{response}"] = np.exp(-logprob / tokens)
         table[f"logprob_{response}"] = logprob
-        table[f"bits_per_byte_{response}"] = (
-            -logprob / np.log(2) / [len(unmarked(text).encode()) for text in table[response]]
-        )
+        table[f"bits_per_byte_{response}"] = -logprob / np.log(2) / byte_counts
     return table
 
 
@@ -74,14 +84,14 @@ def as_written(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def as_scored(lm: LanguageModel, case: Case, chat: bool, truncate: bool) -> tuple[Case, bool]:
-    """The case as it will be scored, and whether words had to be dropped from the start of its context."""
+    """The case as it will be scored, and whether its context had to lose its first words."""
     case = replace(case, correct=lm.literal(case.correct), wrong=lm.literal(case.wrong))
 
     def framed(context: str) -> Case:
         if not chat:
             return replace(case, context=lm.literal(context))
         dialogue, _, last_line = context.rpartition("\n")
-        if TAG.fullmatch(last_line):  # it opens the model's own turn
+        if TAG.fullmatch(last_line):  # the speaker's tag opens the model's own turn
             return replace(case, context=lm.prompt(dialogue) + lm.literal(last_line))
         return replace(
             case,
@@ -90,11 +100,9 @@ def as_scored(lm: LanguageModel, case: Case, chat: bool, truncate: bool) -> tupl
             wrong=case.wrong.lstrip(),
         )
 
-    kept = (
-        shortened(case.context, lambda context: fits(lm, framed(context)))
-        if truncate
-        else case.context
-    )
+    kept = case.context
+    if truncate:
+        kept = shortened(case.context, lambda context: fits(lm, framed(context)))
     return framed(kept), kept != case.context
 
 
@@ -108,44 +116,53 @@ def won(margin: pd.Series) -> np.ndarray:
     return np.where(margin.abs() <= TIE, 0.5, margin > 0)
 
 
+def margins(table: pd.DataFrame, suffix: str = "") -> pd.Series:
+    """How much likelier each correct response is than the wrong one, in nats a token.
+
+    `suffix` ends the names of the two columns of perplexities, as `_no_context` does.
+    """
+    return np.log(table[f"ppl_wrong{suffix}"] / table[f"ppl_correct{suffix}"])
+
+
 def outcomes(table: pd.DataFrame) -> pd.DataFrame:
-    """Add `unit`, the `margin` in nats a token, and whether each case is `won`; the last two also with no context."""
-    margin, bare = (
-        np.log(table[f"ppl_wrong{how}"] / table[f"ppl_correct{how}"]) for how in ("", "_no_context")
-    )
+    """Add each case's `unit`, its `margin` in nats a token, and whether it is `won`.
+
+    The margin and the outcome are also given for the control, which has no context.
+    """
+    margin = margins(table)
+    margin_no_context = margins(table, "_no_context")
     return table.assign(
         unit=units(table),
         margin=margin,
-        margin_no_context=bare,
+        margin_no_context=margin_no_context,
         won=won(margin),
-        won_no_context=won(bare),
+        won_no_context=won(margin_no_context),
         won_by_logprob=won(table["logprob_correct"] - table["logprob_wrong"]),
     )
 
 
 def summarise(cases: pd.DataFrame, by: str = "phenomenon") -> pd.DataFrame:
     """From `outcomes`, the paper's Tables 2 and 3 and the control, with intervals over units."""
-    rows = []
-    for group, its in by_phenomenon(cases) if by == "phenomenon" else cases.groupby(by, sort=False):
-        grouped = its.groupby("unit")
-        twins, mean = (
-            (grouped["won"].min() == 1)[grouped.size() > 1],
-            grouped.mean(numeric_only=True),
-        )
-        rows.append(
-            {
-                by: group,
-                "cases": len(its),
-                "won": stats.share(mean["won"]),
-                "twins_both_won": stats.share(twins),
-                "won_by_logprob": stats.share(mean["won_by_logprob"]),
-                "won_no_context": stats.share(mean["won_no_context"]),
-                "context_adds": stats.change(mean["won"] - mean["won_no_context"]),
-                "margin_added": stats.mean(mean["margin"] - mean["margin_no_context"]),
-                "ppl_correct": stats.mean(mean["ppl_correct"], (1, np.inf)),
-                "ppl_wrong": stats.mean(mean["ppl_wrong"], (1, np.inf)),
-                "logprob_correct": stats.mean(mean["logprob_correct"], (-np.inf, 0)),
-                "bits_per_byte_correct": stats.mean(mean["bits_per_byte_correct"], (0, np.inf)),
-            }
-        )
+    groups = by_phenomenon(cases) if by == "phenomenon" else cases.groupby(by, sort=False)
+    rows = [{by: name, **_estimates(group)} for name, group in groups]
     return pd.DataFrame(rows).set_index(by)
+
+
+def _estimates(cases: pd.DataFrame) -> dict[str, int | stats.Estimate]:
+    by_unit = cases.groupby("unit")
+    means = by_unit.mean(numeric_only=True)
+    all_won = by_unit["won"].min() == 1
+    has_twins = by_unit.size() > 1
+    return {
+        "cases": len(cases),
+        "won": stats.share(means["won"]),
+        "twins_both_won": stats.share(all_won[has_twins]),
+        "won_by_logprob": stats.share(means["won_by_logprob"]),
+        "won_no_context": stats.share(means["won_no_context"]),
+        "context_adds": stats.change(means["won"] - means["won_no_context"]),
+        "margin_added": stats.mean(means["margin"] - means["margin_no_context"]),
+        "ppl_correct": stats.mean(means["ppl_correct"], (1, np.inf)),
+        "ppl_wrong": stats.mean(means["ppl_wrong"], (1, np.inf)),
+        "logprob_correct": stats.mean(means["logprob_correct"], (-np.inf, 0)),
+        "bits_per_byte_correct": stats.mean(means["bits_per_byte_correct"], (0, np.inf)),
+    }

@@ -1,8 +1,13 @@
-"""The embedding test's items: from the Meetup release, a table, or the seeded, model-written generator."""
+"""The embedding test's items.
+
+They come from the Meetup release, from a user's table, or from seeded, model-written templates.
+"""
 
 import logging
 import random
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 
 from pipeline.grounding import generate, meetup
@@ -14,20 +19,23 @@ log = logging.getLogger(__name__)
 
 VERSIONS = ("d1", "d2", "d3", "d4")
 FILLINGS = 12
-_FULL = (
+# The release's columns that hold D1 to D4 as excerpts, and within their dialogues.
+_EXCERPT_COLUMNS = tuple(f"{version}_instance_input_sentences" for version in VERSIONS)
+_IN_CONTEXT_COLUMNS = (
     "d1_input_sentences",
     "d2_paraphrased_dialogs",
     "d3_gpt3_paraphrased_dialogs",
     "d4_random_swap",
 )
-_ACTS = {
+_PHENOMENON_OF_ACT = {
     "repair": "repair",
     "cancel": "cancel",
     "req-ack": "request_repair_yes_no",
     "req-repair": "request_repair",
 }
 
-# The words to choose from, then D1, D2 and D3. D4 is D2 with the wrong word. Turns are parted by |.
+# Each template has the words to choose from, and then D1, D2 and D3. D4 is D2 with the wrong word.
+# A | separates the turns.
 _TEMPLATES = {
     "repair": (
         generate.COLOURS,
@@ -37,7 +45,8 @@ _TEMPLATES = {
     ),
     "cancel": (
         generate.ROOMS,
-        "A: take the {thing} to the {right}|A: or to the {wrong} instead|A: no, forget what I just said|B: will do",
+        "A: take the {thing} to the {right}|A: or to the {wrong} instead|"
+        "A: no, forget what I just said|B: will do",
         "A: take the {thing} to the {right}|B: will do",
         "A: please carry the {thing} into the {right}|B: all right",
     ),
@@ -64,7 +73,11 @@ _TEMPLATES = {
 
 @dataclass(frozen=True)
 class Quadruple:
-    """D1 has the phenomenon. D2 says the same without it, D3 rewords D2, and D4 changes what D2 says."""
+    """Four versions of a dialogue.
+
+    D1 has the phenomenon. D2 says the same without the phenomenon, D3 rewords D2, and D4 changes
+    what D2 says.
+    """
 
     id: str
     phenomenon: str
@@ -75,81 +88,84 @@ class Quadruple:
 
 
 def of_release(release: meetup.Release) -> list[Quadruple]:
-    """The released quadruples, and then the anaphora ones."""
-    short = [f"{version}_instance_input_sentences" for version in VERSIONS]
-    rows = read_table(
-        release.file(f"{meetup.QUADRUPLES}/*.csv"), ["file_name", "act", *short, *_FULL]
-    )
-    found = []
+    """The released quadruples, and then one for each anaphora case."""
+    return [*_released(release), *_of_anaphora(release)]
+
+
+def _released(release: meetup.Release) -> Iterator[Quadruple]:
+    file = release.file(f"{meetup.QUADRUPLES}/*.csv")
+    rows = read_table(file, ["file_name", "act", *_EXCERPT_COLUMNS, *_IN_CONTEXT_COLUMNS])
     for number, row in enumerate(rows, start=1):
-        texts = tuple(row[column] for column in short), tuple(row[column] for column in _FULL)
-        phenomenon = _ACTS.get(row["act"].lower(), "other_acts")
-        found.append(
-            Quadruple(f"quadruple-{number}", phenomenon, *texts, dialogue=meetup.dialogue_of(row))
+        yield Quadruple(
+            id=f"quadruple-{number}",
+            excerpts=tuple(row[column] for column in _EXCERPT_COLUMNS),
+            in_context=tuple(row[column] for column in _IN_CONTEXT_COLUMNS),
+            phenomenon=_PHENOMENON_OF_ACT.get(row["act"].lower(), "other_acts"),
+            dialogue=meetup.dialogue_of(row),
         )
+
+
+def _of_anaphora(release: meetup.Release) -> Iterator[Quadruple]:
+    """The four versions of an anaphora case differ only in their last turn."""
     columns = [f"public_{version}" for version in VERSIONS]
     for number, row in enumerate(read_table(release.files["anaphora"], columns), start=1):
         excerpt, endings = meetup.anaphora(row, columns)
-        openings = (
-            "\n".join(turn.line for turn in excerpt if turn.text),
-            release.context(row, excerpt),
+        opening = "\n".join(turn.line for turn in excerpt if turn.text)
+        context = release.context(row, excerpt)
+        yield Quadruple(
+            id=f"anaphora-{number}",
+            phenomenon="anaphora",
+            excerpts=tuple(f"{opening}\n{ending.line}" for ending in endings),
+            in_context=tuple(f"{context}\n{ending.line}" for ending in endings),
+            dialogue=meetup.dialogue_of(row),
         )
-        excerpts, in_context = (
-            tuple(f"{opening}\n{turn.line}" for turn in endings) for opening in openings
-        )
-        found.append(
-            Quadruple(
-                f"anaphora-{number}",
-                "anaphora",
-                excerpts,
-                in_context,
-                False,
-                meetup.dialogue_of(row),
-            )
-        )
-    return found
 
 
 def of_table(path: Path) -> list[Quadruple]:
-    """From the rows of a table of cases that have d1 to d4."""
-    found = []
-    for case, row in zip(
-        read_cases(path), as_meant(read_table(path, COLUMNS), VERSIONS), strict=True
-    ):
-        if any(map(row.get, VERSIONS)):
+    """A quadruple for each row of a table of cases that has the columns d1 to d4 filled in."""
+    cases = read_cases(path)
+    rows = as_meant(read_table(path, COLUMNS), VERSIONS)
+    quadruples = []
+    for case, row in zip(cases, rows, strict=True):
+        if any(row.get(version) for version in VERSIONS):
             texts = tuple(row[version] for version in VERSIONS)
-            found.append(Quadruple(case.id, case.phenomenon, texts, texts))
-    return found
+            quadruples.append(Quadruple(case.id, case.phenomenon, texts, texts))
+    return quadruples
 
 
 def or_generated(path: Path, seed: int) -> list[Quadruple]:
-    """A table's quadruples or, if it has none, generated ones."""
-    cases, found = read_cases(path), of_table(path)
-    if 0 < len(found) < len(cases):
-        log.warning(
-            "%s: %d cases have no d1 to d4, and are not embedded.", path, len(cases) - len(found)
-        )
-    if not found and not all(case.generated for case in cases):
-        log.warning("%s has no columns d1 to d4, so the embedding test uses generated items.", path)
-    return found or generated(seed)
+    """A table's quadruples or, if the table has none, generated ones."""
+    cases = read_cases(path)
+    quadruples = of_table(path)
+    if not quadruples:
+        if not all(case.generated for case in cases):
+            log.warning(
+                "%s has no columns d1 to d4, so the embedding test uses generated items.", path
+            )
+        return generated(seed)
+    if left_out := len(cases) - len(quadruples):
+        log.warning("%s: %d cases have no d1 to d4, and are not embedded.", path, left_out)
+    return quadruples
 
 
 def generated(seed: int) -> list[Quadruple]:
-    """Twelve for each of five phenomena."""
-    found = []
+    """Twelve quadruples for each of five phenomena."""
+    quadruples = []
     for phenomenon, (words, d1, d2, d3) in _TEMPLATES.items():
         rng = random.Random(f"{seed}/quadruples/{phenomenon}")
         fillings = [
-            (a, b, thing) for a in words for b in words if a != b for thing in generate.THINGS
+            (right, wrong, thing)
+            for right, wrong in permutations(words, 2)
+            for thing in generate.THINGS
         ]
         for number, (right, wrong, thing) in enumerate(rng.sample(fillings, FILLINGS), start=1):
-            fixed = {"wrong": wrong, "thing": thing, "mine": right, "other": wrong}
+            unchanging = {"wrong": wrong, "thing": thing, "mine": right, "other": wrong}
             versions = [(d1, right), (d2, right), (d3, right), (d2, wrong)]
             texts = tuple(
-                text.format(right=word, **fixed).replace("|", "\n") for text, word in versions
+                template.format(right=word, **unchanging).replace("|", "\n")
+                for template, word in versions
             )
             in_context = tuple(f"{generate.HEADER}\n\n{text}" for text in texts)
-            found.append(
-                Quadruple(f"{phenomenon}-{number}", phenomenon, texts, in_context, generated=True)
-            )
-    return found
+            name = f"{phenomenon}-{number}"
+            quadruples.append(Quadruple(name, phenomenon, texts, in_context, generated=True))
+    return quadruples

@@ -18,18 +18,25 @@ class Turn:
 
     @property
     def tag(self) -> str:
-        """Such as `[00:01:10] A:`."""
+        """The speaker's tag, such as `[00:01:10] A:`."""
         clock = re.search(r"\d\d:\d\d:\d\d", self.time)
         return f"[{clock[0]}] {self.speaker}:" if clock else f"{self.speaker}:"
 
     @property
     def line(self) -> str:
-        """As a line of a transcript."""
+        """The turn as a line of a transcript."""
         return f"{self.tag} {self.text}"
 
 
 def turns_in(transcript: str) -> list[Turn]:
-    """The lines that open with a speaker's tag and say something. A turn's row is its line, from 0."""
-    lines = [(n, TAG.match(line), line) for n, line in enumerate(transcript.split("\n"))]
-    turns = [Turn(n, tag[0], tag[1], line[tag.end() :].strip()) for n, tag, line in lines if tag]
-    return [turn for turn in turns if turn.text]
+    """The lines that open with a speaker's tag and say something.
+
+    A turn's row is the number of its line, from 0.
+    """
+    turns = []
+    for row, line in enumerate(transcript.split("\n")):
+        tag = TAG.match(line)
+        if tag and (text := line[tag.end() :].strip()):
+            # `Turn.tag` finds the time, if there is one, within the whole tag.
+            turns.append(Turn(row, time=tag[0], speaker=tag[1], text=text))
+    return turns

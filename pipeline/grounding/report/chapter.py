@@ -27,7 +27,7 @@ class Grounding:
 
 
 def of_grounding(table: pd.DataFrame) -> Grounding:
-    """The share of dialogue cases won."""
+    """The outcomes and summaries of a table of scored cases."""
     cases = perplexity.outcomes(table)
     has_conditions = cases["condition"].notna().any()
     conditions = perplexity.summarise(cases, "condition") if has_conditions else None
@@ -51,7 +51,7 @@ def chapter_of(results: Grounding, counts: dict[str, Any], source: str) -> Chapt
         kind = "generated, model-written dialogue cases"
     return Chapter(
         findings=statements(results),
-        sections=[_grounding(results)],
+        sections=[_section(results)],
         metrics={"grounding": _metrics(results)},
         cautions=_cautions(results, counts),
         tested_on=[f"{counts['cases']} {kind}"],
@@ -71,10 +71,13 @@ def chapter_of(results: Grounding, counts: dict[str, Any], source: str) -> Chapt
 def statements(results: Grounding) -> dict[str, str]:
     """The result in a short paragraph, under its verdict."""
     total = results.summary.to_dict("index")["all"]
-    won, twins = total["won"], total["twins_both_won"]
+    won = total["won"]
+    twins = total["twins_both_won"]
     verdict = "Grounding is not clearly above chance"
-    if won.low is not None and (won.low > 0.5 or won.high < 0.5):
-        verdict = f"Grounding is {'above' if won.low > 0.5 else 'below'} chance"
+    if won.low is not None and won.low > 0.5:
+        verdict = "Grounding is above chance"
+    elif won.low is not None and won.high < 0.5:
+        verdict = "Grounding is below chance"
     detail = (
         f"The correct response has the lower perplexity in a share of {won:.2f} of cases; "
         "chance is 0.5."
@@ -122,27 +125,29 @@ def _metrics(results: Grounding) -> dict[str, Any]:
     return metrics
 
 
-def _grounding(results: Grounding) -> Section:
-    note = "A tie is half. A model that ignores the context wins exactly half of twins, and never both."
-    figure = figures.intervals(
-        {"share of cases won": results.summary[["won", "won_no_context"]]}, 0.5
+def _section(results: Grounding) -> Section:
+    text = (
+        "The test of Mohapatra et al. (2024): "
+        "a case is won if the correct response has the lower perplexity."
     )
-    control = "The same responses after only their speaker's tag. The margin is in nats a token, wrong minus correct."
+    summary = results.summary
+    figure = figures.intervals({"share of cases won": summary[["won", "won_no_context"]]}, 0.5)
+    picture = Picture("grounding", "Cases won, by phenomenon", figure)
+
+    main_note = (
+        "A tie is half. "
+        "A model that ignores the context wins exactly half of twins, and never both."
+    )
+    control_note = (
+        "The same responses after only their speaker's tag. "
+        "The margin is in nats a token, wrong minus correct."
+    )
+    control = summary[["won", *CONTROL]].reset_index()
     tables = [
-        Table("grounding", "Grounding", note, results.summary.drop(columns=CONTROL).reset_index()),
-        Table(
-            "grounding_control",
-            "What the context adds",
-            control,
-            results.summary[["won", *CONTROL]].reset_index(),
-        ),
+        Table("grounding", "Grounding", main_note, summary.drop(columns=CONTROL).reset_index()),
+        Table("grounding_control", "What the context adds", control_note, control),
     ]
     if results.conditions is not None:
         shown = results.conditions[["cases", "won", *CONTROL, "ppl_correct"]].reset_index()
         tables.append(Table("grounding_conditions", "By condition", "", shown, ("condition",)))
-    return Section(
-        "Conversational grounding",
-        "The test of Mohapatra et al. (2024): a case is won if the correct response has the lower perplexity.",
-        [Picture("grounding", "Cases won, by phenomenon", figure)],
-        tables,
-    )
+    return Section("Conversational grounding", text, [picture], tables)

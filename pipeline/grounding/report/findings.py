@@ -1,11 +1,13 @@
-"""What the grounding study found. A variant is a folder of results: a model, or a model after some training."""
+"""What the grounding study found.
+
+A variant is a folder of results. It stands for a model, or for a model after some training.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from pipeline import stats
@@ -30,81 +32,82 @@ Results = Mapping[str, tuple[pd.DataFrame, Stamp]]
 
 
 class Study:
-    """Summaries of the tables in `found`, which is by part and then by variant."""
+    """Summaries of every variant's results.
+
+    Attributes:
+        found: Each table and its stamp, by part (a key of `FILES`) and then by variant. The base
+            variant comes first.
+    """
 
     def __init__(self, found: Mapping[str, Results]) -> None:
-        self.found = {
-            part: dict(sorted(its.items(), key=lambda x: x[0] != BASE))
-            for part, its in found.items()
+        self.found = {part: _base_first(results) for part, results in found.items()}
+        for variant in {variant for test in TESTS for variant in self.found[test]}:
+            self._check_models(variant)
+        self._outcomes = self._each("perplexity", perplexity.outcomes)
+        self.perplexity = {
+            variant: perplexity.summarise(cases) for variant, cases in self._outcomes.items()
         }
-        self._check_models()
-        self.perplexity = self._each(
-            "perplexity", lambda table: perplexity.summarise(perplexity.outcomes(table))
-        )
         self.prompt = self._each("prompt", choice.summarise)
         self.embedding = self._each("embedding", embedding.summarise)
         self.acts = self._each("acts", acts.f1_by_act)
 
     @cached_property
     def changes(self) -> pd.DataFrame:
-        """Each variant's share of cases won, minus the first's, paired by unit and with Holm's correction."""
-        won = self._each(
-            "perplexity",
-            lambda table: perplexity.outcomes(table).groupby("unit")[["won", "margin"]].mean(),
-        )
-        base, *others = won
-        rows = [
-            {"variant": name, "baseline": base}
-            | {"won_change": stats.change(won[name]["won"] - won[base]["won"])}
-            | {"margin_change": stats.mean(won[name]["margin"] - won[base]["margin"])}
-            for name in others
-        ]
+        """Each variant's share of cases won and its margin, minus the first variant's.
+
+        The changes are paired by unit, and their p-values have Holm's correction.
+        """
+        by_unit = {
+            variant: cases.groupby("unit")[["won", "margin"]].mean()
+            for variant, cases in self._outcomes.items()
+        }
+        base, *others = by_unit
+        rows = []
+        for variant in others:
+            won_change = stats.change(by_unit[variant]["won"] - by_unit[base]["won"])
+            margin_change = stats.mean(by_unit[variant]["margin"] - by_unit[base]["margin"])
+            rows.append((variant, base, won_change, margin_change))
         table = pd.DataFrame(rows, columns=["variant", "baseline", "won_change", "margin_change"])
         return table.assign(p_holm=stats.holm([change.p or 1.0 for change in table["won_change"]]))
 
     @cached_property
     def on_own_pairs(self) -> pd.DataFrame:
-        """The margin on the training pairs, in nats a token, before and after each training on them."""
+        """The margin on the training pairs, in nats a token, before and after training on them."""
         rows = []
-        for name, (table, stamp) in self.found["reward"].items():
-            margins = {
-                when: np.log(table[f"ppl_wrong{suffix}"] / table[f"ppl_correct{suffix}"])
-                .groupby(units(table))
-                .mean()
-                for when, suffix in {"margin_before": "", "margin_after": "_after"}.items()
-            }
-            estimates = {when: stats.mean(x) for when, x in margins.items()}
-            rows.append(
-                {"variant": name, "objective": stamp.notes["training"]["objective"], **estimates}
-            )
+        for variant, (pairs, stamp) in self.found["reward"].items():
+            row = {"variant": variant, "objective": stamp.notes["training"]["objective"]}
+            for column, suffix in [("margin_before", ""), ("margin_after", "_after")]:
+                by_unit = perplexity.margins(pairs, suffix).groupby(units(pairs)).mean()
+                row[column] = stats.mean(by_unit)
+            rows.append(row)
         return pd.DataFrame(rows)
 
     @cached_property
     def trainings(self) -> dict[str, dict[str, Any]]:
         """The notes of every training, by variant and part."""
         return {
-            f"{name}: {part}": stamp.notes["training"]
+            f"{variant}: {part}": stamp.notes["training"]
             for part in ("finetune", "reward", "acts")
-            for name, (_, stamp) in self.found[part].items()
+            for variant, (_, stamp) in self.found[part].items()
         }
 
     @cached_property
     def other_settings(self) -> dict[str, list[str]]:
-        """By variant, the settings besides its model and the acts in which its tests differ from the first's."""
-        found: dict[str, set[str]] = defaultdict(set)
+        """The settings in which each variant's tests differ from the first variant's.
+
+        The model and the acts are left out, since variants are meant to differ in them.
+        """
+        differing: dict[str, set[str]] = defaultdict(set)
         for test in TESTS:
-            stamps = {name: stamp.settings for name, (_, stamp) in self.found[test].items()}
-            first = next(iter(stamps.values()), {})
-            for name, its in stamps.items():
-                found[name] |= {key for key in first if its.get(key, first[key]) != first[key]}
-        return {
-            name: kept
-            for name, keys in found.items()
-            if (kept := sorted(keys - {"model", "grounding.acts"}))
-        }
+            tested = {variant: stamp.settings for variant, (_, stamp) in self.found[test].items()}
+            first = next(iter(tested.values()), {})
+            for variant, settings in tested.items():
+                keys = {key for key in first if key in settings and settings[key] != first[key]}
+                differing[variant] |= keys - {"model", "grounding.acts"}
+        return {variant: sorted(keys) for variant, keys in differing.items() if keys}
 
     def metrics(self) -> dict[str, Any]:
-        """For `dvc metrics diff`: totals by variant."""
+        """Each variant's totals, for `dvc metrics diff`."""
 
         def totals(
             summaries: Mapping[str, pd.DataFrame], row: str, names: list[str]
@@ -120,35 +123,37 @@ class Study:
             "acts_macro_f1": totals(self.acts, "macro", ["tagger", "frequency"]),
         }
 
-    def _check_models(self) -> None:
-        """A variant's tests must be of one model, and of no older adapter than the one trained there."""
+    def _check_models(self, variant: str) -> None:
+        """Refuse a variant whose tests mix models, or used an older adapter than it now holds."""
+        models = [stamp.models["model"] for stamp in self._stamps(variant, TESTS)]
+        if len({model["revision"] or model["name"] for model in models}) > 1:
+            raise UserError(
+                f"The tests in the folder {variant} were run on different models or weights.",
+                "Run them again with one model, or give each model its own out.",
+            )
+        revision = models[0]["revision"] or ""
+        has_adapter = "+" in revision
+        # A test may use the model that a training began with, or the adapter that it made.
+        allowed = set()
+        for stamp in self._stamps(variant, ["finetune", "reward"]):
+            allowed |= {stamp.models["model"]["revision"], stamp.notes["training"]["adapter"]}
+        if allowed and has_adapter and revision not in allowed:
+            raise UserError(
+                f"The tests in the folder {variant} were run on another adapter than the one last "
+                "trained there.",
+                "Run them again, with model.adapter set to it.",
+            )
 
-        def stamps(name: str, parts: Sequence[str]) -> list[Stamp]:
-            return [self.found[part][name][1] for part in parts if name in self.found[part]]
-
-        for name in {name for test in TESTS for name in self.found[test]}:
-            tested = {
-                (x.models["model"]["name"], x.models["model"]["revision"] or "")
-                for x in stamps(name, TESTS)
-            }
-            if len({revision or model for model, revision in tested}) > 1:
-                raise UserError(
-                    f"The tests in the folder {name} were run on different models or weights.",
-                    "Run them again with one model, or give each model its own out.",
-                )
-            trainings, (_, revision) = stamps(name, ["finetune", "reward"]), tested.pop()
-            known = {
-                r
-                for x in trainings
-                for r in (x.models["model"]["revision"], x.notes["training"]["adapter"])
-            }
-            if trainings and "+" in revision and revision not in known:
-                raise UserError(
-                    f"The tests in the folder {name} were run on another adapter than the one last trained there.",
-                    "Run them again, with model.adapter set to it.",
-                )
+    def _stamps(self, variant: str, parts: Sequence[str]) -> list[Stamp]:
+        return [self.found[part][variant][1] for part in parts if variant in self.found[part]]
 
     def _each(
         self, part: str, summarise: Callable[[pd.DataFrame], pd.DataFrame]
     ) -> dict[str, pd.DataFrame]:
-        return {name: summarise(table) for name, (table, _) in self.found[part].items()}
+        """Apply a function to each variant's table of one part."""
+        return {variant: summarise(table) for variant, (table, _) in self.found[part].items()}
+
+
+def _base_first(results: Results) -> Results:
+    variants = sorted(results, key=lambda variant: variant != BASE)
+    return {variant: results[variant] for variant in variants}

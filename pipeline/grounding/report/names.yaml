@@ -14,7 +14,13 @@ labels:
 
 users_names:
   phenomenon:
-    [repair, cancel, anaphora, request_repair, request_repair_yes_no, reference_ambiguity, other_acts]
+    - repair
+    - cancel
+    - anaphora
+    - request_repair
+    - request_repair_yes_no
+    - reference_ambiguity
+    - other_acts
 
 measures:
   grounding_won: {counted: true}

@@ -1,6 +1,6 @@
 """The grounding study's report."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
@@ -11,222 +11,251 @@ from pipeline.report.figures import Picture
 from pipeline.report.layout import Section, build
 from pipeline.report.tables import Table, as_csv, label
 
-FEW_LABELS = 20
+FEW_LABELS = 20  # an act with fewer training examples than this gets a caution
 
 
 def render(study: Study) -> dict[str, str | bytes]:
     """The page and its exports, by path."""
-    models = {
-        name: stamp.models["model"]["name"]
-        for test in TESTS
-        for name, (_, stamp) in study.found[test].items()
-    }
-    turns = {
-        name: table[["case", "phenomenon", "next_turn"]]
-        for name, (table, _) in study.found["prompt"].items()
-    }
-    exports = (
-        {"tables/next_turns.csv": as_csv(_stacked(turns).drop(columns="level_1"))} if turns else {}
-    )
-    return exports | build(
-        [*_tests(study), *_training(study)],
+    sections = []
+    if study.perplexity:
+        sections.append(_perplexity_section(study))
+    if study.prompt:
+        sections.append(_prompt_section(study))
+    if study.embedding:
+        sections.append(_embedding_section(study))
+    if study.trainings:
+        sections.append(_training_section(study))
+    return _exports(study) | build(
+        sections,
         title="Conversational grounding",
-        subtitle=" ".join(
-            [
-                "The study of Mohapatra et al. (2024).",
-                *(f"{label(k)}: {v}." for k, v in models.items()),
-            ]
-        ),
+        subtitle=_subtitle(study),
         statements=statements(study),
         cautions=cautions(study),
         topics=["grounding"],
     )
 
 
+def _exports(study: Study) -> dict[str, str | bytes]:
+    """The free turns that each variant wrote in the prompt test."""
+    turns = {
+        variant: table[["case", "phenomenon", "next_turn"]]
+        for variant, (table, _) in study.found["prompt"].items()
+    }
+    if not turns:
+        return {}
+    return {"tables/next_turns.csv": as_csv(_stacked(turns).drop(columns="level_1"))}
+
+
+def _subtitle(study: Study) -> str:
+    models = {
+        variant: stamp.models["model"]["name"]
+        for test in TESTS
+        for variant, (_, stamp) in study.found[test].items()
+    }
+    sentences = [f"{label(variant)}: {model}." for variant, model in models.items()]
+    return " ".join(["The study of Mohapatra et al. (2024).", *sentences])
+
+
 def statements(study: Study) -> dict[str, str]:
-    """A short paragraph for each part."""
-
-    def listed(summaries: Mapping[str, pd.DataFrame], measure: str, row: str = "all") -> str:
-        return (
-            "; ".join(
-                f"{label(name)} {table.loc[row, measure]:.2f}" for name, table in summaries.items()
-            )
-            + "."
-        )
-
-    said = {}
+    """A short paragraph for each part of the study, by its heading."""
+    paragraphs = {}
     if study.perplexity:
-        said["Perplexity test"] = (
-            f"Share of cases won, where chance is 0.5: {listed(study.perplexity, 'won')}"
-        )
+        won = _listed(study.perplexity, "won")
+        paragraphs["Perplexity test"] = f"Share of cases won, where chance is 0.5: {won}"
         if len(study.changes):
-            moved = study.changes.query("p_holm < 0.05")["variant"]
-            said["Against " + label(study.changes["baseline"][0])] = (
-                f"After Holm's correction, the share differs for: {', '.join(map(label, moved)) or 'no variant'}."
+            baseline = label(study.changes["baseline"][0])
+            changed = study.changes.query("p_holm < 0.05")["variant"]
+            names = ", ".join(map(label, changed)) or "no variant"
+            paragraphs[f"Against {baseline}"] = (
+                f"After Holm's correction, the share differs for: {names}."
             )
     if study.prompt:
-        said["Prompt test"] = (
-            f"Share of correct choices: {listed(study.prompt, 'chosen')} "
-            f"Share that go to the first option, where no bias is 0.5: {listed(study.prompt, 'picks_first')}"
+        chosen = _listed(study.prompt, "chosen")
+        picks_first = _listed(study.prompt, "picks_first")
+        paragraphs["Prompt test"] = (
+            f"Share of correct choices: {chosen} "
+            f"Share that go to the first option, where no bias is 0.5: {picks_first}"
         )
     if study.embedding:
-        said["Embedding test"] = (
-            f"Share of cases with D1 nearer D3 than D4: {listed(study.embedding, 'nearer_d3')}"
-        )
+        nearer = _listed(study.embedding, "nearer_d3")
+        paragraphs["Embedding test"] = f"Share of cases with D1 nearer D3 than D4: {nearer}"
     if study.acts:
-        said["Grounding acts"] = (
-            f"The tagger's macro-F1 on held-out dialogues: {listed(study.acts, 'tagger', 'macro')} "
-            f"Guessing by frequency: {listed(study.acts, 'frequency', 'macro')}"
+        tagger = _listed(study.acts, "tagger", "macro")
+        frequency = _listed(study.acts, "frequency", "macro")
+        paragraphs["Grounding acts"] = (
+            f"The tagger's macro-F1 on held-out dialogues: {tagger} "
+            f"Guessing by frequency: {frequency}"
         )
-    return said
+    return paragraphs
 
 
-def _variants(trainings: Iterable[str]) -> str:
-    return ", ".join(dict.fromkeys(label(name.rpartition(": ")[0]) for name in trainings))
+def _listed(summaries: Mapping[str, pd.DataFrame], measure: str, row: str = "all") -> str:
+    """One cell of each variant's summary, as a sentence."""
+    cells = [
+        f"{label(variant)} {table.loc[row, measure]:.2f}" for variant, table in summaries.items()
+    ]
+    return "; ".join(cells) + "."
 
 
 def cautions(study: Study) -> list[str]:
     """What limits the findings."""
-    counts = {
-        f"{label(name)}, {test} test": stamp.notes["cases"]
+    return [*_truncation_cautions(study), *_test_cautions(study), *_training_cautions(study)]
+
+
+def _truncation_cautions(study: Study) -> list[str]:
+    tests = {
+        f"{label(variant)}, {test} test": stamp.notes["cases"]
         for test in TESTS
-        for name, (_, stamp) in study.found[test].items()
+        for variant, (_, stamp) in study.found[test].items()
     }
-    notes = [
-        f"{name}: {x['truncated']} cases lost their first words."
-        for name, x in (counts | study.trainings).items()
-        if x.get("truncated")
+    return [
+        f"{name}: {counts['truncated']} cases lost their first words."
+        for name, counts in (tests | study.trainings).items()
+        if counts.get("truncated")
     ]
-    for name, table in study.prompt.items():
+
+
+def _test_cautions(study: Study) -> list[str]:
+    notes = []
+    for variant, table in study.prompt.items():
         if unreadable := table.loc["all", "unreadable"]:
+            answers = table.loc["all", "answers"]
             notes.append(
-                f"{label(name)}: {unreadable} of {table.loc['all', 'answers']} answers are unreadable, and left out."
+                f"{label(variant)}: {unreadable} of {answers} answers are unreadable, and left out."
             )
-    notes += [
-        f"{label(name)} also differs in {', '.join(keys)}."
-        for name, keys in study.other_settings.items()
-    ]
-    if tests := [
+    for variant, keys in study.other_settings.items():
+        notes.append(f"{label(variant)} also differs in {', '.join(keys)}.")
+    generated = [
         test
         for test in TESTS
-        if any(x.notes["cases"]["generated"] for _, x in study.found[test].values())
-    ]:
-        notes.append(f"These tests use items from model-written templates: {', '.join(tests)}.")
-    for x in study.trainings.values():
-        if rare := [f"{act} ({n})" for act, n in x.get("labels", {}).items() if n < FEW_LABELS]:
+        if any(stamp.notes["cases"]["generated"] for _, stamp in study.found[test].values())
+    ]
+    if generated:
+        notes.append(f"These tests use items from model-written templates: {', '.join(generated)}.")
+    return notes
+
+
+def _training_cautions(study: Study) -> list[str]:
+    notes, generated, capped = [], [], []
+    for name, training in study.trainings.items():
+        labels = training.get("labels", {})
+        if rare := [f"{act} ({count})" for act, count in labels.items() if count < FEW_LABELS]:
             notes.append(
-                f"The tagger had few examples of these acts, so it will seldom give them: {', '.join(rare)}."
+                "The tagger had few examples of these acts, so it will seldom give them: "
+                f"{', '.join(rare)}."
             )
-    if generated := _variants(name for name, x in study.trainings.items() if x["generated"]):
-        notes.append(f"Trained on text from model-written templates: {generated}.")
-    if capped := _variants(
-        name for name, x in study.trainings.items() if x["tokens"] < x["tokens_in_all_epochs"]
-    ):
-        notes.append(f"The cap on tokens ended these before their last epoch: {capped}.")
+        if training["generated"]:
+            generated.append(name)
+        if training["tokens"] < training["tokens_in_all_epochs"]:
+            capped.append(name)
+    if variants := _variants_of(generated):
+        notes.append(f"Trained on text from model-written templates: {variants}.")
+    if variants := _variants_of(capped):
+        notes.append(f"The cap on tokens ended these before their last epoch: {variants}.")
     if study.trainings:
         notes.append("Intervals cover the test items, and not the seed of training.")
     return notes
 
 
-def _tests(study: Study) -> Iterator[Section]:
-    if study.perplexity:
-        totals = pd.DataFrame(
-            {name: table.loc["all"] for name, table in study.perplexity.items()}
-        ).T
-        figure = figures.intervals({"share of cases won": totals[["won", "won_no_context"]]}, 0.5)
-        control = _stacked(study.perplexity)[["variant", "phenomenon", "cases", "won", *CONTROL]]
-        tables = [
-            Table(
-                "won",
-                "Cases won",
-                "The paper's Tables 2 and 6. A tie is half.",
-                _across(study.perplexity, "won"),
-            ),
-            Table(
-                "perplexity",
-                "Perplexity of the correct response",
-                "The paper's Tables 3 and 7. A few cases can carry the mean, so its interval is rough.",
-                _across(study.perplexity, "ppl_correct"),
-            ),
-            Table(
-                "control",
-                "What the context adds",
-                "The margin is in nats a token, wrong minus correct.",
-                control,
-            ),
-        ]
-        if len(study.changes):
-            tables.insert(
-                1,
-                Table(
-                    "changes", "Paired changes", "The exact p is for the share won.", study.changes
-                ),
-            )
-        text = "A case is won if the correct response has the lower perplexity. The control removes the dialogue."
-        yield Section(
-            "Perplexity test", text, [Picture("won", "Cases won, by variant", figure)], tables
-        )
-    if study.prompt:
-        note = "The paper's Table 4. Order averaged uses the mean probability. Unreadable answers are in no share."
-        text = "The model picks between the two responses, in both orders. Its free turns are in tables/next_turns.csv."
-        yield Section(
-            "Prompt test", text, tables=[Table("prompt", "Choices", note, _stacked(study.prompt))]
-        )
-    if study.embedding:
-        note = "The paper's Table 5. V's denominator can be near zero, so trust the median above the mean."
-        text = "D1 holds the phenomenon. D2 says the same without it, D3 rewords D2, and D4 changes what D2 says."
-        yield Section(
-            "Embedding test",
-            text,
-            tables=[Table("embedding", "V", note, _stacked(study.embedding))],
-        )
+def _variants_of(trainings: Iterable[str]) -> str:
+    """List the variants, each once, of trainings that are named `variant: part`."""
+    variants = [label(name.rpartition(": ")[0]) for name in trainings]
+    return ", ".join(dict.fromkeys(variants))
 
 
-def _training(study: Study) -> Iterator[Section]:
-    if not study.trainings:
-        return
-    budget = pd.DataFrame(study.trainings).T[
-        ["steps", "examples", "examples_seen", "tokens", "tokens_in_all_epochs"]
-    ]
-    tables = [Table("training", "What was trained on", "", budget.reset_index(names="training"))]
+def _perplexity_section(study: Study) -> Section:
+    text = (
+        "A case is won if the correct response has the lower perplexity. "
+        "The control removes the dialogue."
+    )
+    summaries = study.perplexity
+    totals = pd.DataFrame({variant: table.loc["all"] for variant, table in summaries.items()}).T
+    figure = figures.intervals({"share of cases won": totals[["won", "won_no_context"]]}, 0.5)
+
+    note = "The paper's Tables 2 and 6. A tie is half."
+    tables = [Table("won", "Cases won", note, _across(summaries, "won"))]
+    if len(study.changes):
+        note = "The exact p is for the share won."
+        tables.append(Table("changes", "Paired changes", note, study.changes))
+
+    note = "The paper's Tables 3 and 7. A few cases can carry the mean, so its interval is rough."
+    perplexities = _across(summaries, "ppl_correct")
+    tables.append(Table("perplexity", "Perplexity of the correct response", note, perplexities))
+
+    note = "The margin is in nats a token, wrong minus correct."
+    control = _stacked(summaries)[["variant", "phenomenon", "cases", "won", *CONTROL]]
+    tables.append(Table("control", "What the context adds", note, control))
+    picture = Picture("won", "Cases won, by variant", figure)
+    return Section("Perplexity test", text, [picture], tables)
+
+
+def _prompt_section(study: Study) -> Section:
+    text = (
+        "The model picks between the two responses, in both orders. "
+        "Its free turns are in tables/next_turns.csv."
+    )
+    note = (
+        "The paper's Table 4. Order averaged uses the mean probability. "
+        "Unreadable answers are in no share."
+    )
+    table = Table("prompt", "Choices", note, _stacked(study.prompt))
+    return Section("Prompt test", text, tables=[table])
+
+
+def _embedding_section(study: Study) -> Section:
+    text = (
+        "D1 holds the phenomenon. "
+        "D2 says the same without it, D3 rewords D2, and D4 changes what D2 says."
+    )
+    note = (
+        "The paper's Table 5. V's denominator can be near zero, so trust the median above the mean."
+    )
+    table = Table("embedding", "V", note, _stacked(study.embedding))
+    return Section("Embedding test", text, tables=[table])
+
+
+def _training_section(study: Study) -> Section:
+    counts = ["steps", "examples", "examples_seen", "tokens", "tokens_in_all_epochs"]
+    budget = pd.DataFrame(study.trainings).T[counts].reset_index(names="training")
+    tables = [Table("training", "What was trained on", "", budget)]
     if study.found["finetune"]:
-        rows = [
-            {
-                "variant": name,
-                **proof["part"]
-                .value_counts()
-                .reindex(["train", "validation", "left_out"], fill_value=0),
-            }
-            | {
-                f"perplexity_{when}": stamp.notes["training"][when]["perplexity"]
-                for when in ("before", "after")
-            }
-            for name, (proof, stamp) in study.found["finetune"].items()
-        ]
-        note = "Dialogues that a test names or quotes are left out. Perplexity is on the validation dialogues."
-        tables.append(Table("finetune", "Dialogue fine-tuning", note, pd.DataFrame(rows)))
+        tables.append(_finetune_table(study))
     if len(study.on_own_pairs):
         note = "On the training pairs themselves, in nats a token."
         tables.append(Table("reward", "Training on pairs", note, study.on_own_pairs))
     if study.acts:
-        note = "On held-out dialogues. Frequency guesses each act at its rate; majority gives the acts of most turns."
+        note = (
+            "On held-out dialogues. "
+            "Frequency guesses each act at its rate; majority gives the acts of most turns."
+        )
         tables.append(Table("acts", "F1 of grounding acts", note, _stacked(study.acts)))
-    figure = figures.curves(
-        {name: notes["losses"] for name, notes in study.trainings.items()}, "loss"
+    losses = {name: training["losses"] for name, training in study.trainings.items()}
+    picture = Picture("losses", "Loss by step", figures.curves(losses, "loss"))
+    return Section("Training", "Each run trains a LoRA adapter.", [picture], tables)
+
+
+def _finetune_table(study: Study) -> Table:
+    rows = []
+    for variant, (dialogues, stamp) in study.found["finetune"].items():
+        sizes = dialogues["part"].value_counts()
+        sizes = sizes.reindex(["train", "validation", "left_out"], fill_value=0)
+        row = {"variant": variant, **sizes}
+        for when in ("before", "after"):
+            row[f"perplexity_{when}"] = stamp.notes["training"][when]["perplexity"]
+        rows.append(row)
+    note = (
+        "Dialogues that a test names or quotes are left out. "
+        "Perplexity is on the validation dialogues."
     )
-    yield Section(
-        "Training",
-        "Each run trains a LoRA adapter.",
-        [Picture("losses", "Loss by step", figure)],
-        tables,
-    )
+    return Table("finetune", "Dialogue fine-tuning", note, pd.DataFrame(rows))
 
 
 def _stacked(summaries: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The variants' tables, one under another."""
     return pd.concat(summaries, names=["variant"]).reset_index()
 
 
 def _across(summaries: Mapping[str, pd.DataFrame], measure: str) -> pd.DataFrame:
-    return pd.DataFrame({name: table[measure] for name, table in summaries.items()}).T.reset_index(
-        names="variant"
-    )
+    """One measure, with a row for each variant and a column for each phenomenon."""
+    by_variant = {variant: table[measure] for variant, table in summaries.items()}
+    return pd.DataFrame(by_variant).T.reset_index(names="variant")

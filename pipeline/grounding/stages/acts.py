@@ -1,4 +1,4 @@
-"""Train a tagger of grounding acts, test it on held-out dialogues, and tag the turns of every case."""
+"""Train a tagger of grounding acts, test it on held-out dialogues, and tag every case's turns."""
 
 import logging
 
@@ -34,17 +34,15 @@ def grounding_acts(run: Run[GroundingStudy]) -> None:
 
     settings = run.settings
     split = split_at(run.data("cases.path"), settings.prompt.dialogue, settings.seed, acts=True)
-    split.proof()
+    split.proof()  # raises if a test names or quotes a dialogue that is used
     tagger = Tagger(run.lm("tagger"), split.train, settings.tagger_training, run.job())
     held_out = tagger.test(split.validation)
     macro = f1_by_act(held_out).loc["macro"]
     log.info(
         "Macro-F1 on held-out dialogues is %s, and %s for guessing by frequency.",
-        *map(format, macro[["tagger", "frequency"]]),
+        format(macro["tagger"]),
+        format(macro["frequency"]),
     )
-    run.write(
-        "grounding_acts.parquet",
-        held_out,
-        {"training": tagger.notes | {"generated": split.generated}},
-    )
+    notes = tagger.notes | {"generated": split.generated}
+    run.write("grounding_acts.parquet", held_out, {"training": notes})
     run.write("case_acts.parquet", tagger.tag(split.cases))

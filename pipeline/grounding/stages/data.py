@@ -28,10 +28,12 @@ def check_cases(run: Run[GroundingStudy]) -> Inspection:
             cases = read_test_cases(run)
         with problems.noting():
             read_cases(run.data("pairs.path"))
-        if isinstance(lm := run.model(), LanguageModel):
-            chat, truncate = run.settings.grounding.chat, run.settings.grounding.truncate
+        lm = run.model()
+        if isinstance(lm, LanguageModel):
+            settings = run.settings.grounding
             for case in cases:
-                if not fits(lm, as_scored(lm, case, chat, truncate)[0]):
+                scored, _ = as_scored(lm, case, settings.chat, settings.truncate)
+                if not fits(lm, scored):
                     problems.add(_too_long(case, lm))
     words = sum(len(case.context.split()) for case in cases)
     return Inspection([f"  {len(cases):,} dialogue cases, of {words:,} words"])

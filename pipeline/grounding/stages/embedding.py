@@ -9,7 +9,9 @@ from pipeline.harness.run import Run
 
 
 def _check(run: Run[GroundingStudy]) -> None:
-    if not (path := run.data("cases.path")).is_dir():
+    """Read a user's table, so that a fault in it is found before any model is loaded."""
+    path = run.data("cases.path")
+    if not path.is_dir():
         quadruples.of_table(path)
 
 
@@ -22,14 +24,12 @@ def _check(run: Run[GroundingStudy]) -> None:
 )
 def grounding_embedding(run: Run[GroundingStudy]) -> None:
     """Measure distances between versions of a dialogue."""
-    settings, path = run.settings, run.data("cases.path")
+    settings = run.settings
+    path = run.data("cases.path")
     if path.is_dir():
         items = quadruples.of_release(meetup.Release(path, settings.prompt.dialogue))
     else:
         items = quadruples.or_generated(path, settings.seed)
     table = embed_quadruples(run.lm(), items, settings.embedding, settings.grounding.truncate)
-    run.write(
-        "grounding_embedding.parquet",
-        table,
-        {"cases": count(table, all(item.generated for item in items))},
-    )
+    counts = count(table, generated=all(item.generated for item in items))
+    run.write("grounding_embedding.parquet", table, {"cases": counts})

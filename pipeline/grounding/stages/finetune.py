@@ -1,4 +1,4 @@
-"""Fine-tune an adapter on whole dialogues, none of which is behind a test."""
+"""Fine-tune an adapter on whole dialogues, none of which a test names or quotes."""
 
 import logging
 
@@ -28,7 +28,9 @@ def _check(run: Run[GroundingStudy]) -> None:
 )
 def grounding_finetune(run: Run[GroundingStudy]) -> None:
     """Train an adapter on whole dialogues."""
-    settings, lm, adapter = run.settings, run.lm(), run.out / ADAPTER
+    settings = run.settings
+    lm = run.lm()
+    adapter = run.out / ADAPTER
     split = split_at(run.data("cases.path"), settings.prompt.dialogue, settings.seed)
     proof = split.proof()
     capped = settings.training.max_tokens is not None
@@ -37,14 +39,13 @@ def grounding_finetune(run: Run[GroundingStudy]) -> None:
     notes = finetune(lm, split.train, settings.training, run.job(), adapter)
     after = validate(run.adapted(adapter), split.validation, capped)
     log.info(
-        "Validation perplexity went from %.1f to %.1f, on %d of %d examples. Use the adapter with model.adapter=%s",
-        *(
-            before["perplexity"],
-            after["perplexity"],
-            after["examples_scored"],
-            after["examples"],
-            run.folder / ADAPTER,
-        ),
+        "Validation perplexity went from %.1f to %.1f, on %d of %d examples. "
+        "Use the adapter with model.adapter=%s",
+        before["perplexity"],
+        after["perplexity"],
+        after["examples_scored"],
+        after["examples"],
+        run.folder / ADAPTER,
     )
     notes |= {"generated": split.generated, "before": before, "after": after}
     notes["adapter"] = run.adapted(adapter).source.revision

@@ -20,18 +20,18 @@ from pipeline.harness.run import Run
 )
 def grounding(run: Run[GroundingStudy]) -> None:
     """Compare the perplexity of right and wrong dialogue turns."""
-    settings, cases = run.settings.grounding, read_test_cases(run)
+    settings = run.settings.grounding
+    cases = read_test_cases(run)
     shown = _with_acts(run, cases) if settings.acts else cases
     table = score_cases(run.lm(), shown, chat=settings.chat, truncate=settings.truncate)
-    table["item"] = [
-        case.item for case in cases
-    ]  # so that runs with and without acts can be paired
-    run.write(
-        "grounding.parquet", table, {"cases": count(table, all(case.generated for case in cases))}
-    )
+    # Each item is the hash of the case without acts, so that runs with and without can be paired.
+    table["item"] = [case.item for case in cases]
+    counts = count(table, generated=all(case.generated for case in cases))
+    run.write("grounding.parquet", table, {"cases": counts})
 
 
 def _with_acts(run: Run[GroundingStudy], cases: list[Case]) -> list[Case]:
+    """The cases, with the tagger's grounding acts written after each turn."""
     acts: dict[str, dict[int, list[str]]] = {case.id: {} for case in cases}
     for turn in run.read("case_acts.parquet").to_dict("records"):
         acts[turn["case"]][turn["line"]] = turn["acts"].split()

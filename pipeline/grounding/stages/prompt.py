@@ -1,4 +1,4 @@
-"""Ask the model which of a case's two responses fits, in both orders, and for a turn of its own."""
+"""Ask the model which of a case's two responses fits, in both orders, and for a free turn."""
 
 import logging
 
@@ -25,8 +25,5 @@ def grounding_prompt(run: Run[GroundingStudy]) -> None:
     table = ask_cases(run.model(), cases, run.settings.prompt, run.settings.grounding.truncate)
     if unreadable := table.filter(like="prob_").isna().sum().sum():
         log.warning("%d of %d answers are unreadable.", unreadable, 2 * len(table))
-    run.write(
-        "grounding_prompt.parquet",
-        table,
-        {"cases": count(table, all(case.generated for case in cases))},
-    )
+    counts = count(table, generated=all(case.generated for case in cases))
+    run.write("grounding_prompt.parquet", table, {"cases": counts})

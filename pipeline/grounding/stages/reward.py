@@ -22,10 +22,12 @@ def _training_pairs(run: Run[GroundingStudy]) -> list[Case]:
     """Read the pairs, and refuse any that is a test case."""
     check_target(run.settings.model, run.folder / ADAPTER)
     pairs = read_cases(run.data("pairs.path"))
-    if found := overlap(pairs, read_test_cases(run)):
+    if repeat := overlap(pairs, read_test_cases(run)):
+        pair, case = repeat
         raise UserError(
-            f"{run.data('pairs.path')}: the pair {found[0].id} repeats the test case {found[1].id}.",
-            "A model must not be tested on what it was trained on. Take it out of pairs.path or cases.path.",
+            f"{run.data('pairs.path')}: the pair {pair.id} repeats the test case {case.id}.",
+            "A model must not be tested on what it was trained on. "
+            "Take it out of pairs.path or cases.path.",
         )
     return pairs
 
@@ -41,7 +43,10 @@ def grounding_reward(run: Run[GroundingStudy]) -> None:
     """Train an adapter on right and wrong turns."""
     from pipeline.grounding.training.reward import train_on_pairs
 
-    settings, lm, adapter, pairs = run.settings, run.lm(), run.out / ADAPTER, _training_pairs(run)
+    settings = run.settings
+    lm = run.lm()
+    adapter = run.out / ADAPTER
+    pairs = _training_pairs(run)
     score = partial(
         score_responses,
         cases=pairs,
@@ -49,17 +54,18 @@ def grounding_reward(run: Run[GroundingStudy]) -> None:
         truncate=settings.grounding.truncate,
     )
     table = score(lm)
-    notes = count(table, all(pair.generated for pair in pairs)) | {
-        "objective": settings.reward.objective
-    }
+    notes = count(table, generated=all(pair.generated for pair in pairs))
+    notes["objective"] = settings.reward.objective
     lm.close()
     notes |= train_on_pairs(lm, table, settings.reward, settings.training, run.job(), adapter)
+
     after = score(run.adapted(adapter))
     table = table.assign(**{f"ppl_{name}_after": after[f"ppl_{name}"] for name in RESPONSES})
-    if (worse := (after["ppl_correct"] / table["ppl_correct"]).median()) > 1:
+    perplexity_ratio = (after["ppl_correct"] / table["ppl_correct"]).median()
+    if perplexity_ratio > 1:
         log.warning(
             "Training has made even its own correct responses less likely: perplexity × %.3g.",
-            worse,
+            perplexity_ratio,
         )
     notes["adapter"] = run.adapted(adapter).source.revision
     run.write("grounding_reward.parquet", table, {"training": notes})

@@ -1,4 +1,4 @@
-"""Whole dialogues to train on, kept apart from those behind the tests."""
+"""Whole dialogues to train on, kept apart from the dialogues that the tests come from."""
 
 import json
 import logging
@@ -20,9 +20,11 @@ from pipeline.io.text import read_text
 
 log = logging.getLogger(__name__)
 
-VALIDATION = 0.2
-PASSAGE_TURNS, PASSAGE_WORDS = 3, 12  # the least shared text that is no coincidence
-ENDING_WORDS = 24
+VALIDATION = 0.2  # the share of usable dialogues that is held out
+# Two dialogues share no passage of this many turns, with at least this many words, by coincidence.
+PASSAGE_TURNS = 3
+PASSAGE_WORDS = 12
+ENDING_WORDS = 24  # how many last words of a training pair and a test case are compared
 
 Dialogues = dict[str, list[Turn]]
 
@@ -39,37 +41,47 @@ class Split:
     generated: bool
 
     def proof(self) -> pd.DataFrame:
-        """A row for each dialogue: its part, and its ties to the tests. It raises if one that is used has any."""
-        parts = {part: getattr(self, part) for part in ("train", "validation", "left_out")}
-        table = pd.concat(
-            [
-                _ties(its, self.cases, self.sources).assign(part=part)
-                for part, its in parts.items()
-                if its
-            ]
-        )
+        """A row for each dialogue, with its part and its ties to the tests.
+
+        Raises:
+            RuntimeError: If a dialogue that is used has any tie, or a dialogue is in two parts.
+        """
+        parts = {"train": self.train, "validation": self.validation, "left_out": self.left_out}
+        tables = [
+            _ties(dialogues, self.cases, self.sources).assign(part=part)
+            for part, dialogues in parts.items()
+            if dialogues
+        ]
+        table = pd.concat(tables)
         used = table[table["part"] != "left_out"]
-        if (
-            len(tied := used.query("behind_a_test or shared_passages > 0"))
-            or table["dialogue"].duplicated().any()
-        ):
+        tied = used.query("behind_a_test or shared_passages > 0")
+        if len(tied) or table["dialogue"].duplicated().any():
             raise RuntimeError(f"The split is not clean: {list(tied['dialogue'])}")
         log.info(
-            "Dialogues: %d to train on, %d to validate on and %d left out. No test names or quotes one that is used.",
-            *map(len, parts.values()),
+            "Dialogues: %d to train on, %d to validate on and %d left out. "
+            "No test names or quotes one that is used.",
+            len(self.train),
+            len(self.validation),
+            len(self.left_out),
         )
         return table.reset_index(drop=True)
 
 
 def split_at(path: Path, instructions: str, seed: int, *, acts: bool = False) -> Split:
-    """The release's dialogues if `path` is its folder, and else generated ones. `acts` asks for their labels."""
+    """Split the release's dialogues if `path` is the release's folder, and else generated ones.
+
+    Args:
+        path: The test cases, as the release's folder or as a table.
+        instructions: The text that opens the context of each released case.
+        seed: It fixes the split, and any generated dialogues.
+        acts: Whether to read the release's labels of grounding acts.
+    """
     if not path.is_dir():
         return split(generate_dialogues(seed), read_cases(path), frozenset(), seed, generated=True)
     release = meetup.Release(path, instructions)
     cases = release.cases()
-    sources = {str(case.dialogue) for case in cases} | {
-        str(q.dialogue) for q in quadruples.of_release(release)
-    }
+    sources = {str(case.dialogue) for case in cases}
+    sources |= {str(quadruple.dialogue) for quadruple in quadruples.of_release(release)}
     names = sorted(file.stem for file in (path / meetup.DIALOGUES).glob("dial_*.csv"))
     dialogues = {name: meetup.public_turns(release.rows(name)) for name in names}
     if acts:
@@ -80,22 +92,22 @@ def split_at(path: Path, instructions: str, seed: int, *, acts: bool = False) ->
 def split(
     dialogues: Dialogues, cases: Sequence[Case], sources: frozenset[str], seed: int, generated: bool
 ) -> Split:
-    """Leave out what a test names or quotes, and part the rest 80 to 20, by dialogue."""
-    free = list(
-        _ties(dialogues, cases, sources).query(
-            "not behind_a_test and shared_passages == 0 and turns > 0"
-        )["dialogue"]
+    """Leave out the dialogues that a test names or quotes, and divide the rest 80 to 20."""
+    ties = _ties(dialogues, cases, sources)
+    usable = list(
+        ties.query("not behind_a_test and shared_passages == 0 and turns > 0")["dialogue"]
     )
-    if len(free) < 2:
+    if len(usable) < 2:
         raise UserError(
-            f"Only {len(free)} dialogues are apart from the test cases.",
+            f"Only {len(usable)} dialogues are apart from the test cases.",
             "Training needs at least two.",
         )
-    held = set(random.Random(seed).sample(free, max(1, round(VALIDATION * len(free)))))
+    validation_size = max(1, round(VALIDATION * len(usable)))
+    held_out = set(random.Random(seed).sample(usable, validation_size))
     return Split(
-        train={name: dialogues[name] for name in free if name not in held},
-        validation={name: dialogues[name] for name in free if name in held},
-        left_out={name: turns for name, turns in dialogues.items() if name not in set(free)},
+        train={name: dialogues[name] for name in usable if name not in held_out},
+        validation={name: dialogues[name] for name in usable if name in held_out},
+        left_out={name: turns for name, turns in dialogues.items() if name not in usable},
         cases=cases,
         sources=sources,
         generated=generated,
@@ -103,26 +115,31 @@ def split(
 
 
 def overlap(pairs: Sequence[Case], cases: Sequence[Case]) -> tuple[Case, Case] | None:
-    """A training pair and a test case that end in the same words, whatever stands before them, if there are such."""
+    """The first training pair and test case that end in the same words, if any do.
 
-    def ending(case: Case) -> list[str]:
-        return re.findall(r"[^\W\d]+", (case.context + case.correct).casefold())[::-1][
-            :ENDING_WORDS
-        ]
-
-    tested = [(case, ending(case)) for case in cases]
+    What stands before those words does not matter.
+    """
+    case_endings = [(case, _ending(case)) for case in cases]
     for pair in pairs:
-        ours = ending(pair)
-        for case, theirs in tested:
-            shared = min(len(ours), len(theirs))
-            if ours[:shared] == theirs[:shared] and (
-                shared >= ENDING_WORDS // 3 or pair.context == case.context
-            ):
+        pair_ending = _ending(pair)
+        for case, case_ending in case_endings:
+            length = min(len(pair_ending), len(case_ending))
+            if pair_ending[:length] != case_ending[:length]:
+                continue
+            # A very short ending can match by chance, so then the contexts must be equal too.
+            if length >= ENDING_WORDS // 3 or pair.context == case.context:
                 return pair, case
     return None
 
 
+def _ending(case: Case) -> list[str]:
+    """The last words of the context and the correct response, from the last word backwards."""
+    words = re.findall(r"[^\W\d]+", (case.context + case.correct).casefold())
+    return words[::-1][:ENDING_WORDS]
+
+
 def _ties(dialogues: Dialogues, cases: Sequence[Case], sources: frozenset[str]) -> pd.DataFrame:
+    """For each dialogue, whether a test names it, and how many of its passages the cases quote."""
     tested = _passages(turns_in(case.context + case.correct) for case in cases)
     rows = [
         (name, len(turns), name in sources, len(_passages([turns]) & tested))
@@ -132,32 +149,33 @@ def _ties(dialogues: Dialogues, cases: Sequence[Case], sources: frozenset[str]) 
 
 
 def _passages(dialogues: Iterable[Sequence[Turn]]) -> set[tuple[str, ...]]:
-    """The words of every few turns in a row that players said."""
-    found = set()
+    """The words of every few turns in a row, leaving out the turns of the game master (GM)."""
+    passages = set()
     for turns in dialogues:
         texts = [turn.text.casefold() for turn in turns if turn.speaker != "GM"]
-        runs = (
-            " ".join(texts[at : at + PASSAGE_TURNS]) for at in range(len(texts) - PASSAGE_TURNS + 1)
-        )
-        found |= {
-            words for run in runs if len(words := tuple(re.findall(r"\w+", run))) >= PASSAGE_WORDS
-        }
-    return found
+        for start in range(len(texts) - PASSAGE_TURNS + 1):
+            words = re.findall(r"\w+", " ".join(texts[start : start + PASSAGE_TURNS]))
+            if len(words) >= PASSAGE_WORDS:
+                passages.add(tuple(words))
+    return passages
 
 
 def _labelled(dialogues: Mapping[str, list[Turn]], file: Path) -> Dialogues:
-    """The file lists excerpts by act and dialogue. A turn gets the labels of every excerpt that it is in."""
+    """The dialogues, with the grounding acts that the release's file gives their turns.
+
+    The file lists excerpts by act and dialogue. A turn gets its labels from every excerpt that it
+    is in.
+    """
     acts: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
-    rows = {name: {turn.row: turn for turn in turns} for name, turns in dialogues.items()}
+    by_row = {name: {turn.row: turn for turn in turns} for name, turns in dialogues.items()}
     try:
         for by_dialogue in json.loads(read_text(file)).values():
             for name, excerpts in by_dialogue.items():
-                # Each excerpt ends with its rooms.
-                for row, time, text, speaker, labels in (
-                    item for excerpt in excerpts for item in excerpt[:-1]
-                ):
+                # The last item of an excerpt is not a turn, but the excerpt's rooms.
+                items = (item for excerpt in excerpts for item in excerpt[:-1])
+                for row, time, text, speaker, labels in items:
                     turn = meetup.read_turn(f"{file}, {name}", [int(row), time, text, speaker])
-                    rows.setdefault(name, {}).setdefault(turn.row, turn)
+                    by_row.setdefault(name, {}).setdefault(turn.row, turn)
                     acts[name][turn.row] |= {label.strip().lower() for label in labels}
     except (ValueError, TypeError, AttributeError) as error:
         raise UserError(
@@ -165,5 +183,5 @@ def _labelled(dialogues: Mapping[str, list[Turn]], file: Path) -> Dialogues:
         ) from error
     return {
         name: [replace(turns[row], acts=frozenset(acts[name][row])) for row in sorted(turns)]
-        for name, turns in rows.items()
+        for name, turns in by_row.items()
     }

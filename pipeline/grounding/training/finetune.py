@@ -21,17 +21,26 @@ VALIDATION_TOKENS = 6000
 def finetune(
     lm: LanguageModel, dialogues: Dialogues, settings: TrainingSettings, job: Job, to: Path
 ) -> dict[str, Any]:
-    """Train an adapter to predict the dialogues, and save it. Returns the counts and the losses."""
+    """Train an adapter to predict the dialogues, and return the counts and the losses.
+
+    Args:
+        lm: The model to adapt.
+        dialogues: The dialogues to train on.
+        settings: The adapter's size, and how long and how fast to train.
+        job: The seed, the device, and where checkpoints are kept.
+        to: The folder in which to save the adapter.
+    """
     from pipeline.train.lora import Learner
 
     examples = [lm.text.split(*pair) for pair in examples_of(lm, dialogues)]
-    steps = plan([len(prompt) + len(response) for prompt, response in examples], settings, job.seed)
+    lengths = [len(prompt) + len(response) for prompt, response in examples]
+    steps = plan(lengths, settings, job.seed)
     learner = Learner(lm, settings, job)
 
     def cross_entropy(batch: list[int]) -> Any:
-        return -learner.logprobs([examples[i] for i in batch]).sum() / sum(
-            len(examples[i][1]) for i in batch
-        )
+        in_batch = [examples[i] for i in batch]
+        response_tokens = sum(len(response) for _, response in in_batch)
+        return -learner.logprobs(in_batch).sum() / response_tokens
 
     losses = learner.train(cross_entropy, steps, examples)
     learner.save(to)
@@ -41,10 +50,11 @@ def finetune(
 def validate(lm: LanguageModel, dialogues: Dialogues, capped: bool) -> dict[str, Any]:
     """The perplexity of the dialogues or, if `capped`, of their first few thousand tokens."""
     pairs = examples_of(lm, dialogues)
-    spent = accumulate(sum(map(len, lm.text.split(*pair))) for pair in pairs)
+    examples = [lm.text.split(*pair) for pair in pairs]
+    running_totals = accumulate(len(prompt) + len(response) for prompt, response in examples)
     scored = [
         pair
-        for pair, total in zip(pairs, spent, strict=True)
+        for pair, total in zip(pairs, running_totals, strict=True)
         if total <= VALIDATION_TOKENS or not capped
     ]
     logprobs = [logprob for score in lm.score(scored) for logprob in score.token_logprobs]
@@ -58,9 +68,10 @@ def validate(lm: LanguageModel, dialogues: Dialogues, capped: bool) -> dict[str,
 def examples_of(lm: LanguageModel, dialogues: Dialogues) -> list[tuple[str, str]]:
     """(prompt, response) pairs that cover every turn once.
 
-    A causal model predicts runs of whole turns. An encoder-decoder predicts each turn from those before it.
+    A causal model predicts runs of whole turns. An encoder-decoder predicts each turn from the
+    turns before it.
     """
-    cut = _turns if lm.text.vocabulary.encoder_decoder else _runs
+    cut = _single_turns if lm.text.vocabulary.encoder_decoder else _runs_of_turns
     pairs = []
     for name, turns in dialogues.items():
         for prompt, response in cut(lm, turns):
@@ -73,7 +84,7 @@ def examples_of(lm: LanguageModel, dialogues: Dialogues) -> list[tuple[str, str]
     return pairs
 
 
-def _runs(lm: LanguageModel, turns: Sequence[Turn]) -> Iterator[tuple[str, str]]:
+def _runs_of_turns(lm: LanguageModel, turns: Sequence[Turn]) -> Iterator[tuple[str, str]]:
     run = ""
     for turn in turns:
         if run and _length(lm, run + turn.line) >= WINDOW:
@@ -83,7 +94,7 @@ def _runs(lm: LanguageModel, turns: Sequence[Turn]) -> Iterator[tuple[str, str]]
     yield "", run
 
 
-def _turns(lm: LanguageModel, turns: Sequence[Turn]) -> Iterator[tuple[str, str]]:
+def _single_turns(lm: LanguageModel, turns: Sequence[Turn]) -> Iterator[tuple[str, str]]:
     for n, turn in enumerate(turns):
         history = "\n".join([*(earlier.line for earlier in turns[:n]), turn.tag])
         yield shortened(history, lambda text: _length(lm, text) < WINDOW), f" {turn.text}"

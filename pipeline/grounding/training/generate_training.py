@@ -1,7 +1,7 @@
 """The seeded generator of training pairs and dialogues. Its templates are model-written.
 
-Neither the templates nor the words that fill them are those of the test cases, so a gain on the tests
-is not recall.
+The test cases use other templates, and other words to fill them, so a gain on the tests is not
+recall.
 """
 
 import random
@@ -32,31 +32,38 @@ _PAIRS = {
         ("fine, the {} it is",),
         (
             "B: meet me in the {wrong}|A: heading there|B: scratch that, we need the {right}|A:",
-            "B: wait in the {right}|A: sure|B: maybe the {wrong} is better|B: never mind my last message|A:",
+            "B: wait in the {right}|A: sure|B: maybe the {wrong} is better|"
+            "B: never mind my last message|A:",
         ),
     ),
     "request_repair": Template(
         MATERIALS,
         ("that would be {}",),
         (
-            "B: here the {other} is {wrong}, the {thing} {right}|A: I missed what the {thing} is made of|B:",
-            "B: here the {thing} is {right}, the {other} {wrong}|A: I missed what the {thing} is made of|B:",
+            "B: here the {other} is {wrong}, the {thing} {right}|"
+            "A: I missed what the {thing} is made of|B:",
+            "B: here the {thing} is {right}, the {other} {wrong}|"
+            "A: I missed what the {thing} is made of|B:",
         ),
     ),
     "anaphora": Template(
         PLACES,
         ("I mean the {}",),
         (
-            "A: just reached the {wrong}|B: still in the {right}|B: this place has a {thing}|A: which place?|B:",
-            "B: still in the {right}|A: just reached the {wrong}|B: this place has a {thing}|A: which place?|B:",
+            "A: just reached the {wrong}|B: still in the {right}|"
+            "B: this place has a {thing}|A: which place?|B:",
+            "B: still in the {right}|A: just reached the {wrong}|"
+            "B: this place has a {thing}|A: which place?|B:",
         ),
     ),
     "reference_ambiguity": Template(
         OBJECTS,
         ("hold on, the left {} or the right?",),
         (
-            "A: a single {wrong} here, plus a {right} on each side|B: check under the {wrong} and the {right}|A:",
-            "A: a {right} on each side here, plus a single {wrong}|B: check under the {right} and the {wrong}|A:",
+            "A: a single {wrong} here, plus a {right} on each side|"
+            "B: check under the {wrong} and the {right}|A:",
+            "A: a {right} on each side here, plus a single {wrong}|"
+            "B: check under the {right} and the {wrong}|A:",
         ),
     ),
     "request_repair_yes_no": Template(
@@ -69,7 +76,7 @@ _PAIRS = {
     ),
 }
 
-# Each turn is (0 for who opens the exchange and 1 for the other, the text, the acts).
+# Each turn is (role, text, acts). Role 0 opens the exchange, and role 1 is the other speaker.
 _EXCHANGES = (
     ((0, "just reached the {place}", "initiate"), (1, "good", "explicit-ack")),
     (
@@ -119,17 +126,21 @@ def generate_dialogues(seed: int) -> dict[str, list[Turn]]:
     dialogues: dict[str, list[Turn]] = {f"generated-{n + 1}": [] for n in range(DIALOGUES)}
     for turns in dialogues.values():
         for exchange in rng.sample(_EXCHANGES, EXCHANGES):
-            speakers, (right, wrong) = rng.sample("AB", 2), rng.sample(MATERIALS, 2)
+            speakers = rng.sample("AB", 2)
+            right, wrong = rng.sample(MATERIALS, 2)
             words = {
                 "right": right,
                 "wrong": wrong,
                 "place": rng.choice(PLACES),
                 "thing": rng.choice(OBJECTS),
             }
-            for who, text, acts in exchange:
-                turns.append(
-                    Turn(
-                        len(turns), "", speakers[who], text.format(**words), frozenset(acts.split())
-                    )
+            for role, template, acts in exchange:
+                turn = Turn(
+                    row=len(turns),
+                    time="",
+                    speaker=speakers[role],
+                    text=template.format(**words),
+                    acts=frozenset(acts.split()),
                 )
+                turns.append(turn)
     return dialogues
