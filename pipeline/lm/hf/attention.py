@@ -1,7 +1,8 @@
 """Attention that passes over what a token tree hides, on a CPU.
 
-A node sees only its ancestors, yet a masked attention multiplies it with every slot of the tree. Neighbouring nodes
-share most of their ancestors, so each small block of them is given just the slots that one of them sees.
+A node sees only its ancestors, yet a masked attention multiplies the node with every slot of the
+tree. Neighbouring nodes share most of their ancestors, so each small block of nodes is given just
+the slots that at least one of them sees.
 """
 
 from typing import Any, NamedTuple
@@ -15,11 +16,8 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from pipeline.lm.tree import passes
 
 _NAME = "in_blocks"
-_FAMILIES = {
-    "llama",
-    "mistral",
-    "qwen2",
-}  # which hand their arguments on to an attention with no bias or cap
+# These types of model hand their arguments on to an attention that has no bias or cap.
+_FAMILIES = {"llama", "mistral", "qwen2"}
 _BLOCK = 96  # nodes
 
 
@@ -32,7 +30,10 @@ class Block(NamedTuple):
 
 
 def attend_in_blocks(model: Any) -> None:
-    """Let a model take `block_arguments`, where that is known to be safe and faster. Without them it runs as before."""
+    """Let a model take `block_arguments`, if that is known to be safe and faster.
+
+    A pass that is not given those arguments runs with ordinary attention.
+    """
     config = model.config
     if (
         model.device.type == "cpu"
@@ -45,17 +46,16 @@ def attend_in_blocks(model: Any) -> None:
 
 
 def block_arguments(model: Any, mask: Tensor) -> dict[str, list[Block]]:
-    """More arguments for a forward pass with an additive mask [1, 1, node, slot], if the model takes them."""
+    """Any more arguments that the model takes for a pass with this mask [1, 1, node, slot]."""
     if model.config._attn_implementation != _NAME:
         return {}
-    rows = [slice(part[0], part[-1] + 1) for part in passes(np.arange(mask.shape[2]), _BLOCK)]
-    seen = [(mask[0, 0, some] == 0).any(0).nonzero()[:, 0] for some in rows]
-    return {
-        "blocks": [
-            Block(some, slots, mask[:, :, some, slots])
-            for some, slots in zip(rows, seen, strict=True)
-        ]
-    }
+    blocks = []
+    for run in passes(np.arange(mask.shape[2]), _BLOCK):
+        rows = slice(run[0], run[-1] + 1)
+        is_seen = (mask[0, 0, rows] == 0).any(0)  # the mask is additive, so 0 hides nothing
+        slots = is_seen.nonzero()[:, 0]
+        blocks.append(Block(rows, slots, mask[:, :, rows, slots]))
+    return {"blocks": blocks}
 
 
 def _attention(

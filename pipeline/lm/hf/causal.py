@@ -1,4 +1,8 @@
-"""Decoder-only models on the token tree: depths are positions, and the mask shows a node its ancestors."""
+"""Decoder-only models on the token tree.
+
+A node's depth is its position, and the attention mask lets a node see only itself and its
+ancestors. A slot is a node's place in the model's cache of keys and values.
+"""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -39,15 +43,10 @@ class CausalBackend:
         self.device = model.device.type
         self._arguments = signature(model.forward).parameters
         config = model.config.get_text_config()
-        # The check at load has the last word. These two do not wait for it, since it could miss a weak effect:
-        # ALiBi and GPT-Neo's local attention count slots, and other kinds of layer read tokens that the mask hides.
-        by_slot = getattr(config, "alibi", False) or "local" in getattr(
-            config, "attention_layers", ()
-        )
-        only_attends = _ATTENTION_LAYERS.issuperset(getattr(config, "layer_types", None) or ())
-        self.takes_tree = "position_ids" in self._arguments and only_attends and not by_slot
+        self.takes_tree = "position_ids" in self._arguments and _may_take_tree(config)
         self.switch = switch_of(config)
-        self._window, self._most_slots = window_of(config) or np.inf, _most_slots(config)
+        self._window = window_of(config) or np.inf
+        self._most_slots = _most_slots(config)
         self._warned = False
         self._held: _Held | None = None
 
@@ -62,6 +61,7 @@ class CausalBackend:
     def _rows(
         self, read: _Read, tree: TokenTree, wanted: Nodes, pass_tokens: int
     ) -> Iterator[Tensor]:
+        """What `read` gives at the wanted nodes: on the tree if possible, else in plain batches."""
         if self.takes_tree and tree.depths.max() < self._window and len(tree) < self._most_slots:
             return self._tree_rows(read, tree, wanted, pass_tokens)
         if self.takes_tree and not self._warned:
@@ -84,23 +84,24 @@ class CausalBackend:
         self, read: _Read, tree: TokenTree, wanted: Nodes, pass_tokens: int
     ) -> Iterator[Tensor]:
         held, self._held = self._held, None  # so that a failed pass leaves nothing behind
-        earlier = tree.reusable(held.tree if held else None, wanted)
-        slots, fresh = tree.nodes[earlier >= 0], tree.nodes[earlier < 0]
+        old_numbers = tree.reusable(held.tree if held else None, wanted)
+        slots = tree.nodes[old_numbers >= 0]  # the node in each slot of the cache
+        new_nodes = tree.nodes[old_numbers < 0]
         cache = DynamicCache()
         if held and len(slots):
-            cache, keep = held.cache, self._tensor(held.slot_of[earlier[slots]])
+            cache = held.cache
+            kept_slots = self._tensor(held.slot_of[old_numbers[slots]])
             for layer in held.cache.layers:
-                layer.keys, layer.values = (
-                    layer.keys.index_select(2, keep),
-                    layer.values.index_select(2, keep),
-                )
+                layer.keys = layer.keys.index_select(2, kept_slots)
+                layer.values = layer.values.index_select(2, kept_slots)
         del held
 
-        for nodes in passes(fresh, pass_tokens):
+        for nodes in passes(new_nodes, pass_tokens):
             slots = np.concatenate([slots, nodes])
             mask = attention_mask(tree, nodes, slots, self.model.dtype, self.model.device)
+            wanted_positions = np.flatnonzero(np.isin(nodes, wanted))
             rows = read(
-                self._tensor(np.flatnonzero(np.isin(nodes, wanted))),
+                self._tensor(wanted_positions),
                 input_ids=self._tensor(tree.tokens[nodes])[None],
                 position_ids=self._tensor(tree.depths[nodes])[None],
                 attention_mask=mask,
@@ -124,10 +125,26 @@ class CausalBackend:
         return torch.from_numpy(values).to(self.model.device)
 
 
+def _may_take_tree(config: Any) -> bool:
+    """Whether nothing in a model's config rules the tree out. The check at load has the last word.
+
+    Two kinds of model are ruled out here, since the check could miss a weak effect. ALiBi and
+    GPT-Neo's local attention count slots, not positions. Layers other than attention read tokens
+    that the mask hides.
+    """
+    if getattr(config, "alibi", False) or "local" in getattr(config, "attention_layers", ()):
+        return False
+    return _ATTENTION_LAYERS.issuperset(getattr(config, "layer_types", None) or ())
+
+
 def _most_slots(config: Any) -> float:
-    """Llama 4 and its kin scale attention by a token's slot, which in a tree is not its position, past this many."""
+    """The number of slots that a tree must stay below.
+
+    Past that many, Llama 4 and its kin scale attention by a token's slot, which in a tree is not
+    the token's position.
+    """
     rope = getattr(config, "rope_parameters", None) or {}
-    scaled_past = (
-        rope.get("original_max_position_embeddings") if "llama_4_scaling_beta" in rope else None
-    )
+    scaled_past = None
+    if "llama_4_scaling_beta" in rope:
+        scaled_past = rope.get("original_max_position_embeddings")
     return getattr(config, "floor_scale", None) or scaled_past or np.inf

@@ -33,14 +33,13 @@ log = logging.getLogger(__name__)
 
 def load_backend(source: Source, compute: Compute, probe: Probe) -> CausalBackend | Seq2SeqBackend:
     """The back end for a hub id or folder, with its adapter if it has one."""
-    model, vocabulary = load_for_inference(source, compute), probe.vocabulary
+    model = load_for_inference(source, compute)
+    vocabulary = probe.vocabulary
 
     def new_backend() -> CausalBackend | Seq2SeqBackend:
-        return (
-            Seq2SeqBackend(model, vocabulary)
-            if vocabulary.encoder_decoder
-            else CausalBackend(model)
-        )
+        if vocabulary.encoder_decoder:
+            return Seq2SeqBackend(model, vocabulary)
+        return CausalBackend(model)
 
     def examine() -> bool:
         plain = HubPlainPass(model, vocabulary)
@@ -64,7 +63,7 @@ def load_for_inference(source: Source, compute: Compute, sees: bool = False) -> 
     model = load_weights(source, compute, sees)
     if source.adapter:
         if not _can_merge(model):
-            return model.get_base_model()  # peft's own layers stay in it
+            return model.get_base_model()  # peft's own layers stay in the base model
         model = model.merge_and_unload()
     pack_linear_layers(model)
     attend_in_blocks(model)
@@ -72,85 +71,91 @@ def load_for_inference(source: Source, compute: Compute, sees: bool = False) -> 
 
 
 def load_weights(source: Source, compute: Compute, sees: bool = False) -> Any:
-    """The transformers model, without dropout. With an adapter, it is a peft model whose adapter can be trained."""
-    location, dtype, device = source.location, source.spec.dtype, torch_device(compute)
+    """The transformers model, without dropout.
+
+    Args:
+        source: The model's files. With an adapter, the result is a peft model that can be trained.
+        compute: Says which device gets the weights.
+        sees: Whether to load the vision tower too.
+    """
+    location = source.location
+    device = torch_device(compute)
     shows_bars = transformers.logging.is_progress_bar_enabled()
     transformers.logging.disable_progress_bar()
     options: Any = {"revision": source.commit, "trust_remote_code": source.spec.remote_code}
     try:
-        seq2seq = AutoConfig.from_pretrained(location, **options).is_encoder_decoder
-        kind: Any = (
-            AutoModelForImageTextToText
-            if sees
-            else AutoModelForSeq2SeqLM
-            if seq2seq
-            else AutoModelForCausalLM
-        )
-        model, loaded = kind.from_pretrained(
-            location, dtype=getattr(torch, dtype), output_loading_info=True, **options
+        config = AutoConfig.from_pretrained(location, **options)
+        model, loading_info = _model_class(config, sees).from_pretrained(
+            location, dtype=getattr(torch, source.spec.dtype), output_loading_info=True, **options
         )
         model.to(device).eval()
     except Exception as error:  # the loaders raise many unrelated types
         raise UserError(
             f"Cannot load the weights of {location} on {device}: {first_line(error)}",
-            "It must be a causal or encoder-decoder language model that fits in memory; see model.dtype.",
+            "It must be a causal or encoder-decoder language model that fits in memory; "
+            "see model.dtype.",
         ) from error
     finally:
         if shows_bars:
             transformers.logging.enable_progress_bar()
-    if missing := sorted(loaded["missing_keys"]):
+    if missing := sorted(loading_info["missing_keys"]):
         raise UserError(
             f"{location} lacks {len(missing)} of a language model's weights, such as {missing[0]}.",
-            "They would be random. Choose a causal or encoder-decoder language model with its output layer.",
+            "They would be random. "
+            "Choose a causal or encoder-decoder language model with its output layer.",
         )
     return _with_adapter(model, source.adapter, location) if source.adapter else model
+
+
+def _model_class(config: Any, sees: bool) -> Any:
+    if sees:
+        return AutoModelForImageTextToText
+    return AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
 
 
 def _can_merge(model: Any) -> bool:
     """Whether adding an adapter to the weights gives what peft computes.
 
-    In half precision, much of a small update would be rounded away. A weight that two layers share, as tied
-    embeddings do, would change for both.
+    In half precision, much of a small update would be rounded away. A weight that two layers share,
+    as tied embeddings do, would change for both.
     """
     from peft.tuners.lora import Linear
 
     layers: list[Any] = [module for module in model.modules() if type(module) is Linear]
     in_layers = {id(parameter) for layer in layers for parameter in layer.parameters()}
+    trained = {id(parameter) for parameter in model.parameters() if parameter.requires_grad}
     uses = Counter(
         parameter.data_ptr() for _, parameter in model.named_parameters(remove_duplicate=False)
     )
     return (
         model.dtype == torch.float32
         and not getattr(model, "is_quantized", False)
-        and all(
-            id(parameter) in in_layers
-            for parameter in model.parameters()
-            if parameter.requires_grad
-        )
+        and trained <= in_layers
         and all(uses[layer.get_base_layer().weight.data_ptr()] == 1 for layer in layers)
         and not any(layer.lora_bias.get("default") for layer in layers)
     )
 
 
 def _with_adapter(model: Any, folder: str, location: str) -> Any:
+    """Put an adapter on a model, and check that their weights match one for one."""
     from peft import PeftModel, get_peft_model_state_dict
 
-    held, rows = adapter.shapes_of(folder), adapter.embedding_rows(folder)
+    saved = set(adapter.shapes_of(folder))
+    rows = adapter.embedding_rows(folder)
     try:
-        if (
-            rows and rows != model.get_input_embeddings().num_embeddings
-        ):  # the adapter's own table replaces it
+        if rows and rows != model.get_input_embeddings().num_embeddings:
+            # The adapter's own embedding table will replace the model's.
             model.resize_token_embeddings(rows, mean_resizing=False)
         with warnings.catch_warnings():
             warnings.filterwarnings(
                 "ignore", "fan_in_fan_out|Found (missing|unexpected) adapter keys|.*tie_word_emb"
             )
             adapted = PeftModel.from_pretrained(model, folder, is_trainable=True).eval()
-        wanted = get_peft_model_state_dict(adapted, save_embedding_layers=False)
-        # peft passes over a weight that only one of the two has.
-        if unmatched := sorted(
-            {*wanted} - {*held} | {key for key in {*held} - {*wanted} if "lora_" in key}
-        ):
+        # peft would pass over a weight that only the model or only the adapter has.
+        expected = set(get_peft_model_state_dict(adapted, save_embedding_layers=False))
+        missing = expected - saved
+        unused = {name for name in saved - expected if "lora_" in name}
+        if unmatched := sorted(missing | unused):
             raise ValueError(f"only one of them has {unmatched[0]}")
     except Exception as error:  # peft raises many unrelated types
         raise UserError(

@@ -1,7 +1,8 @@
 """Faster linear layers on x86 processors.
 
-The default matrix multiply rearranges the weights on every call, which is much of its cost when a pass
-has few tokens, as in beam search. oneDNN can rearrange them once. The arithmetic stays float32.
+The default matrix multiply rearranges the weights on every call. That is much of its cost when a
+pass has few tokens, as in beam search. oneDNN can rearrange the weights once, in advance. The
+arithmetic stays float32.
 """
 
 import platform
@@ -10,12 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_READ_NO_WEIGHTS = {
-    "idefics3",
-    "llama",
-    "mistral",
-    "qwen2",
-}  # model types that only ever call their linear layers
+# These types of model only ever call their linear layers, and never read the layers' weights.
+_READ_NO_WEIGHTS = {"idefics3", "llama", "mistral", "qwen2"}
 _TYPICAL_ROWS = 256
 
 
@@ -32,21 +29,26 @@ class _PackedLinear(nn.Module):
 
 
 def pack_linear_layers(model: Any) -> None:
-    """Replace the model's linear layers, for inference, where that is known to be safe and faster."""
-    suits = (
+    """Replace the model's linear layers for inference, if that is known to be safe and faster."""
+    if _suits_packing(model) and _machine_can_pack():
+        names = [name for name, module in model.named_modules() if type(module) is nn.Linear]
+        for name in names:
+            model.set_submodule(name, _PackedLinear(model.get_submodule(name)))
+
+
+def _suits_packing(model: Any) -> bool:
+    return (
         model.device.type == "cpu"
         and model.dtype == torch.float32
         and model.config.model_type in _READ_NO_WEIGHTS
+        # A peft layer reads the weights of its base layer.
+        and not any(hasattr(module, "base_layer") for module in model.modules())
     )
-    suits = suits and not any(
-        hasattr(module, "base_layer") for module in model.modules()
-    )  # peft reads its weights
-    x86 = platform.machine().lower() in {"x86_64", "amd64"}
-    if (
-        suits
-        and x86
+
+
+def _machine_can_pack() -> bool:
+    return (
+        platform.machine().lower() in {"x86_64", "amd64"}
         and torch.backends.mkldnn.is_available()
         and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    ):
-        for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
-            model.set_submodule(name, _PackedLinear(model.get_submodule(name)))
+    )

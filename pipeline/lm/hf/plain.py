@@ -22,19 +22,19 @@ class HubPlainPass:
     def __call__(self, sequence: Tokens, last: int) -> Tensor:
         rows = {"input_ids": list(sequence)}
         if self.vocabulary.encoder_decoder:
-            at, (before, after) = sequence.index(DECODER), self.vocabulary.frame()
+            divide = sequence.index(DECODER)
+            before, after = self.vocabulary.frame()
             lead = [token for token, _ in self.vocabulary.decoder_lead]
             rows = {
-                "input_ids": [*before, *sequence[:at], *after],
-                "decoder_input_ids": [*lead, *sequence[at + 1 :]],
+                "input_ids": [*before, *sequence[:divide], *after],
+                "decoder_input_ids": [*lead, *sequence[divide + 1 :]],
             }
         inputs: dict[str, Any] = {
             name: torch.tensor([ids], device=self.model.device) for name, ids in rows.items()
         }
         inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
         inner = self.model.get_base_model() if hasattr(self.model, "get_base_model") else self.model
-        if (
-            "logits_to_keep" in signature(inner.forward).parameters
-        ):  # all the rows of a long input may not fit
+        # The logits of every position of a long input may not fit in memory.
+        if "logits_to_keep" in signature(inner.forward).parameters:
             inputs["logits_to_keep"] = last
         return self.model(**inputs, use_cache=False).logits[0, -last:]

@@ -10,11 +10,12 @@ from torch import nn
 
 @contextmanager
 def in_float32(model: nn.Module) -> Iterator[None]:
-    """Compute in float32. Each block is widened only while it runs, so that a large model still fits."""
+    """Compute in float32. A block is widened only while it runs, so a large model still fits."""
     blocks = list(_blocks(model))
     in_blocks = {id(parameter) for block in blocks for parameter in block.parameters()}
+    outside_blocks = [x for x in model.parameters() if id(x) not in in_blocks]
     with ExitStack() as undo:
-        undo.enter_context(_widened(x for x in model.parameters() if id(x) not in in_blocks))
+        undo.enter_context(_widened(outside_blocks))
         for block in blocks:
             running = undo.enter_context(ExitStack())
 
@@ -30,8 +31,12 @@ def in_float32(model: nn.Module) -> Iterator[None]:
 
 
 def _blocks(module: nn.Module) -> Iterator[nn.Module]:
+    """The model's repeated layers, which are the members of its outermost module lists."""
     for child in module.children():
-        yield from child if isinstance(child, nn.ModuleList) else _blocks(child)
+        if isinstance(child, nn.ModuleList):
+            yield from child
+        else:
+            yield from _blocks(child)
 
 
 @contextmanager

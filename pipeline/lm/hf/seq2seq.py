@@ -1,6 +1,7 @@
 """Encoder-decoders. A prompt is encoded once, and its candidates form a tree in the decoder."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -14,12 +15,13 @@ from pipeline.lm.tree import DECODER, Nodes, Tokens, TokenTree
 
 
 class Seq2SeqBackend:
-    """See `pipeline.lm.backend.Backend`. The tree suits T5's family; other models run in plain batches."""
+    """See `pipeline.lm.backend.Backend`. T5's family takes the tree; others run plain batches."""
 
     switch: int | None = None
 
     def __init__(self, model: Any, vocabulary: Vocabulary) -> None:
-        self.model, self._frame = model, vocabulary.frame()
+        self.model = model
+        self._frame = vocabulary.frame()
         self.device = model.device.type
         modules = model.get_decoder().named_modules()
         self._biases = [
@@ -27,37 +29,34 @@ class Seq2SeqBackend:
         ]
         self.takes_tree = bool(self._biases)
         self._lead = [token for token, _ in vocabulary.decoder_lead]
-        self._encoded: dict[
-            Tokens, Tensor
-        ] = {}  # the last tree's prompts, which the next step of sampling has too
+        # The last tree's prompts are kept, since the next step of sampling has the same ones.
+        self._encoded: dict[Tokens, Tensor] = {}
 
     def logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
         sequences = [tree.sequence(node) for node in wanted]
-        prompts = dict.fromkeys(sequence[: sequence.index(DECODER)] for sequence in sequences)
+        prompts = dict.fromkeys(map(_prompt_of, sequences))
         self._encoded = {
-            x: self._encoded[x] if x in self._encoded else self._encode(x) for x in prompts
+            prompt: self._encoded[prompt] if prompt in self._encoded else self._encode(prompt)
+            for prompt in prompts
         }
-        for prompt, group in groupby(
-            sequences, key=lambda sequence: sequence[: sequence.index(DECODER)]
-        ):
+        for prompt, group in groupby(sequences, key=_prompt_of):
             answers = TokenTree([(*self._lead, *sequence[len(prompt) + 1 :]) for sequence in group])
-            yield from self._decode(
-                self._encoded[prompt], answers, np.array(answers.tips), pass_tokens
-            )
+            tips = np.array(answers.tips)
+            yield from self._decode(self._encoded[prompt], answers, tips, pass_tokens)
 
     def mean_states(self, sequences: Sequence[Tokens], pass_tokens: int) -> list[Tensor]:
-        return [
-            self._encode(sequence[: sequence.index(DECODER)])[0].float().mean(0)
-            for sequence in sequences
-        ]
+        return [self._encode(_prompt_of(sequence))[0].float().mean(0) for sequence in sequences]
 
     def _encode(self, prompt: Tokens) -> Tensor:
-        ids = torch.tensor([[*self._frame[0], *prompt, *self._frame[1]]], device=self.model.device)
+        before, after = self._frame
+        ids = torch.tensor([[*before, *prompt, *after]], device=self.model.device)
         return self.model.get_encoder()(input_ids=ids).last_hidden_state
 
     def _decode(
         self, encoded: Tensor, tree: TokenTree, wanted: Nodes, pass_tokens: int
     ) -> Iterator[Tensor]:
+        """The logits at the wanted nodes of a tree of answers to one encoded prompt."""
+
         def forward(ids: Tensor, mask: Tensor | None = None) -> Tensor:
             return self.model(
                 encoder_outputs=(encoded.expand(len(ids), -1, -1),),
@@ -66,24 +65,37 @@ class Seq2SeqBackend:
                 use_cache=False,
             ).logits
 
+        def logits_at(ids: Tensor, positions: Tensor) -> Tensor:
+            return forward(ids)[:, positions.tolist()]
+
         if not self.takes_tree:
-            yield from plain_logits(
-                lambda ids, at: forward(ids)[:, at.tolist()], tree, wanted, pass_tokens
-            )
+            yield from plain_logits(logits_at, tree, wanted, pass_tokens)
             return
-        for part, nodes in tree.split(wanted, max(1, len(tree.leaves) * pass_tokens // len(tree))):
-            # T5 looks up a bias for each pair of slots. Indexed by depth, it is the bias of each pair of nodes.
-            depths = part.depths.tolist()
-            hooks = [
-                bias.register_forward_hook(lambda _, __, b, at=depths: b[at][:, at])
-                for bias in self._biases
-            ]
-            try:
-                mask = attention_mask(
-                    part, part.nodes, part.nodes, self.model.dtype, self.model.device
-                )
+        leaves_in_pass = max(1, len(tree.leaves) * pass_tokens // len(tree))
+        for part, nodes in tree.split(wanted, leaves_in_pass):
+            mask = attention_mask(part, part.nodes, part.nodes, self.model.dtype, self.model.device)
+            with self._biases_by_depth(part.depths.tolist()):
                 logits = forward(torch.from_numpy(part.tokens)[None], mask)
-            finally:
-                for hook in hooks:
-                    hook.remove()
             yield logits[0, nodes.tolist()]
+
+    @contextmanager
+    def _biases_by_depth(self, depths: list[int]) -> Iterator[None]:
+        """Make the decoder take each node's depth as its position.
+
+        T5 looks up a bias for each pair of slots. Indexed by depth, that table gives the bias of
+        each pair of nodes.
+        """
+
+        def by_depth(_module: Any, _inputs: Any, table: Tensor) -> Tensor:
+            return table[depths][:, depths]
+
+        hooks = [bias.register_forward_hook(by_depth) for bias in self._biases]
+        try:
+            yield
+        finally:
+            for hook in hooks:
+                hook.remove()
+
+
+def _prompt_of(sequence: Tokens) -> Tokens:
+    return sequence[: sequence.index(DECODER)]

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import wraps
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from pipeline.lm.spec import Question
 from pipeline.lm.tree import Tokens
 
 REMEMBERED_BYTES = 2**29  # of encoded images
+_TOWER_STATES = {"last_hidden_state", "hidden_states", "attentions"}
 
 
 class Sight:
@@ -23,35 +25,39 @@ class Sight:
 
     def __init__(self, model: Any, chat: Chat) -> None:
         self.model, self._chat = model, chat
-        base = (model.get_base_model() if hasattr(model, "peft_config") else model).base_model
+        unwrapped = model.get_base_model() if hasattr(model, "peft_config") else model
+        base = unwrapped.base_model
         if hasattr(base, "get_image_features"):
             base.get_image_features = _remembering(base.get_image_features)
 
     def logprobs(self, question: Question, response: Tokens) -> Tensor:
-        """[position, token]: the distribution of each token of a response, given those before it."""
+        """[position, token]: the distribution at each position of a response, given the earlier."""
         inputs = self._inputs([question])
-        more = inputs["input_ids"].new_tensor([response[:-1]])
-        for name in {"input_ids", "attention_mask", "token_type_ids", "mm_token_type_ids"} & {
-            *inputs
-        }:
-            inputs[name] = torch.cat(
-                [
-                    inputs[name],
-                    {"input_ids": more, "attention_mask": more * 0 + 1}.get(name, more * 0),
-                ],
-                1,
-            )
+        response_ids = inputs["input_ids"].new_tensor([response[:-1]])
+        text_type = torch.zeros_like(response_ids)
+        extensions = {
+            "input_ids": response_ids,
+            "attention_mask": torch.ones_like(response_ids),
+            "token_type_ids": text_type,
+            "mm_token_type_ids": text_type,
+        }
+        for name, extension in extensions.items():
+            if name in inputs:
+                inputs[name] = torch.cat([inputs[name], extension], 1)
         logits = self.model(**inputs, use_cache=False, logits_to_keep=len(response)).logits
         return logits[0, -len(response) :].float().log_softmax(-1)
 
     @torch.no_grad()
     def score(self, question: Question, responses: Sequence[Tokens]) -> list[float]:
-        """Each response's log-probability. Those that differ only in their last token share a pass."""
-        rows = {
-            head: self.logprobs(question, (*head, 0))
-            for head in {response[:-1] for response in responses}
-        }
-        return [rows[x[:-1]][range(len(x)), x].sum().item() for x in responses]
+        """Each response's log-probability."""
+        # A response's last token is only predicted, so any token can stand for it, and responses
+        # that differ only there share a pass.
+        prefixes = {response[:-1] for response in responses}
+        logprobs = {prefix: self.logprobs(question, (*prefix, 0)) for prefix in prefixes}
+        return [
+            logprobs[response[:-1]][range(len(response)), response].sum().item()
+            for response in responses
+        ]
 
     @torch.no_grad()
     def sample(
@@ -59,32 +65,27 @@ class Sight:
     ) -> list[Tokens]:
         """As `Engine.sample`, for each (question, seed)."""
         inputs = self._inputs([question for question, _ in requests])
-        start, draws = (
-            inputs["input_ids"].shape[1],
-            [np.random.default_rng(seed).random(steps) for _, seed in requests],
-        )
+        prompt_length = inputs["input_ids"].shape[1]
+        draws = [np.random.default_rng(seed).random(steps) for _, seed in requests]
 
         def choose(ids: Tensor, logits: Tensor) -> Tensor:
+            """Draw each row's token, and rule out all others, so that greedy decoding takes it."""
+            step = ids.shape[1] - prompt_length
             rows = zip(logits.cpu(), draws, strict=True)
-            chosen = [
-                [draw(row, temperature, uniform[ids.shape[1] - start])] for row, uniform in rows
-            ]
+            chosen = [[draw(row, temperature, uniforms[step])] for row, uniforms in rows]
             return torch.full_like(logits, -torch.inf).scatter(1, ids.new_tensor(chosen), 0)
 
-        plain = {
+        greedy = {
             "do_sample": False,
             "num_beams": 1,
             "repetition_penalty": 1.0,
             "eos_token_id": list(ends),
         }
         rows = self.model.generate(
-            **inputs, **plain, max_new_tokens=steps, logits_processor=LogitsProcessorList([choose])
+            **inputs, **greedy, max_new_tokens=steps, logits_processor=LogitsProcessorList([choose])
         )
-        answers = rows[:, start:].tolist()
-        return [
-            tuple(row[: next((n for n, token in enumerate(row) if token in ends), len(row))])
-            for row in answers
-        ]
+        answers = rows[:, prompt_length:].tolist()
+        return [tuple(takewhile(lambda token: token not in ends, answer)) for answer in answers]
 
     def device(self) -> str:
         """Where the weights are."""
@@ -95,8 +96,8 @@ class Sight:
 
 
 def _remembering(encode: Callable[..., Any]) -> Callable[..., Any]:
-    """`encode`, without gradients, and with its latest results kept by the content of its tensors."""
-    kept: dict[bytes, tuple[Any, int]] = {}
+    """Wrap `encode` to run without gradients, and to keep its latest results by their input."""
+    kept: dict[bytes, tuple[Any, int]] = {}  # each result with its size in bytes, oldest first
 
     @wraps(encode)
     def remembered(*arguments: Any, **options: Any) -> Any:
@@ -105,15 +106,13 @@ def _remembering(encode: Callable[..., Any]) -> Callable[..., Any]:
         if key not in kept:
             with torch.no_grad():
                 encoded = encode(*arguments, **options)
-            # The language model reads only the pooled output, and the states of the tower are far larger.
-            lean = {
-                k: x
-                for k, x in encoded.items()
-                if k not in {"last_hidden_state", "hidden_states", "attentions"}
-            }
+            # The language model reads only the pooled output. The tower's states are far larger.
+            outputs = {name: value for name, value in encoded.items() if name not in _TOWER_STATES}
             while kept and sum(size for _, size in kept.values()) > REMEMBERED_BYTES:
-                del kept[next(iter(kept))]
-            kept[key] = type(encoded)(**lean), sum(x.nbytes for x in encoded.pooler_output)
+                oldest = next(iter(kept))
+                del kept[oldest]
+            size = sum(features.nbytes for features in encoded.pooler_output)
+            kept[key] = type(encoded)(**outputs), size
         return kept[key][0]
 
     return remembered

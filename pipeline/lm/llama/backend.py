@@ -1,4 +1,8 @@
-"""The token tree in llama.cpp: each leaf is a sequence, and a node belongs to all the leaves below it."""
+"""The token tree in llama.cpp.
+
+Each leaf is one of llama.cpp's sequences, and a node belongs to the sequences of all the leaves
+below it. A context keeps each node's keys and values in one cell.
+"""
 
 import logging
 import os
@@ -19,7 +23,8 @@ from pipeline.lm.tree import Nodes, Tokens, TokenTree, passes
 
 log = logging.getLogger(__name__)
 
-# llama.cpp has 256 sequence ids. Trees take turns with the two halves, so that one can inherit from the last.
+# llama.cpp has 256 sequence ids. Trees take turns with the two halves of them, so that each tree
+# can inherit cells from the last.
 LEAVES = 128
 _PLAIN_PASS = 512  # tokens
 
@@ -47,7 +52,8 @@ class LlamaBackend:
         self.device = "gpu" if compute.gpu_layers and llama.llama_supports_gpu_offload() else "cpu"
         if compute.gpu_layers and self.device == "cpu":
             log.warning(
-                "compute.gpu_layers is set, but this build of llama-cpp-python has no GPU. Using the CPU."
+                "compute.gpu_layers is set, but this build of llama-cpp-python has no GPU. "
+                "Using the CPU."
             )
         self.takes_tree = not (
             llama.llama_model_is_recurrent(self._model) or llama.llama_model_is_hybrid(self._model)
@@ -56,54 +62,59 @@ class LlamaBackend:
         self._window = llama.llama_model_n_swa(self._model)
         self._threads = compute.threads or min(torch.get_num_threads(), os.cpu_count() or 1)
         self._context: _Context | None = None
-        self._held: TokenTree | None = None
-        self._first_id = 0
+        self._held: TokenTree | None = None  # the tree whose cells the context holds
+        self._first_id = 0  # the sequence id of that tree's first leaf
 
     def logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
-        # llama.cpp goes by the size of its context, which must stay on the tree's side of the switch.
-        too_wide = self.switch is not None and tree.depths.max() < self.switch < len(tree)
-        for part, nodes in tree.split(wanted, LEAVES if self.takes_tree and not too_wide else 1):
-            context, (least, cells) = (
-                self._context,
-                self._cells(len(part), int(tree.depths.max()) + 1),
-            )
-            stays = (
-                context
-                and context.cells >= least
-                and (context.cells == cells or cells != self.switch)
-            )
-            if context is None or not stays or context.pass_tokens != pass_tokens:
-                context = None
-                self.forget()
-                sequences = 2 * LEAVES if self.takes_tree else 1
-                context = self._context = _Context(
-                    self._model, cells, pass_tokens, sequences, self._threads
-                )
+        longest = int(tree.depths.max()) + 1
+        # llama.cpp chooses a side of the switch by the size of its context, so the context must
+        # stay on the same side as the tree's sequences.
+        too_wide = self.switch is not None and longest <= self.switch < len(tree)
+        most_leaves = LEAVES if self.takes_tree and not too_wide else 1
+        for part, nodes in tree.split(wanted, most_leaves):
+            context = self._context_for(len(part), longest, pass_tokens)
             held, self._held = self._held, None  # so that a failed pass leaves nothing behind
             for run in passes(self._inherit(context, held, part, nodes), pass_tokens):
-                read = np.isin(run, nodes)
-                logits = context.decode(part, run, read, self._first_id)
-                if read.any():
+                is_wanted = np.isin(run, nodes)
+                logits = context.decode(part, run, is_wanted, self._first_id)
+                if is_wanted.any():
                     yield logits
             self._held = part if self.takes_tree else None
+            del context  # so that it is freed at once if the next part needs a new one
 
     def plain(self, sequence: Tokens, last: int) -> Tensor:
         """See `pipeline.lm.backend.PlainPass`. Each sequence gets a fresh context."""
         chain = TokenTree([sequence])
-        context = _Context(
-            self._model, self._cells(len(chain), len(chain))[1], _PLAIN_PASS, 1, self._threads
-        )
+        _, cells = self._cells(len(chain), len(chain))
+        context = _Context(self._model, cells, _PLAIN_PASS, 1, self._threads)
+        first_wanted = len(chain) - last
         runs = passes(chain.nodes, _PLAIN_PASS)
-        return torch.cat(
-            [context.decode(chain, run, run >= len(chain) - last, 0).clone() for run in runs]
-        )
+        rows = [context.decode(chain, run, run >= first_wanted, 0).clone() for run in runs]
+        return torch.cat(rows)
 
     def forget(self) -> None:
         """Free the context, with its keys and values."""
         self._context = self._held = None
 
+    def _context_for(self, nodes: int, length: int, pass_tokens: int) -> "_Context":
+        """The present context if it suits a tree of this size and depth, or else a new one."""
+        least, cells = self._cells(nodes, length)
+        most = cells if cells == self.switch else np.inf
+        if (
+            self._context is None
+            or not least <= self._context.cells <= most
+            or self._context.pass_tokens != pass_tokens
+        ):
+            self.forget()  # first, so that two contexts are never in memory at once
+            sequences = 2 * LEAVES if self.takes_tree else 1
+            self._context = _Context(self._model, cells, pass_tokens, sequences, self._threads)
+        return self._context
+
     def _cells(self, nodes: int, length: int) -> tuple[int, int]:
-        """The fewest cells that some nodes need, and how many a new context gets. The work decides, not the model."""
+        """The fewest cells that some nodes need, and how many cells a new context gets.
+
+        The size of the work decides these, and not the context length of the model.
+        """
         if self.switch is not None and length <= self.switch:
             return self.switch, self.switch
         least = max(nodes, (self.switch or 0) + 1)
@@ -112,40 +123,47 @@ class LlamaBackend:
     def _inherit(
         self, context: "_Context", held: TokenTree | None, tree: TokenTree, wanted: Nodes
     ) -> Nodes:
-        """Give each leaf's sequence the cells that the last tree has for it. Return the nodes still to compute."""
-        earlier = tree.reusable(held, wanted)
-        old, new = self._first_id, LEAVES - self._first_id
-        kept = tree.nodes[earlier >= 0]
-        gifts = [
-            (
-                old + int(held.first_leaf(earlier[kept[ancestors]])[-1]),
-                new + leaf,
-                int(ancestors.sum()),
-            )
-            for leaf, ancestors in enumerate(tree.sees(tree.leaves, kept))
-            if held is not None and ancestors.any()
-        ]
-        if held is None or not all(
-            self._still_holds(context, donor, length) for donor, _, length in gifts
-        ):
-            llama.llama_memory_clear(context.memory, False)
-            self._first_id = 0
-            return tree.nodes
-        for donor, heir, length in gifts:
+        """Give each leaf the cells that the last tree has for it. Return the nodes to compute."""
+        if held is None:
+            return self._start_afresh(context, tree)
+        old_numbers = tree.reusable(held, wanted)
+        kept = tree.nodes[old_numbers >= 0]
+        old_first_id, new_first_id = self._first_id, LEAVES - self._first_id
+
+        copies = []  # a donor sequence, its heir, and the length of the prefix that they share
+        for leaf, is_ancestor in enumerate(tree.sees(tree.leaves, kept)):
+            if is_ancestor.any():
+                old_leaf = int(held.first_leaf(old_numbers[kept[is_ancestor]])[-1])
+                copies.append(
+                    (old_first_id + old_leaf, new_first_id + leaf, int(is_ancestor.sum()))
+                )
+        if not all(self._still_holds(context, donor, length) for donor, _, length in copies):
+            return self._start_afresh(context, tree)
+
+        for donor, heir, length in copies:
             llama.llama_memory_seq_cp(context.memory, donor, heir, 0, length)
         for leaf in range(len(held.leaves)):
-            llama.llama_memory_seq_rm(context.memory, old + leaf, -1, -1)
-        self._first_id = new
-        return tree.nodes[earlier < 0]
+            llama.llama_memory_seq_rm(context.memory, old_first_id + leaf, -1, -1)
+        self._first_id = new_first_id
+        return tree.nodes[old_numbers < 0]
+
+    def _start_afresh(self, context: "_Context", tree: TokenTree) -> Nodes:
+        """Empty the context. Return the nodes to compute, which are all of them."""
+        llama.llama_memory_clear(context.memory, False)
+        self._first_id = 0
+        return tree.nodes
 
     def _still_holds(self, context: "_Context", sequence: int, length: int) -> bool:
-        """Whether a sequence can go on from its first `length` tokens. A sliding window lets early cells go."""
+        """Whether a sequence can go on from its first `length` tokens.
+
+        It may not be able to, since a sliding window lets early cells go.
+        """
         first_needed = max(0, length - self._window) if self._window else 0
         return bool(0 <= llama.llama_memory_seq_pos_min(context.memory, sequence) <= first_needed)
 
 
 class _Context:
-    """A llama.cpp context with one pool of key-value cells for all sequences, and a batch to fill."""
+    """A llama.cpp context with one pool of cells for all sequences, and a batch to fill."""
 
     def __init__(
         self, model: Any, cells: int, pass_tokens: int, sequences: int, threads: int
@@ -155,7 +173,8 @@ class _Context:
         params.n_ctx, params.n_seq_max, params.kv_unified = self.cells, sequences, True
         params.n_batch = params.n_ubatch = max(pass_tokens, sequences)
         params.n_threads = params.n_threads_batch = threads
-        # Half-precision keys and values, which flash attention also uses, move a token's score by up to 0.1 nats.
+        # Half-precision keys and values, which flash attention also uses, move a token's score by
+        # up to 0.1 nats.
         params.type_k = params.type_v = llama.GGML_TYPE_F32
         params.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
         self._handle: Any = llama.llama_init_from_model(model, params)
@@ -168,21 +187,20 @@ class _Context:
         self._width = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
 
     def decode(self, tree: TokenTree, nodes: Nodes, read: np.ndarray, first_id: int) -> Tensor:
-        """Run one pass. The logits of the nodes to read are valid until the next."""
+        """Run one pass, and return logits where `read` is true. The next pass overwrites them."""
         batch = self._batch
         batch.n_tokens = len(nodes)
-        below = zip(
-            tree.first_leaf(nodes).tolist(), tree.first_leaf(tree.ends[nodes]).tolist(), strict=True
-        )
-        for i, (node, (first, last)) in enumerate(zip(nodes, below, strict=True)):
-            batch.token[i], batch.pos[i], batch.logits[i] = (
-                tree.tokens[node],
-                tree.depths[node],
-                int(read[i]),
-            )
-            batch.n_seq_id[i], ids = last - first, batch.seq_id[i]
-            for leaf in range(first, last):
-                ids[leaf - first] = first_id + leaf
+        # The leaves below a node are numbered from `first` up to, but not including, `end`.
+        firsts = tree.first_leaf(nodes).tolist()
+        ends = tree.first_leaf(tree.ends[nodes]).tolist()
+        for i, (node, first, end) in enumerate(zip(nodes, firsts, ends, strict=True)):
+            batch.token[i] = tree.tokens[node]
+            batch.pos[i] = tree.depths[node]
+            batch.logits[i] = int(read[i])
+            batch.n_seq_id[i] = end - first
+            sequence_ids = batch.seq_id[i]
+            for leaf in range(first, end):
+                sequence_ids[leaf - first] = first_id + leaf
         status = llama.llama_decode(self._handle, batch)
         if status in {1, -2}:  # no free cells, or no buffer
             raise MemoryError("llama.cpp has no room for the batch")
@@ -192,6 +210,5 @@ class _Context:
             )
         if not read.any():
             return torch.empty(0)
-        return torch.from_numpy(
-            np.ctypeslib.as_array(llama.llama_get_logits(self._handle), (read.sum(), self._width))
-        )
+        logits = llama.llama_get_logits(self._handle)
+        return torch.from_numpy(np.ctypeslib.as_array(logits, (read.sum(), self._width)))

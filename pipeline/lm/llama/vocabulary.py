@@ -35,7 +35,8 @@ class LlamaVocabulary:
     """See `pipeline.lm.backend.Vocabulary`."""
 
     encoder_decoder = False
-    frames_chats = True  # so makers of GGUF files often take the start token out of the template
+    # llama.cpp adds the start token, so makers of GGUF files often take it out of the template.
+    frames_chats = True
 
     def __init__(self, path: str) -> None:
         model = open_gguf(self, path, weights=False)
@@ -46,51 +47,40 @@ class LlamaVocabulary:
             )
         self.family = _metadata(model, "general.architecture")
         self._vocab: Any = llama.llama_model_get_vocab(model)
-        self._bytes = [
-            self._piece(token) for token in range(llama.llama_vocab_n_tokens(self._vocab))
-        ]
-        self.size = len(self._bytes)
+        self.size: int = llama.llama_vocab_n_tokens(self._vocab)
+        tokens = range(self.size)
+        self._bytes = [self._piece(token) for token in tokens]
         self.is_causal = _metadata(model, f"{self.family}.attention.causal") != "false"
-        self.limit, self.switch = (
-            _number(model, f"{self.family}.context_length"),
-            _switch(model, self.family),
-        )
+        self.limit = _number(model, f"{self.family}.context_length")
+        self.switch = _switch(model, self.family)
         windows = [self.switch, _number(model, f"{self.family}.attention.sliding_window")]
         self.window = min(filter(None, windows), default=None)
         template = llama.llama_model_chat_template(model, None)
         self.template = template.decode() if template else None
 
-        kinds = [
-            llama.llama_vocab_get_attr(self._vocab, llama.llama_token(token))
-            for token in range(self.size)
-        ]
-        self.special = {
-            self.decode([token]): token for token, kind in enumerate(kinds) if kind & _SPECIAL
-        }
-        self.added = {
-            self.decode([token]): token for token, kind in enumerate(kinds) if kind & _ADDED
-        }
-        self._bos, self._eos = (
-            llama.llama_vocab_bos(self._vocab),
-            llama.llama_vocab_eos(self._vocab),
-        )
+        kinds = [llama.llama_vocab_get_attr(self._vocab, llama.llama_token(x)) for x in tokens]
+        self.special = {self.decode([token]): token for token in tokens if kinds[token] & _SPECIAL}
+        self.added = {self.decode([token]): token for token in tokens if kinds[token] & _ADDED}
+
+        # llama.cpp gives a negative id for a token that the file does not have.
+        self._bos = llama.llama_vocab_bos(self._vocab)
+        self._eos = llama.llama_vocab_eos(self._vocab)
         self.adds_start = self._bos >= 0 and llama.llama_vocab_get_add_bos(self._vocab)
-        self.starts: Named = [(self._bos, "the GGUF file's start token")] * (self._bos >= 0)
-        self.ends: Named = [(self._eos, "the GGUF file's end token")] * (self._eos >= 0)
-        ending = [
-            token for token in range(self.size) if llama.llama_vocab_is_eog(self._vocab, token)
-        ]
-        self.ends += [(token, "ends generation in llama.cpp") for token in ending]
+        self.starts: Named = [(self._bos, "the GGUF file's start token")] if self._bos >= 0 else []
+        self.ends: Named = [(self._eos, "the GGUF file's end token")] if self._eos >= 0 else []
+        generation_ends = [x for x in tokens if llama.llama_vocab_is_eog(self._vocab, x)]
+        self.ends += [(token, "ends generation in llama.cpp") for token in generation_ends]
         self.decoder_lead: Named = []
 
     def frame(self) -> tuple[list[int], list[int]]:
-        return [self._bos] * self.adds_start, []
+        before = [self._bos] if self.adds_start else []
+        return before, []
 
     def encode(self, text: str, *, controls: bool = True, label: bool = False) -> list[int]:
         data = text.encode()
-        count = -llama.llama_tokenize(
-            self._vocab, data, len(data), (llama.llama_token * 0)(), 0, False, controls
-        )
+        # Given no room for the tokens, llama.cpp returns their number as a negative.
+        no_room = (llama.llama_token * 0)()
+        count = -llama.llama_tokenize(self._vocab, data, len(data), no_room, 0, False, controls)
         tokens = (llama.llama_token * count)()
         llama.llama_tokenize(self._vocab, data, len(data), tokens, count, False, controls)
         return list(tokens)
@@ -106,9 +96,11 @@ class LlamaVocabulary:
 
         named = {"bos_token": self._bos, "eos_token": self._eos}
         options |= {name: self.decode([token]) for name, token in named.items() if token >= 0}
-        return str(render_jinja_template([turns], chat_template=chat_template, **options)[0][0])
+        texts = render_jinja_template([turns], chat_template=chat_template, **options)[0]
+        return str(texts[0])
 
     def _piece(self, token: int, size: int = 64) -> bytes:
+        """A token's bytes. If they do not fit in `size`, llama.cpp returns minus their number."""
         buffer = ctypes.create_string_buffer(size)
         length = llama.llama_token_to_piece(
             self._vocab, llama.llama_token(token), buffer, size, 0, True
@@ -123,12 +115,16 @@ def _metadata(model: Any, key: str) -> str:
 
 
 def _number(model: Any, key: str) -> int | None:
+    """A whole number in the file's metadata, or None if it is missing or 0."""
     value = _metadata(model, key)
-    return int(value) or None if value.isdecimal() else None
+    if not value.isdecimal():
+        return None
+    return int(value) or None
 
 
 def _switch(model: Any, family: str) -> int | None:
     """See `pipeline.lm.backend.Backend.switch`. Phi-3's files name no kind of scaling for it."""
     original = _number(model, f"{family}.rope.scaling.original_context_length")
-    longrope = _metadata(model, f"{family}.rope.scaling.type") in {"", "longrope"}
-    return original if longrope and original != _number(model, f"{family}.context_length") else None
+    is_longrope = _metadata(model, f"{family}.rope.scaling.type") in {"", "longrope"}
+    is_extended = original != _number(model, f"{family}.context_length")
+    return original if is_longrope and is_extended else None
