@@ -37,12 +37,19 @@ def load_model(
     dtype: str = "float32",
     adapter: str | os.PathLike[str] | None = None,
 ) -> LanguageModel:
-    """Open a hub id, a folder or a .gguf file. The weights load at the first call that `cache` cannot answer."""
+    """Open a model. The weights load at the first call that the cache cannot answer.
+
+    Args:
+        name: A hub id, a folder or a .gguf file.
+        cache: The folder in which answers are kept. With none, nothing is cached.
+        device: Where torch computes: auto, cpu, cuda or mps.
+        dtype: The precision of the weights: float32, bfloat16 or float16.
+        adapter: The folder of a LoRA adapter.
+    """
     keys = keys_of(os.fspath(name)) | {"dtype": dtype, "adapter": adapter and os.fspath(adapter)}
     spec = ModelSpec.model_validate(keys)
-    return LanguageModel(
-        spec, Compute(device=device), CallCache(None if cache is None else Path(cache))
-    )
+    cache_folder = None if cache is None else Path(cache)
+    return LanguageModel(spec, Compute(device=device), CallCache(cache_folder))
 
 
 def keys_of(location: str) -> dict[str, Any]:
@@ -53,7 +60,14 @@ def keys_of(location: str) -> dict[str, Any]:
 
 
 def open_model(spec: ModelSpec, compute: Compute, cache: Path | None, role: str = "model") -> Model:
-    """The model that a configuration describes. `role` is its key there, for messages."""
+    """Open the model that a configuration describes.
+
+    Args:
+        spec: Which model to run.
+        compute: Where and how to run it.
+        cache: The folder in which answers are kept, if any.
+        role: The model's key in the configuration, which error messages quote.
+    """
     if missing := spec.missing():
         raise UserError(
             f"{role}.{missing} is not set.",

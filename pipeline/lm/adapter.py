@@ -13,13 +13,14 @@ ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 _VOCABULARY_FILES = ("tokenizer.json", "tokenizer.model", "spiece.model", "vocab.json", "vocab.txt")
 _TEXT_FILES = (
     *_VOCABULARY_FILES,
-    *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt"),
-    *(
-        "chat_template.jinja",
-        "generation_config.json",
-        "processor_config.json",
-        "preprocessor_config.json",
-    ),
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "merges.txt",
+    "chat_template.jinja",
+    "generation_config.json",
+    "processor_config.json",
+    "preprocessor_config.json",
 )
 _EMBEDDING = re.compile(
     r"(embed_tokens|embed_in|embed_out|wte|embeddings|shared|lm_head)\.([\w.]+\.)?weight$"
@@ -39,10 +40,11 @@ def has_tokenizer(folder: str) -> bool:
 
 def own_template(folder: str) -> str | None:
     """The chat template that was saved with the adapter, with or without a tokenizer."""
-    if (file := Path(folder, "chat_template.jinja")).is_file():
-        return file.read_text(encoding="utf-8")
-    file = Path(folder, "tokenizer_config.json")
-    template = _read_json(file).get("chat_template") if file.is_file() else None
+    template_file = Path(folder, "chat_template.jinja")
+    if template_file.is_file():
+        return template_file.read_text(encoding="utf-8")
+    config_file = Path(folder, "tokenizer_config.json")
+    template = _read_json(config_file).get("chat_template") if config_file.is_file() else None
     return template if isinstance(template, str) else None
 
 
@@ -58,9 +60,7 @@ def shapes_of(folder: str) -> dict[str, list[int]]:
         with safe_open(path, "numpy") as file:
             return {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:
-        raise UserError(
-            f"Cannot read {path}: {first_line(error)}", "Save or copy the adapter again."
-        ) from error
+        raise _unreadable(path, error) from error
 
 
 def embedding_rows(folder: str) -> int | None:
@@ -74,7 +74,7 @@ def embedding_rows(folder: str) -> int | None:
 
 
 def is_inner_lora(folder: str) -> bool:
-    """Whether the adapter is plain LoRA inside the numbered layers, with nothing on the embeddings or the output."""
+    """Whether the adapter is plain LoRA in the numbered layers, not on embeddings or the output."""
     repeats_layers = settings_of(folder).get("layer_replication")
     return not repeats_layers and all(map(_INNER_LORA_WEIGHT.fullmatch, shapes_of(folder)))
 
@@ -83,6 +83,8 @@ def _read_json(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_bytes()))
     except (ValueError, TypeError) as error:
-        raise UserError(
-            f"Cannot read {path}: {first_line(error)}", "Save or copy the adapter again."
-        ) from error
+        raise _unreadable(path, error) from error
+
+
+def _unreadable(path: Path, error: Exception) -> UserError:
+    return UserError(f"Cannot read {path}: {first_line(error)}", "Save or copy the adapter again.")

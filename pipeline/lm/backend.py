@@ -1,4 +1,7 @@
-"""All that a back end has to provide. Text, search, caching and recovery are written once, above it."""
+"""All that a back end has to provide.
+
+The handling of text, search, caching and recovery are written once, on top of these protocols.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
@@ -8,11 +11,11 @@ from pipeline.lm.tree import Nodes, Tokens, TokenTree
 if TYPE_CHECKING:
     from torch import Tensor
 
-Named = list[tuple[int, str]]  # tokens, each with where the model's files name it
+Named = list[tuple[int, str]]  # tokens, each with the place where the model's files name it
 
 
 class Vocabulary(Protocol):
-    """What a model's files say without its weights. `boundaries.py` decides what follows from it."""
+    """What a model's files say without its weights. `boundaries.py` draws the conclusions."""
 
     family: str  # the architecture's name
     encoder_decoder: bool
@@ -20,11 +23,9 @@ class Vocabulary(Protocol):
     limit: int | None  # the context length
     window: int | None  # the length past which attention works in another way
     template: str | None  # the chat template's source
-    frames_chats: (
-        bool  # whether its library adds the tokenizer's start token to a template that lacks it
-    )
+    frames_chats: bool  # whether the library adds the start token to a template that lacks one
     special: dict[str, int]  # the tokens that the tokenizer marks as no text, by spelling
-    added: dict[str, int]  # its other tokens that are always matched whole
+    added: dict[str, int]  # the tokenizer's other tokens that are always matched whole
     starts: Named  # start tokens, the most trusted first
     ends: Named
     decoder_lead: Named  # what an encoder-decoder's answer follows
@@ -38,7 +39,7 @@ class Vocabulary(Protocol):
         Args:
             text: What to encode.
             controls: Whether the spelling of a special token becomes that token.
-            label: Whether the text is an encoder-decoder's answer, which may have its own tokenizer.
+            label: Whether the text is an encoder-decoder's answer, whose tokenizer may differ.
         """
 
     def decode(self, ids: Sequence[int]) -> str:
@@ -56,19 +57,19 @@ class Backend(Protocol):
 
     device: str
     takes_tree: bool
-    # Some models (LongRoPE) encode every position in another way once a sequence is longer than this.
-    # Sequences on the two sides then share no token, so they must come in separate trees.
+    # Some models (LongRoPE) encode every position in another way once a sequence is longer than
+    # this. Shorter and longer sequences then share no token, so they must come in separate trees.
     switch: int | None
 
     def logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator["Tensor"]:
-        """Next-token logits after each wanted node, in ascending order of node, some rows at a time.
+        """Next-token logits after each wanted node, in ascending order, some rows at a time.
 
         A back end may keep keys and values for the next call, but no result may depend on that.
         """
 
 
 class PlainPass(Protocol):
-    """A model as its own library runs it, one sequence at a time. The scorer is checked against this."""
+    """A model as its own library runs it, one sequence at a time, to check the scorer against."""
 
     def __call__(self, sequence: Tokens, last: int) -> "Tensor":
         """Next-token logits after each of the `last` tokens of a sequence."""
@@ -79,4 +80,4 @@ class Embedder(Protocol):
     """A back end that also shows its hidden states."""
 
     def mean_states(self, sequences: Sequence[Tokens], pass_tokens: int) -> list["Tensor"]:
-        """The final layer's mean over each sequence's tokens. For an encoder-decoder, it is the encoder's."""
+        """The mean final-layer state of each sequence. An encoder-decoder gives its encoder's."""

@@ -1,4 +1,4 @@
-"""What precedes and what ends an answer, decided from the model's own files for every back end."""
+"""What precedes and what ends an answer, decided from the model's own files for any back end."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from pipeline.lm.controls import Controls
 from pipeline.lm.template import ChatTemplate
 from pipeline.lm.tree import Tokens
 
-# With the end of a turn, these end an utterance.
+# An utterance ends at any of these marks, or at the end of the model's turn.
 STOP_MARKS = (
     ".\n\N{IDEOGRAPHIC FULL STOP}\N{FULLWIDTH FULL STOP}\N{HALFWIDTH IDEOGRAPHIC FULL STOP}"
     "\N{DEVANAGARI DANDA}\N{DEVANAGARI DOUBLE DANDA}\N{ARABIC FULL STOP}\N{ARMENIAN FULL STOP}"
@@ -20,13 +20,19 @@ _STOP_TOKEN = re.compile(rf"\W*[{STOP_MARKS}]")
 
 
 class Boundaries:
-    """A model's start, end and stop tokens. One that has no row in the embedding table is never chosen.
+    """A model's start, end and stop tokens. A token with no embedding is never chosen.
 
     Args:
         vocabulary: What the model's files say.
-        controls: Its control tokens.
-        template: Its chat template, if it has one that works.
+        controls: The model's control tokens.
+        template: The model's chat template, if it has one that works.
         after_word: Encodes a text that follows a word.
+
+    Attributes:
+        lead: The tokens that begin every prompt that no template wrote.
+        start: The token that stands for an empty prompt, with the place that names it.
+        closing: What the template puts after an answer, up to its first control token.
+        ends: The tokens that end the model's turn. `named_ends` also says where each is named.
     """
 
     def __init__(
@@ -37,48 +43,43 @@ class Boundaries:
         after_word: Callable[[str], Tokens],
     ) -> None:
         self._vocabulary, self._after_word = vocabulary, after_word
-        self.lead = tuple(vocabulary.frame()[0])  # begins every prompt that no template wrote
-        self.start = next(
-            iter(self._that_exist(vocabulary.starts + vocabulary.ends)), None
-        )  # an empty prompt
+        self.lead = tuple(vocabulary.frame()[0])
+        starts = self._that_exist(vocabulary.starts + vocabulary.ends)
+        self.start = starts[0] if starts else None
 
-        closing = after_word(template.closing.rstrip()) if template else ()
-        first_control = next(
-            (n for n, token in enumerate(closing) if token in controls.tokens.values()), None
-        )
-        self.closing = closing if first_control is None else closing[: first_control + 1]
-        of_turn = (
-            []
-            if first_control is None
-            else [(closing[first_control], "ends a turn in the chat template")]
-        )
-        self.named_ends = self._that_exist(of_turn + vocabulary.ends)
+        self.closing = after_word(template.closing.rstrip()) if template else ()
+        end_of_turn: Named = []
+        for position, token in enumerate(self.closing):
+            if token in controls.tokens.values():
+                self.closing = self.closing[: position + 1]
+                end_of_turn = [(token, "ends a turn in the chat template")]
+                break
+        self.named_ends = self._that_exist(end_of_turn + vocabulary.ends)
         self.ends = tuple(sorted({token for token, _ in self.named_ends}))
 
     @cached_property
     def stops(self) -> Tokens:
-        """Tokens that end an utterance: an end token, or a stop mark with no letter or digit before it."""
+        """The tokens that end an utterance.
+
+        They are the end tokens, and those that hold a stop mark with no letter or digit before it.
+        """
         pieces = self._vocabulary.pieces()[: self._vocabulary.size]
-        return tuple(
-            sorted(
-                {token for token, text in enumerate(pieces) if _STOP_TOKEN.match(text)}
-                | {*self.ends}
-            )
-        )
+        marks = {token for token, text in enumerate(pieces) if _STOP_TOKEN.match(text)}
+        return tuple(sorted(marks.union(self.ends)))
 
     def long_stops(self, prompt: str, in_template: bool) -> list[Tokens]:
         """The ways to end an utterance that take several tokens.
 
-        They are a template's closing, such as Llama 2's space and end token, and any stop mark that the
-        prompt uses and the vocabulary spells in bytes.
+        They are a template's closing, such as Llama 2's space and end token, and any stop mark
+        that the prompt uses and the vocabulary spells in bytes.
         """
-        endings = [self.closing] * in_template + [
-            x for mark, x in self._spelt_marks.items() if mark in prompt
-        ]
+        endings = [self.closing] if in_template else []
+        endings += [tokens for mark, tokens in self._spelt_marks.items() if mark in prompt]
+        size = self._vocabulary.size
         return [
-            x
-            for x in endings
-            if len(x) > 1 and x[0] not in self._stop_set and max(x) < self._vocabulary.size
+            ending
+            for ending in endings
+            if len(ending) > 1 and ending[0] not in self._stop_set and max(ending) < size
         ]
 
     @cached_property
@@ -87,10 +88,10 @@ class Boundaries:
 
     @cached_property
     def _spelt_marks(self) -> dict[str, Tokens]:
+        """The tokens of each stop mark that is spelt without any stop token."""
+        spellings = {mark: self._after_word(mark) for mark in STOP_MARKS}
         return {
-            mark: tokens
-            for mark in STOP_MARKS
-            if not self._stop_set & {*(tokens := self._after_word(mark))}
+            mark: tokens for mark, tokens in spellings.items() if self._stop_set.isdisjoint(tokens)
         }
 
     def _that_exist(self, named: Named) -> Named:

@@ -1,4 +1,4 @@
-"""The cache of model calls: one SQLite file, shared by processes and committed as work proceeds."""
+"""The cache of model calls: one SQLite file that processes share, saved as work proceeds."""
 
 import json
 import logging
@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 FILE = "calls-v1.sqlite"
 WAIT_SECONDS = 120  # for another process's write
+_KEYS_AT_ONCE = 500  # SQLite limits the parameters of one query
+_CREATE = "CREATE TABLE IF NOT EXISTS calls (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID"
 
 
 class CallCache:
@@ -29,14 +31,13 @@ class CallCache:
         """The values of those keys that are present."""
 
         def read(db: sqlite3.Connection) -> dict[str, Any]:
-            found = {}
-            for start in range(0, len(keys), 500):
-                some = keys[start : start + 500]
-                rows = db.execute(
-                    f"SELECT key, value FROM calls WHERE key IN ({','.join('?' * len(some))})", some
-                )
-                found.update({key: json.loads(zlib.decompress(value)) for key, value in rows})
-            return found
+            values = {}
+            for start in range(0, len(keys), _KEYS_AT_ONCE):
+                chunk = keys[start : start + _KEYS_AT_ONCE]
+                blanks = ",".join("?" * len(chunk))
+                rows = db.execute(f"SELECT key, value FROM calls WHERE key IN ({blanks})", chunk)
+                values.update({key: json.loads(zlib.decompress(blob)) for key, blob in rows})
+            return values
 
         return self._use(read) or {}
 
@@ -46,28 +47,29 @@ class CallCache:
         self._use(lambda db: db.executemany("INSERT OR REPLACE INTO calls VALUES (?, ?)", rows))
 
     def _use(self, action: Callable[[sqlite3.Connection], T], retry: bool = True) -> T | None:
-        """Connect anew each time, so that a file set aside by another process is let go."""
+        """Run an action on a new connection, so that a file set aside elsewhere is let go."""
         if self.path is None:
             return None
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # The default journal, unlike WAL, also works on a cluster's network file system.
             with closing(sqlite3.connect(self.path, timeout=WAIT_SECONDS)) as db, db:
-                db.execute(
-                    "CREATE TABLE IF NOT EXISTS calls (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID"
-                )
+                db.execute(_CREATE)
                 return action(db)
         except (sqlite3.DatabaseError, zlib.error, OSError) as error:
-            if retry and not isinstance(error, sqlite3.OperationalError | OSError):
+            is_damaged = not isinstance(error, sqlite3.OperationalError | OSError)
+            if retry and is_damaged:
                 _set_aside(self.path, error)
                 return self._use(action, retry=False)
             raise UserError(
                 f"Cannot use the cache {self.path}: {error}.",
-                "Free some disk space or set cache.dir to another folder, then run again to resume.",
+                "Free some disk space or set cache.dir to another folder, "
+                "then run again to resume.",
             ) from error
 
 
 def _set_aside(path: Path, cause: Exception) -> None:
+    """Move a damaged cache and its journal into a new folder beside them."""
     aside = Path(tempfile.mkdtemp(dir=path.parent, prefix="damaged-"))
     for name in (path.name, f"{path.name}-journal"):
         with suppress(FileNotFoundError):

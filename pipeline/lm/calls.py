@@ -13,9 +13,8 @@ from pipeline.lm.cache import CallCache
 
 log = logging.getLogger(__name__)
 
-SCORER_VERSION = (
-    2  # raise it when a change in this package changes any answer, and extend `migration.py`
-)
+# When a change in this package changes any answer, raise this number and extend `migration.py`.
+SCORER_VERSION = 2
 UNRECORDED = "versions that were not recorded"
 
 Batch = Iterable[tuple[int, Any]]  # answers, each with the index of its request
@@ -26,18 +25,23 @@ class Calls:
 
     def __init__(self, cache: CallCache, identity: object) -> None:
         self.cache = cache
-        self.fingerprint = digest(
-            [1, identity]
-        )  # also names checkpoints, so it stays as the scorer changes
+        # The fingerprint also names checkpoints, so it stays the same when the scorer changes.
+        self.fingerprint = digest([1, identity])
         self.computed = self.reused = 0
-        self.made_by: Counter[str] = (
-            Counter()
-        )  # how many answers came from each set of library versions
+        # How many answers came from each set of library versions.
+        self.made_by: Counter[str] = Counter()
 
     def answer(
         self, kind: str, requests: Sequence[object], compute: Callable[[list[int]], Iterable[Batch]]
     ) -> list[Any]:
-        """An answer to each request. `compute` gets the indices of those that are new, each once."""
+        """An answer to each request, from the cache if it is there.
+
+        Args:
+            kind: The kind of call, such as "score". It is part of each key.
+            requests: The requests, as JSON values.
+            compute: Is given the index of each distinct request that the cache lacks, and yields
+                the answers in batches. Each batch is saved as it comes.
+        """
         keys = [self._key(kind, request) for request in requests]
         distinct = {key: index for index, key in enumerate(keys)}
         known = self._recall(kind, {key: requests[index] for key, index in distinct.items()})
@@ -63,13 +67,14 @@ class Calls:
 
 
 class ScorerCalls(Calls):
-    """The calls of a model that runs here. Each answer is stored with the library versions that made it.
+    """The calls of a local model. Each answer is stored with the library versions that made it.
 
     Args:
         cache: Where answers are kept.
         identity: Names the model's weights, as a JSON value.
         libraries: The installed versions.
-        still_right: Given a kind and a request, whether the answer of the scorer's first version holds.
+        still_right: Given a kind and a request, says whether the answer of the scorer's first
+            version still holds.
         unchanged: Whether the model's files are still those that `identity` names.
     """
 
@@ -89,9 +94,8 @@ class ScorerCalls(Calls):
 
     def _recall(self, kind: str, requests: Mapping[str, object]) -> dict[str, Any]:
         entries = self.cache.get(list(requests))
-        entries |= self._migrate(
-            kind, {key: request for key, request in requests.items() if key not in entries}
-        )
+        missing = {key: request for key, request in requests.items() if key not in entries}
+        entries |= self._migrate(kind, missing)
         makers = Counter(libraries for _, libraries in entries.values())
         for libraries in sorted(makers.keys() - self.made_by.keys() - {self._libraries}):
             log.info(
@@ -104,27 +108,28 @@ class ScorerCalls(Calls):
 
     def _keep(self, answers: Mapping[str, Any]) -> None:
         self.made_by[self._libraries] += len(answers)
-        if (
-            self.cache.path and not self._unchanged()
-        ):  # either version of the files may have given these answers
+        if self.cache.path and not self._unchanged():
+            # Either version of the files may have given these answers.
             log.warning(
-                "The model's files have changed since it was opened, so its answers are no longer cached."
+                "The model's files have changed since it was opened, "
+                "so its answers are no longer cached."
             )
             self.cache = CallCache(None)
         self.cache.put({key: [answer, self._libraries] for key, answer in answers.items()})
 
     def _migrate(self, kind: str, requests: Mapping[str, object]) -> dict[str, Any]:
-        """Copy the first version's answers that are still right. The originals stay in the file."""
+        """Copy the first version's answers that are still right, and leave the originals."""
         if self.cache.path is None or not requests:
             return {}
-        new_key = {Calls._key(self, kind, request): key for key, request in requests.items()}
-        old = {new_key[key]: answer for key, answer in self.cache.get(list(new_key)).items()}
-        entries = {
-            key: [answer, UNRECORDED]
-            for key, answer in old.items()
-            if self._still_right(kind, requests[key])
-        }
-        if outdated := len(old) - len(entries):
+        # The first version's keys are those of the base class.
+        new_key_of = {Calls._key(self, kind, request): key for key, request in requests.items()}
+        old_answers = self.cache.get(list(new_key_of))
+        entries = {}
+        for old_key, answer in old_answers.items():
+            key = new_key_of[old_key]
+            if self._still_right(kind, requests[key]):
+                entries[key] = [answer, UNRECORDED]
+        if outdated := len(old_answers) - len(entries):
             log.info(
                 "%d cached answers of an earlier release may differ now, and are computed again.",
                 outdated,
@@ -136,6 +141,5 @@ class ScorerCalls(Calls):
 
 def progress(name: str, total: int, items: Iterable[Any] | None = None, done: int = 0) -> tqdm:
     """A bar for long work, over `items` if they are given. In a log, it is drawn less often."""
-    return tqdm(
-        items, name, total, initial=done, delay=1, mininterval=0.2 if sys.stderr.isatty() else 10
-    )
+    seconds_between_draws = 0.2 if sys.stderr.isatty() else 10
+    return tqdm(items, name, total, initial=done, delay=1, mininterval=seconds_between_draws)

@@ -1,4 +1,4 @@
-"""Conversations: checking their messages, and writing them out for a model that has no chat template."""
+"""Checking a conversation's messages, and writing them out for a model with no chat template."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,7 +6,7 @@ from pipeline.errors import UserError
 from pipeline.lm.spec import Question
 
 Message = Mapping[str, str]  # a role and a content
-Turn = tuple[str, str]  # the same, as a pair
+Turn = tuple[str, str]  # a role and a content, as a pair
 
 PLAIN_CUE = "\nAnswer:"  # what a model with no chat template answers after
 ROLES = ("system", "user", "assistant")
@@ -27,21 +27,8 @@ def checked_turns(message: str | Sequence[Message], system: str | None = None) -
     if system is not None and not isinstance(system, str):
         raise UserError(f"The system message is {system!r:.80}.", "Give a string.")
     turns = [] if system is None else [("system", system)]
-    for number, one in enumerate(message, 1):
-        if not isinstance(one, Mapping) or set(one) != {"role", "content"}:
-            raise UserError(
-                f"Message {number} must have a role, a content and no more, and is {one!r:.80}.",
-                _HINT,
-            )
-        role, content = one["role"], one["content"]
-        if role not in ROLES:
-            raise UserError(
-                f"Message {number} has the role {role!r:.80}.", f"The roles are {', '.join(ROLES)}."
-            )
-        if not isinstance(content, str):
-            raise UserError(
-                f"The content of message {number} is {content!r:.80}.", "Give a string."
-            )
+    for number, entry in enumerate(message, 1):
+        role, content = _checked_turn(entry, number)
         if role == "system" and turns:
             raise UserError(
                 f"Message {number} is a system message that does not begin the conversation.",
@@ -56,27 +43,41 @@ def checked_turns(message: str | Sequence[Message], system: str | None = None) -
     return turns
 
 
+def _checked_turn(message: object, number: int) -> Turn:
+    if not isinstance(message, Mapping) or set(message) != {"role", "content"}:
+        raise UserError(
+            f"Message {number} must have a role, a content and no more, and is {message!r:.80}.",
+            _HINT,
+        )
+    role, content = message["role"], message["content"]
+    if role not in ROLES:
+        raise UserError(
+            f"Message {number} has the role {role!r:.80}.", f"The roles are {', '.join(ROLES)}."
+        )
+    if not isinstance(content, str):
+        raise UserError(f"The content of message {number} is {content!r:.80}.", "Give a string.")
+    return role, content
+
+
 def messages_of(question: Question) -> list[Message]:
     """A question's earlier turns and its text, as checked messages.
 
     Args:
-        question: Its images and its prefill are left out.
+        question: The question. Its images and its prefill are left out.
     """
     for turn in question.earlier:
         if not isinstance(turn, tuple | list) or len(turn) != 2:
             raise UserError(
                 f"A question's earlier turn is {turn!r:.80}.", "Give (role, content) pairs."
             )
-    messages: list[Message] = [
-        {"role": role, "content": content}
-        for role, content in (*question.earlier, ("user", question.text))
-    ]
+    turns = [*question.earlier, ("user", question.text)]
+    messages: list[Message] = [{"role": role, "content": content} for role, content in turns]
     checked_turns(messages)
     return messages
 
 
 def without_system_role(turns: Sequence[Turn]) -> list[Turn]:
-    """The conversation with its system message, if it has one, at the head of the first user turn.
+    """The conversation with any system message moved to the head of the first user turn.
 
     Args:
         turns: As `checked_turns` gives them.
@@ -85,13 +86,14 @@ def without_system_role(turns: Sequence[Turn]) -> list[Turn]:
     if role != "system":
         return list(turns)
     if system:
-        first = [role for role, _ in rest].index("user")
-        rest[first] = ("user", f"{system}\n\n{rest[first][1]}")
+        first_user = [role for role, _ in rest].index("user")
+        _, content = rest[first_user]
+        rest[first_user] = ("user", f"{system}\n\n{content}")
     return rest
 
 
 def transcript(turns: Sequence[Turn]) -> str:
-    """The conversation as plain text, with the cue before each answer and a blank line before each question.
+    """The conversation as plain text: a cue precedes each answer, and a blank line each question.
 
     Args:
         turns: As `checked_turns` gives them.

@@ -1,9 +1,11 @@
-"""Scoring, beam search and sampling over token ids. Each call is one batch, and returns plain lists."""
+"""Scoring, beam search and sampling over token ids.
+
+Each call is one batch, and returns plain lists. A continuation's tokens are called its tail.
+"""
 
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,17 +14,15 @@ from torch import Tensor
 
 from pipeline.errors import UserError, first_line
 from pipeline.lm.backend import Backend, Embedder
+from pipeline.lm.beam import Beam, Choices, advance
 from pipeline.lm.pruning import Next, PrunedTree
 from pipeline.lm.tree import Nodes, Tokens, TokenTree
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _Beam:
-    logprob: float
-    tokens: Tokens
-    finished: bool = False
+# Given some nodes and the log-probabilities [node, token] after them, what to keep for each node.
+_Reduce = Callable[[Nodes, Tensor], list[Any]]
 
 
 class Engine:
@@ -35,30 +35,39 @@ class Engine:
     def score(
         self, requests: Sequence[tuple[Tokens, Tokens]], stops: Tokens = ()
     ) -> list[list[float]]:
-        """Log-probabilities of each continuation's tokens and then, given `stops`, of any one of those."""
+        """The log-probability of each token of each continuation.
+
+        Args:
+            requests: The tokens of each prompt and its continuation.
+            stops: If given, each list ends with the log-probability that one of these comes next.
+        """
         lengths = [len(prompt) + len(tail) for prompt, tail in requests]
-        return self._on_each_side(requests, lengths, lambda some: self._score(some, stops))
+        return self._on_each_side(requests, lengths, lambda side: self._score(side, stops))
 
     def _score(self, requests: Sequence[tuple[Tokens, Tokens]], stops: Tokens) -> list[list[float]]:
-        # The last token is only predicted, so it needs no node unless a stop follows it or the length matters.
-        whole = stops or self.backend.switch
-        tree = TokenTree([prompt + (tail if whole else tail[:-1]) for prompt, tail in requests])
+        # The last token is only predicted, so it needs no node, unless a stop follows it or the
+        # model treats sequences differently by their length.
+        needs_last = stops or self.backend.switch
+        tree = TokenTree(
+            [prompt + (tail if needs_last else tail[:-1]) for prompt, tail in requests]
+        )
+        # A path begins at the prompt's last node, so its nth node predicts the tail's nth token.
         paths = [
             tree.path(tip)[len(prompt) - 1 :].tolist()
             for tip, (prompt, _) in zip(tree.tips, requests, strict=True)
         ]
-        asked: dict[int, set[int]] = defaultdict(set)
+        tokens_at: dict[int, set[int]] = defaultdict(set)
         for path, (_, tail) in zip(paths, requests, strict=True):
             for node, token in zip(path, tail, strict=False):
-                asked[node].add(token)
-        found = self._read(tree, [node for path in paths for node in path], _picker(asked, stops))
-        return [
-            [
-                found[node][token]
-                for node, token in zip(path, (*tail, None) if stops else tail, strict=False)
-            ]
-            for path, (_, tail) in zip(paths, requests, strict=True)
-        ]
+                tokens_at[node].add(token)
+        nodes = [node for path in paths for node in path]
+        logprobs = self._read(tree, nodes, _picker(tokens_at, stops))
+
+        scores = []
+        for path, (_, tail) in zip(paths, requests, strict=True):
+            tokens = (*tail, None) if stops else tail  # None stands for any stop
+            scores.append([logprobs[node][x] for node, x in zip(path, tokens, strict=False)])
+        return scores
 
     def score_likely(
         self,
@@ -66,32 +75,32 @@ class Engine:
         stops: Tokens,
         floor: float,
     ) -> list[tuple[dict[int, float], float]]:
-        """For each request, the scores of the continuations that stay above a floor, and the probability pruned.
+        """For each request, the scores that stay above a floor, and the probability left out.
 
         Args:
             requests: Each is a prompt, its continuations, and the stops that take several tokens.
             stops: The tokens that end an utterance.
             floor: The least probability of a node that is computed.
         """
-
-        def grow(trees: Sequence[PrunedTree]) -> list[Any]:
-            last_prompt = max(tree.prompt for tree in trees)
-            while live := [
-                (tree.prompt + x.tokens, x.onward) for tree in trees for x in tree.frontier
-            ]:
-                level = self._tree_keeping([sequence for sequence, _ in live], last_prompt)
-                tips = level.tips[: len(live)]
-                asked: dict[int, set[int]] = defaultdict(set)
-                for tip, (_, onward) in zip(tips, live, strict=True):
-                    asked[tip].update(onward)
-                found = self._read(level, tips, _picker(asked, stops))
-                rows = (found[tip] for tip in tips)
-                for tree in trees:
-                    tree.grow([next(rows) for _ in tree.frontier])
-            return [(tree.logprobs, tree.left_out) for tree in trees]
-
         trees = [self._pruned_tree(*request, stops, floor) for request in requests]
-        return self._on_each_side(trees, [len(tree.prompt) for tree in trees], grow)
+        lengths = [len(tree.prompt) for tree in trees]
+        return self._on_each_side(trees, lengths, lambda side: self._grow(side, stops))
+
+    def _grow(self, trees: Sequence[PrunedTree], stops: Tokens) -> list[Any]:
+        """Grow pruned trees together, a level at a time, until no branch is left to compute."""
+        last_prompt = max(tree.prompt for tree in trees)
+        while branches := [branch for tree in trees for branch in tree.frontier]:
+            sequences = [tree.prompt + branch.tokens for tree in trees for branch in tree.frontier]
+            level = self._tree_keeping(sequences, last_prompt)
+            tips = level.tips[: len(branches)]
+            tokens_at: dict[int, set[int]] = defaultdict(set)
+            for tip, branch in zip(tips, branches, strict=True):
+                tokens_at[tip].update(branch.onward)
+            logprobs = self._read(level, tips, _picker(tokens_at, stops))
+            rows = (logprobs[tip] for tip in tips)
+            for tree in trees:
+                tree.grow([next(rows) for _ in tree.frontier])
+        return [(tree.logprobs, tree.left_out) for tree in trees]
 
     def _pruned_tree(
         self,
@@ -101,18 +110,23 @@ class Engine:
         stops: Tokens,
         floor: float,
     ) -> PrunedTree:
-        """A continuation that crosses the back end's `switch` shares no node with its prompt, so it is scored whole."""
-        switch, longest_ending = self.backend.switch, max(map(len, endings), default=0)
-        room = switch - len(prompt) - longest_ending if switch and len(prompt) <= switch else np.inf
-        tree = PrunedTree(
-            prompt, {n: tail for n, tail in enumerate(tails) if len(tail) <= room}, endings, floor
-        )
-        crossing = {n: tail for n, tail in enumerate(tails) if len(tail) > room}
-        rows = iter(
-            self.score(
-                [(prompt, tail + x) for tail in crossing.values() for x in [(), *endings]], stops
-            )
-        )
+        """The tree of a prompt's continuations, ready to grow.
+
+        A continuation that crosses the back end's `switch` shares no node with its prompt, so it
+        is scored whole, here.
+        """
+        switch = self.backend.switch
+        room = np.inf
+        if switch and len(prompt) <= switch:
+            room = switch - len(prompt) - max(map(len, endings), default=0)
+        fitting = {number: tail for number, tail in enumerate(tails) if len(tail) <= room}
+        crossing = {number: tail for number, tail in enumerate(tails) if len(tail) > room}
+        tree = PrunedTree(prompt, fitting, endings, floor)
+
+        requests = [
+            (prompt, tail + ending) for tail in crossing.values() for ending in [(), *endings]
+        ]
+        rows = iter(self.score(requests, stops))
         for number, tail in crossing.items():
             *logprobs, stop = next(rows)
             long_stops = [sum(next(rows)[len(tail) : -1]) for _ in endings]
@@ -122,29 +136,34 @@ class Engine:
     def search(
         self, prompt: Tokens, starts: Sequence[tuple[Tokens, int]], stops: Tokens, steps: int
     ) -> list[tuple[Tokens, bool]]:
-        """Beam search from each (start, width), all in one tree: every final beam, and whether it finished.
+        """Run several beam searches in one tree. Return every final beam, and whether it finished.
 
-        Finished beams keep their place only while they stay among the best. All stop tokens count as
-        one choice, so a beam's rank is that of its string and not of its punctuation.
+        A finished beam keeps its place only while it stays among the best. All stop tokens count
+        as one choice, so a beam is ranked by its words and not by its punctuation.
+
+        Args:
+            prompt: The tokens that every beam follows.
+            starts: The first tokens of each search, with the number of beams that it keeps.
+            stops: The tokens that end an utterance.
+            steps: The most tokens to add.
         """
         widest = max(width for _, width in starts)
 
-        def best(_: Nodes, logprobs: Tensor) -> list[tuple[float, list[float], list[int]]]:
+        def best_choices(_: Nodes, logprobs: Tensor) -> list[Choices]:
             stop = _mass(logprobs, stops)
             logprobs[:, list(stops)] = -torch.inf
             values, tokens = logprobs.topk(min(widest, logprobs.shape[1]))
             return list(zip(stop, values.tolist(), tokens.tolist(), strict=True))
 
-        searches = [[_Beam(0.0, start)] for start, _ in starts]
+        searches = [[Beam(0.0, start)] for start, _ in starts]
         for _ in range(steps):
             live = [beam.tokens for beams in searches for beam in beams if not beam.finished]
             if not live:
                 break
-            after = dict(
-                zip(live, self._after([prompt + tokens for tokens in live], best), strict=True)
-            )
+            rows = self._read_after([prompt + tokens for tokens in live], best_choices)
+            choices = dict(zip(live, rows, strict=True))
             searches = [
-                _advance(beams, after, width)
+                advance(beams, choices, width)
                 for beams, (_, width) in zip(searches, starts, strict=True)
             ]
         return [(beam.tokens, beam.finished) for beams in searches for beam in beams]
@@ -152,14 +171,22 @@ class Engine:
     def sample(
         self, requests: Sequence[tuple[Tokens, int]], ends: Tokens, steps: int, temperature: float
     ) -> list[Tokens]:
-        """An answer to each (prompt, seed). Each has its own random stream, so neighbours do not change it."""
+        """Draw an answer to each prompt, a token at a time.
+
+        Args:
+            requests: Each prompt with a seed. Each answer has its own stream of random numbers,
+                so the other requests do not change it.
+            ends: The tokens that end an answer.
+            steps: The most tokens to write.
+            temperature: 0 takes the likeliest token each time.
+        """
         draws = [np.random.default_rng(seed).random(steps) for _, seed in requests]
         answers: list[Tokens] = [() for _ in requests]
         live = list(range(len(requests)))
         last_prompt = max(prompt for prompt, _ in requests)
         for step in range(steps):
             sequences = [requests[i][0] + answers[i] for i in live]
-            rows = self._after(sequences, lambda _, logprobs: list(logprobs.cpu()), last_prompt)
+            rows = self._read_after(sequences, _whole_rows, keep=last_prompt)
             chosen = {
                 i: draw(row, temperature, draws[i][step]) for i, row in zip(live, rows, strict=True)
             }
@@ -176,9 +203,9 @@ class Engine:
         backend = self.backend
         assert isinstance(backend, Embedder)
 
-        def states(some: Sequence[Tokens]) -> list[Any]:
+        def states(side: Sequence[Tokens]) -> list[Any]:
             return self._within_memory(
-                lambda: [x.tolist() for x in backend.mean_states(some, self.pass_tokens)]
+                lambda: [state.tolist() for state in backend.mean_states(side, self.pass_tokens)]
             )
 
         return self._on_each_side(sequences, list(map(len, sequences)), states)
@@ -188,13 +215,13 @@ class Engine:
         return self.backend.device
 
     def takes_tree(self) -> bool:
-        """What the check at load decided."""
+        """Whether the model can be run on a token tree, as the check at load decided."""
         return self.backend.takes_tree
 
     def _on_each_side(
         self, items: Sequence[Any], lengths: Sequence[int], work: Callable[..., list[Any]]
     ) -> list[Any]:
-        """`work` on the items up to the back end's `switch` in length, and apart from them on the longer ones."""
+        """Run `work` separately on the items up to the back end's `switch` and on longer ones."""
         sides: dict[bool, list[int]] = defaultdict(list)
         for index, length in enumerate(lengths):
             sides[length > (self.backend.switch or np.inf)].append(index)
@@ -203,36 +230,32 @@ class Engine:
             results.update(zip(side, work([items[index] for index in side]), strict=True))
         return [results[index] for index in range(len(items))]
 
-    def _after(
-        self,
-        sequences: Sequence[Tokens],
-        reduce: Callable[[Nodes, Tensor], list[Any]],
-        keep: Tokens = (),
+    def _read_after(
+        self, sequences: Sequence[Tokens], reduce: _Reduce, keep: Tokens = ()
     ) -> list[Any]:
-        """What `reduce` keeps of the distribution that follows each sequence. `keep` is as in `_tree_keeping`."""
+        """As `_read`, at the end of each sequence. `keep` is explained in `_tree_keeping`."""
 
-        def read(some: Sequence[Tokens]) -> list[Any]:
-            tree = self._tree_keeping(some, keep)
-            tips = tree.tips[: len(some)]
+        def read(side: Sequence[Tokens]) -> list[Any]:
+            tree = self._tree_keeping(side, keep)
+            tips = tree.tips[: len(side)]
             rows = self._read(tree, tips, reduce)
             return [rows[tip] for tip in tips]
 
         return self._on_each_side(sequences, list(map(len, sequences)), read)
 
     def _tree_keeping(self, sequences: Sequence[Tokens], keep: Tokens) -> TokenTree:
-        """The tree of some sequences, and then of `keep` if the back end can hold on to that at no cost.
+        """The tree of some sequences, with `keep` added if the back end can hold it at no cost.
 
-        A back end holds only its last tree. The next batch shares most with the last prompt of this one,
-        which would be gone if its answers were the first to finish.
+        A back end holds only its last tree. The next batch shares most with this batch's last
+        prompt, which would be gone from the tree if its answers were the first to finish.
         """
-        free = keep and self.backend.takes_tree and len(keep) <= (self.backend.switch or np.inf)
-        free = free and len(sequences[0]) <= (self.backend.switch or np.inf)
-        return TokenTree([*sequences, keep] if free else sequences)
+        switch = self.backend.switch or np.inf
+        if keep and self.backend.takes_tree and max(len(keep), len(sequences[0])) <= switch:
+            return TokenTree([*sequences, keep])
+        return TokenTree(sequences)
 
     @torch.inference_mode()
-    def _read(
-        self, tree: TokenTree, nodes: Sequence[int], reduce: Callable[[Nodes, Tensor], list[Any]]
-    ) -> dict[int, Any]:
+    def _read(self, tree: TokenTree, nodes: Sequence[int], reduce: _Reduce) -> dict[int, Any]:
         """What `reduce` keeps of the next-token distribution at each node."""
         wanted = np.unique(nodes)
 
@@ -241,16 +264,14 @@ class Engine:
             for logits in self.backend.logits(tree, wanted, self.pass_tokens):
                 logprobs = logits.float().log_softmax(-1)
                 if logprobs[:, 0].isnan().any():
-                    raise UserError(
-                        "The model gave NaN logits.", "Try model.dtype=float32, or other weights."
-                    )
+                    raise nan_logits()
                 rows += reduce(wanted[len(rows) : len(rows) + len(logits)], logprobs)
             return rows
 
         return dict(zip(wanted.tolist(), self._within_memory(read), strict=True))
 
     def _within_memory(self, work: Callable[[], list[Any]]) -> list[Any]:
-        """Out of memory halves the pass, and the work begins again."""
+        """Run `work`. Each time that memory runs out, halve the pass and begin again."""
         while True:
             try:
                 return work()
@@ -267,7 +288,7 @@ class Engine:
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    """CUDA has an error type for it; the CPU and MPS allocators only say so."""
+    """Whether memory ran out. CUDA has an error type for that, but CPU and MPS only say so."""
     text = str(error).lower()
     return (
         isinstance(error, MemoryError | torch.OutOfMemoryError)
@@ -276,14 +297,19 @@ def is_out_of_memory(error: Exception) -> bool:
     )
 
 
-def _picker(
-    asked: Mapping[int, Collection[int]], stops: Tokens
-) -> Callable[[Nodes, Tensor], list[Any]]:
-    """What keeps, at each node, the log-probabilities of the tokens asked for there and of a stop."""
+def nan_logits() -> UserError:
+    """The error for a model whose output is not a number."""
+    return UserError("The model gave NaN logits.", "Try model.dtype=float32, or other weights.")
+
+
+def _picker(tokens_at: Mapping[int, Collection[int]], stops: Tokens) -> _Reduce:
+    """A reduction that keeps the log-probabilities of a stop and of each node's given tokens."""
 
     def pick(nodes: Nodes, logprobs: Tensor) -> list[Next]:
-        cells = [(row, token) for row, node in enumerate(nodes.tolist()) for token in asked[node]]
-        rows: list[Next] = [{None: x} for x in _mass(logprobs, stops)]
+        cells = [
+            (row, token) for row, node in enumerate(nodes.tolist()) for token in tokens_at[node]
+        ]
+        rows: list[Next] = [{None: stop} for stop in _mass(logprobs, stops)]
         values = logprobs[[row for row, _ in cells], [token for _, token in cells]].tolist()
         for (row, token), value in zip(cells, values, strict=True):
             rows[row][token] = value
@@ -292,31 +318,18 @@ def _picker(
     return pick
 
 
+def _whole_rows(_: Nodes, logprobs: Tensor) -> list[Tensor]:
+    """The reduction that keeps every token's log-probability."""
+    return list(logprobs.cpu())
+
+
 def _mass(logprobs: Tensor, tokens: Tokens) -> list[float]:
+    """For each row, the log-probability that any one of the tokens comes next."""
     return logprobs[:, list(tokens)].logsumexp(-1).clamp(max=0).tolist()
 
 
-def _advance(beams: list[_Beam], after: dict[Tokens, Any], width: int) -> list[_Beam]:
-    options: list[tuple[float, _Beam, int | None]] = []
-    for beam in beams:
-        stop, logprobs, tokens = (0.0, [], []) if beam.finished else after[beam.tokens]
-        options.append((beam.logprob + stop, beam, None))
-        options += [
-            (beam.logprob + logprob, beam, token)
-            for logprob, token in zip(logprobs, tokens, strict=True)
-        ]
-    options.sort(key=lambda option: -option[0])
-    return [
-        _Beam(logprob, beam.tokens, True)
-        if token is None
-        else _Beam(logprob, (*beam.tokens, token))
-        for logprob, beam, token in options[:width]
-        if logprob > -np.inf
-    ]
-
-
 def draw(logprobs: Tensor, temperature: float, uniform: float) -> int:
-    """The token at which the cumulative probability passes a number from 0 to 1."""
+    """The token at which the cumulative probability passes `uniform`, a number from 0 to 1."""
     if temperature == 0:
         return int(logprobs.argmax())
     cumulative = (logprobs.double() / temperature).softmax(-1).cumsum(-1)

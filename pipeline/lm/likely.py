@@ -1,4 +1,4 @@
-"""The requests and answers of `LanguageModel.score_likely`, and the form in which they are cached."""
+"""The requests and answers of `LanguageModel.score_likely`, and the form that is cached."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -13,10 +13,10 @@ from pipeline.errors import UserError
 class Likely:
     """What `score_likely` found after one prompt."""
 
-    logprobs: list[
-        float
-    ]  # of saying each continuation and ending there, in nats; -inf where it was pruned
-    left_out: float  # the probability of the pruned branches, and so the most that the pruned continuations hold
+    # The log-probability of saying each continuation and ending there, in nats, or -inf if pruned.
+    logprobs: list[float]
+    # The probability of the pruned branches, and so the most that the pruned continuations hold.
+    left_out: float
 
 
 def checked_requests(requests: Iterable[Any], floor: float) -> list[tuple[str, list[str], float]]:
@@ -39,7 +39,8 @@ def checked_requests(requests: Iterable[Any], floor: float) -> list[tuple[str, l
                     checked.append((prompt, continuations, float(floor)))
                     continue
         raise UserError(
-            f"score_likely takes a list of (prompt, list of continuations), and got {request!r:.80}."
+            "score_likely takes a list of (prompt, list of continuations), "
+            f"and got {request!r:.80}."
         )
     return checked
 
@@ -51,10 +52,8 @@ def packed(logprobs: dict[int, float], left_out: float) -> list[Any]:
         logprobs: The scores of the continuations that were reached, by their numbers.
         left_out: As in `Likely`.
     """
-    return [
-        sorted([number, logprob] for number, logprob in logprobs.items() if logprob > -math.inf),
-        left_out,
-    ]
+    finite = [[number, logprob] for number, logprob in logprobs.items() if logprob > -math.inf]
+    return [sorted(finite), left_out]
 
 
 def unpacked(answer: Sequence[Any], size: int) -> Likely:

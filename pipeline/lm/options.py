@@ -1,4 +1,7 @@
-"""Multiple choice on any back end: by the options' probabilities where there are any, and else by the answer."""
+"""Multiple choice on any back end.
+
+A model that gives probabilities has each option scored. Any other model has its answer read.
+"""
 
 import re
 from collections.abc import Sequence
@@ -19,9 +22,8 @@ ANSWER_TOKENS = 16
 class Pick:
     """How a model answered one question."""
 
-    probs: NDArray[
-        np.float64
-    ]  # of each option; from an answer, 0 or 1, or all NaN if it is unreadable
+    # Each option's probability. A written answer gives 0 or 1, or all NaN if it is unreadable.
+    probs: NDArray[np.float64]
     answer: str | None = None
 
 
@@ -35,7 +37,7 @@ def pick(
     Args:
         model: A local model, which is scored, or a chat server, whose answer is read.
         asked: Each message, with the count of its options, which are numbered from 1.
-        names: What errors call the messages.
+        names: What error messages call the questions.
     """
     if not isinstance(model, LanguageModel):
         answers = model.generate([Question(message) for message, _ in asked], ANSWER_TOKENS)
@@ -44,24 +46,28 @@ def pick(
         ]
     prompts = [model.prompt(message) for message, _ in asked]
     options = [
-        (n, str(number + 1)) for n, (_, count) in enumerate(asked) for number in range(count)
+        (question, str(number))
+        for question, (_, count) in enumerate(asked)
+        for number in range(1, count + 1)
     ]
     # Among ten or more options, a number must be followed by a stop, or 1 would count 10 as well.
     needs_stop = [count > 9 for _, count in asked]
     logprobs: list[list[float]] = [[] for _ in asked]
     for stop in set(needs_stop):
-        alike = [(n, option) for n, option in options if needs_stop[n] == stop]
-        requests = [(prompts[n], option) for n, option in alike]
-        scores = model.score(
-            requests, stop=stop, names=[names[n] for n, _ in alike] if names else None
-        )
-        for (n, _), score in zip(alike, scores, strict=True):
-            logprobs[n].append(score.logprob_ended if stop else score.logprob)
-    return [Pick(scipy.special.softmax(of_options)) for of_options in logprobs]
+        group = [(question, option) for question, option in options if needs_stop[question] == stop]
+        requests = [(prompts[question], option) for question, option in group]
+        request_names = [names[question] for question, _ in group] if names else None
+        scores = model.score(requests, stop=stop, names=request_names)
+        for (question, _), score in zip(group, scores, strict=True):
+            logprobs[question].append(score.logprob_ended if stop else score.logprob)
+    return [Pick(scipy.special.softmax(option_logprobs)) for option_logprobs in logprobs]
 
 
 def read_number(answer: str, count: int) -> Pick:
-    """An answer is readable if it names exactly one number, and that is an option's."""
-    named = {int(number) for number in re.findall(r"\d+", answer)}
-    readable = len(named) == 1 and 1 <= min(named) <= count
-    return Pick(np.eye(count)[min(named) - 1] if readable else np.full(count, np.nan), answer)
+    """Read a choice from an answer, which must name just one number, from 1 to `count`."""
+    numbers = {int(digits) for digits in re.findall(r"\d+", answer)}
+    if len(numbers) == 1:
+        [number] = numbers
+        if 1 <= number <= count:
+            return Pick(np.eye(count)[number - 1], answer)
+    return Pick(np.full(count, np.nan), answer)

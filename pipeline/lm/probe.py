@@ -1,6 +1,7 @@
 """The quick check that a model passes at load, before any of its scores is trusted.
 
-It compares the scorer with plain passes, on token ids alone. `check.py` is the long one, on real text.
+It compares the scorer with plain passes, on token ids alone. The long check, on real text, is in
+`check.py`.
 """
 
 import logging
@@ -15,17 +16,17 @@ from pipeline.errors import UserError, first_line
 from pipeline.io.files import digest
 from pipeline.lm.backend import Backend, PlainPass, Vocabulary
 from pipeline.lm.cache import CallCache
-from pipeline.lm.engine import is_out_of_memory
+from pipeline.lm.engine import is_out_of_memory, nan_logits
 from pipeline.lm.tree import DECODER, Tokens, TokenTree
 
 log = logging.getLogger(__name__)
 
 VERSION = 1  # raise it when the check becomes stricter
 FLOAT32 = 1e-4  # the gap that rounding in float32 can explain
-ROUNDED = 0.25  # the same for weights that can only run quantised
+ROUNDED = 0.25  # the gap that rounding can explain in weights that can only run quantised
 _REFUSED_PAST = 1e-3  # a refusal costs more than the loss of the tree, so it takes a clearer gap
 _TRUNK, _BRANCHES = 14, (14, 3, 8)  # lengths in tokens
-_LOW_IDS = 1000  # tokens for images and the like lie above
+_LOW_IDS = 1000  # the ids of tokens for images and the like lie above this
 
 _verdicts: dict[str, bool] = {}
 
@@ -51,17 +52,20 @@ class Probe:
 
     @torch.no_grad()
     def examine(self, backend: Backend, plain: PlainPass, tolerance: float) -> bool:
-        """Whether the model takes a tree. Raises if it cannot be scored even without one."""
-        sequences, rows = self._sequences()
+        """Whether the model takes a tree. Raises if it cannot be scored even without one.
+
+        Args:
+            backend: The model as the scorer runs it. Its `takes_tree` is turned off if trees fail.
+            plain: The model as its own library runs it.
+            tolerance: The largest `gap` that counts as rounding error.
+        """
+        sequences, row_counts = self._sequences()
         try:
             expected = [
                 plain(sequence, count).float()
-                for sequence, count in zip(sequences, rows, strict=True)
+                for sequence, count in zip(sequences, row_counts, strict=True)
             ]
-            # A sequence of the same length is rounded in the same way, so any change in its first rows is a leak.
-            kept = len(sequences[0]) - rows[0] + 2
-            changed = sequences[0][:kept] + tuple(self._ids(len(sequences[0]) - kept, seed=1))
-            early = plain(changed, rows[0])[:2].float()
+            early_rows = self._early_rows(plain, sequences[0], row_counts[0])
         except Exception as error:  # a model that needs other inputs may fail in any way
             if isinstance(error, UserError) or is_out_of_memory(error):
                 raise
@@ -69,40 +73,48 @@ class Probe:
                 f"{self.label} cannot run on text alone: {first_line(error)}",
                 "Choose a causal or encoder-decoder language model.",
             ) from error
-        if not all(x.logsumexp(-1).isfinite().all() for x in expected):
-            raise UserError(
-                "The model gave NaN logits.", "Try model.dtype=float32, or other weights."
-            )
-        if gap(expected[0][:2], early) > tolerance:
+        if not all(logits.logsumexp(-1).isfinite().all() for logits in expected):
+            raise nan_logits()
+        if gap(expected[0][:2], early_rows) > tolerance:
             raise sees_later_tokens(self.label)
 
         if backend.takes_tree and self._gap_in_company(backend, sequences, expected) <= tolerance:
             return True
         backend.takes_tree = False
-        if not self._gap_in_company(backend, sequences, expected) <= max(tolerance, _REFUSED_PAST):
-            raise UserError(
-                f"{self.label} does not give the scores of a plain pass when several texts are scored together.",
-                "Its scores cannot be trusted. Choose another model.",
-            )
-        return False
+        if self._gap_in_company(backend, sequences, expected) <= max(tolerance, _REFUSED_PAST):
+            return False
+        raise UserError(
+            f"{self.label} does not give the scores of a plain pass "
+            "when several texts are scored together.",
+            "Its scores cannot be trusted. Choose another model.",
+        )
+
+    def _early_rows(self, plain: PlainPass, sequence: Tokens, row_count: int) -> Tensor:
+        """The first two rows that are compared, once all the tokens after them are replaced.
+
+        A sequence of the same length is rounded in the same way, so any change in these rows means
+        that the model sees later tokens.
+        """
+        kept = len(sequence) - row_count + 2
+        changed = sequence[:kept] + self._ids(len(sequence) - kept, seed=1)
+        return plain(changed, row_count)[:2].float()
 
     def _gap_in_company(
         self, backend: Backend, sequences: list[Tokens], expected: list[Tensor]
     ) -> float:
-        """A tree takes two passes here, so that its keys and values are tried too."""
+        """The gap from the expected logits when all the sequences are scored together."""
         tree = TokenTree(sequences)
-        nodes = np.concatenate(
-            [tree.path(tip)[-len(x) :] for tip, x in zip(tree.tips, expected, strict=True)]
-        )
-        wanted, row_of = np.unique(nodes, return_inverse=True)
+        compared = [
+            tree.path(tip)[-len(logits) :] for tip, logits in zip(tree.tips, expected, strict=True)
+        ]
+        wanted, row_of = np.unique(np.concatenate(compared), return_inverse=True)
+        # A tree takes two passes here, so that the keys and values kept between them are tried too.
         pass_tokens = len(tree) // 2 + 1 if backend.takes_tree else len(tree) * len(sequences)
         try:
-            scored = torch.cat(
-                [rows.float().clone() for rows in backend.logits(tree, wanted, pass_tokens)]
-            )
-        except (
-            Exception
-        ) as error:  # a model that cannot take a mask, a cache or a batch may fail in any way
+            parts = [rows.float().clone() for rows in backend.logits(tree, wanted, pass_tokens)]
+            scored = torch.cat(parts)
+        except Exception as error:
+            # A model that cannot take a mask, a cache or a batch may fail in any way.
             if is_out_of_memory(error):
                 raise
             log.debug("Scoring in company failed: %r", error)
@@ -110,22 +122,29 @@ class Probe:
         return gap(torch.cat(expected), scored[row_of.tolist()])
 
     def _sequences(self) -> tuple[list[Tokens], list[int]]:
-        """Branches of one trunk, short enough for the tree to be used, and how many of their rows are compared."""
-        vocabulary = self.vocabulary
-        half = max(2, min(_TRUNK, min(vocabulary.window or 10**9, vocabulary.limit or 10**9) // 2))
-        trunk = tuple(self._ids(half, seed=2)) + (DECODER,) * vocabulary.encoder_decoder
-        tails = [
-            tuple(self._ids(min(half, length), seed=3 + n)) for n, length in enumerate(_BRANCHES)
-        ]
-        return [trunk + tail for tail in tails], [
-            len(x) + (1 if vocabulary.encoder_decoder else half) for x in tails
-        ]
+        """Sequences that branch from one trunk, and how many last rows of each are compared.
 
-    def _ids(self, count: int, seed: int) -> list[int]:
-        ordinary = sorted(
-            {*range(min(self.vocabulary.size, _LOW_IDS))} - {*self.vocabulary.special.values()}
-        )
-        return [int(token) for token in np.random.default_rng(seed).choice(ordinary, count)]
+        They are short enough for the model to be run on their tree.
+        """
+        vocabulary = self.vocabulary
+        longest = min(vocabulary.window or 10**9, vocabulary.limit or 10**9)
+        trunk_length = max(2, min(_TRUNK, longest // 2))
+        trunk = self._ids(trunk_length, seed=2)
+        trunk_rows = trunk_length
+        if vocabulary.encoder_decoder:  # only the decoder gives logits
+            trunk += (DECODER,)
+            trunk_rows = 1
+        tails = [
+            self._ids(min(trunk_length, length), seed)
+            for seed, length in enumerate(_BRANCHES, start=3)
+        ]
+        return [trunk + tail for tail in tails], [trunk_rows + len(tail) for tail in tails]
+
+    def _ids(self, count: int, seed: int) -> Tokens:
+        """Ordinary tokens, drawn at random."""
+        low_ids = set(range(min(self.vocabulary.size, _LOW_IDS)))
+        ordinary = sorted(low_ids - set(self.vocabulary.special.values()))
+        return tuple(int(token) for token in np.random.default_rng(seed).choice(ordinary, count))
 
 
 def gap(expected: Tensor, scored: Tensor) -> float:
@@ -134,7 +153,9 @@ def gap(expected: Tensor, scored: Tensor) -> float:
     Tokens count by their probability. Nearly flat rows, which would hide an error, are scaled up.
     """
     truth, other = expected.log_softmax(-1), scored.log_softmax(-1)
-    error = torch.where(truth == other, 0, truth.exp() * (other - truth).abs()).sum(-1).max()
+    # Testing for equality keeps a token that both rule out, at -inf, from giving NaN.
+    weighted_errors = torch.where(truth == other, 0, truth.exp() * (other - truth).abs())
+    error = weighted_errors.sum(-1).max()
     spread = expected[expected.isfinite()].std().clamp(0.05, 1)
     return float(error / spread)
 
@@ -142,6 +163,7 @@ def gap(expected: Tensor, scored: Tensor) -> float:
 def sees_later_tokens(label: str) -> UserError:
     """The refusal of a model such as BERT."""
     return UserError(
-        f"{label} sees later tokens, as a masked language model does, so it gives no probability of what comes next.",
+        f"{label} sees later tokens, as a masked language model does, "
+        "so it gives no probability of what comes next.",
         "Choose a causal or encoder-decoder language model.",
     )

@@ -10,13 +10,15 @@ import numpy as np
 
 from pipeline.lm.tree import Tokens
 
-Next = dict[
-    int | None, float
-]  # log-probabilities of some next tokens and, under None, of any stop token
+# The log-probabilities of some next tokens and, under None, of any stop token.
+Next = dict[int | None, float]
 
 
 class _Route(NamedTuple):
-    """The tokens of a continuation, or of a continuation and a stop of several tokens. The latter is never pruned."""
+    """The tokens of a continuation, perhaps with an ending: a stop that takes several tokens.
+
+    A route with an ending is never pruned.
+    """
 
     tokens: Tokens
     continuation: int
@@ -25,16 +27,18 @@ class _Route(NamedTuple):
 
 @dataclass(frozen=True)
 class Branch:
-    """A node to compute: the tokens after the prompt, and the routes that end there or go on, by next token."""
+    """A node that is still to be computed."""
 
-    tokens: Tokens
+    tokens: Tokens  # those that follow the prompt
     logprob: float
-    ended: list[int]
-    onward: dict[int, list[_Route]]
+    ended: list[int]  # the numbers of the continuations that end here
+    onward: dict[int, list[_Route]]  # the routes that go on, by their next token
 
 
 class PrunedTree:
-    """The continuations of one prompt. Give `grow` what follows each branch of `frontier`, until that is empty.
+    """The continuations of one prompt.
+
+    To score them, tell `grow` what follows each branch of `frontier`, until the frontier is empty.
 
     Args:
         prompt: The tokens to condition on.
@@ -47,11 +51,10 @@ class PrunedTree:
         self, prompt: Tokens, tails: Mapping[int, Tokens], endings: Sequence[Tokens], floor: float
     ) -> None:
         self.prompt, self._endings = prompt, endings
-        self._least = math.log(floor) if floor else -math.inf
-        self.logprobs: dict[
-            int, float
-        ] = {}  # of saying each continuation that was reached, and ending there
-        self.left_out = 0.0
+        self._log_floor = math.log(floor) if floor else -math.inf
+        # For each continuation that was reached, the log-probability of saying it and ending there.
+        self.logprobs: dict[int, float] = {}
+        self.left_out = 0.0  # the probability of the pruned branches
         routes = [_Route(tail, number) for number, tail in tails.items()]
         self.frontier = [self._branch((), 0.0, routes)] if routes else []
 
@@ -59,7 +62,8 @@ class PrunedTree:
         """Move the frontier down by one token.
 
         Args:
-            after: For each branch of the frontier, the log-probabilities of its onward tokens and of a stop.
+            after: For each branch of the frontier, the log-probabilities of its onward tokens and
+                of a stop.
         """
         branches, self.frontier = self.frontier, []
         for branch, following in zip(branches, after, strict=True):
@@ -72,25 +76,27 @@ class PrunedTree:
         """Apply the floor to a continuation that was scored outside the tree.
 
         Args:
-            number: The continuation's.
-            logprobs: Those of its tokens.
-            stop: The log-probability that it ends there.
+            number: The continuation's number.
+            logprobs: The log-probabilities of its tokens.
+            stop: The log-probability that a stop follows them.
         """
-        if sum(logprobs) >= self._least:
-            self.logprobs[number] = sum(logprobs) + stop
+        logprob = sum(logprobs)
+        if logprob >= self._log_floor:
+            self.logprobs[number] = logprob + stop
         else:
-            self.left_out += math.exp(sum(logprobs))
+            self.left_out += math.exp(logprob)
 
     def _follow(self, tokens: Tokens, logprob: float, routes: list[_Route]) -> None:
-        if logprob < self._least and not all(route.has_ending for route in routes):
+        """Move routes on to a node. Prune them, finish them, or put the node on the frontier."""
+        if logprob < self._log_floor and not all(route.has_ending for route in routes):
             self.left_out += math.exp(logprob)
             routes = [route for route in routes if route.has_ending]
         unfinished = []
         for route in routes:
             if route.has_ending and len(route.tokens) == len(tokens):
-                self.logprobs[route.continuation] = float(
-                    np.logaddexp(self.logprobs[route.continuation], logprob)
-                )
+                # The ending is one more way for its continuation to stop.
+                number = route.continuation
+                self.logprobs[number] = float(np.logaddexp(self.logprobs[number], logprob))
             else:
                 unfinished.append(route)
         if unfinished:
@@ -98,11 +104,11 @@ class PrunedTree:
 
     def _branch(self, tokens: Tokens, logprob: float, routes: list[_Route]) -> Branch:
         ended = [route.continuation for route in routes if len(route.tokens) == len(tokens)]
-        endings = [
+        with_endings = [
             _Route(tokens + ending, number, True) for number in ended for ending in self._endings
         ]
         onward = defaultdict(list)
-        for route in routes + endings:
+        for route in routes + with_endings:
             if len(route.tokens) > len(tokens):
                 onward[route.tokens[len(tokens)]].append(route)
         return Branch(tokens, logprob, ended, onward)

@@ -1,7 +1,8 @@
-"""Where batches run: in this process, or on Ray actors that each hold a replica of the model."""
+"""Where batches run: in this process, or on Ray actors that each hold a copy of the model."""
 
 import atexit
 import logging
+import math
 import os
 import shutil
 import tempfile
@@ -26,7 +27,10 @@ RESTARTS = 3
 
 
 class Local:
-    """Runs batches here, loading the weights for the first. `cache` remembers that they passed their check."""
+    """Runs batches in this process, and loads the weights when the first batch needs them.
+
+    The cache remembers that the weights have passed their check.
+    """
 
     def __init__(self, source: Source, compute: Compute, cache: CallCache | None = None) -> None:
         self.source, self.compute, self.cache = source, compute, cache
@@ -65,7 +69,10 @@ class Local:
 
 
 class Replica(Local):
-    """What a Ray actor runs. `home` is where its downloaded models are, if not where Ray started it."""
+    """What a Ray actor runs.
+
+    `home` is the home folder that holds the downloaded models, if Ray started the actor in another.
+    """
 
     def __init__(self, source: Source, compute: Compute, home: str | None) -> None:
         super().__init__(source, compute)
@@ -74,7 +81,7 @@ class Replica(Local):
 
 
 class Cluster:
-    """Runs batches on Ray actors. Ray restarts an actor that dies, and repeats its unfinished batches."""
+    """Runs batches on Ray actors. If an actor dies, Ray restarts it and repeats unfinished work."""
 
     def __init__(self, source: Source, compute: Compute) -> None:
         require_extra("ray", "ray")
@@ -86,13 +93,16 @@ class Cluster:
         _connect(self.compute.ray_address)
         import ray
 
-        have, workers = ray.cluster_resources(), self.compute.workers
-        gpus = 0 if self.compute.device == "cpu" else have.get("GPU", 0)
-        threads = self.compute.threads or max(1, int(have.get("CPU", 1)) // workers)
-        # A token share of a CPU lets a replica restart beside another. With none, Ray would place it at random.
+        resources = ray.cluster_resources()
+        workers = self.compute.workers
+        gpus = 0 if self.compute.device == "cpu" else resources.get("GPU", 0)
+        gpu_share = 1 / math.ceil(workers / gpus) if gpus else 0
+        threads = self.compute.threads or max(1, int(resources.get("CPU", 1)) // workers)
+        # A tiny share of a CPU lets a replica restart beside another. With no share at all, Ray
+        # would place the replica at random.
         replica: Any = ray.remote(Replica).options(
             num_cpus=0.01,
-            num_gpus=gpus and 1 / -(-workers // gpus),
+            num_gpus=gpu_share,
             scheduling_strategy="SPREAD",
             max_restarts=RESTARTS,
             max_task_retries=-1,  # for as long as the actor has restarts left
@@ -102,14 +112,17 @@ class Cluster:
         return [replica.remote(self.source, compute, home) for _ in range(workers)]
 
     def map(self, method: str, batches: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
-        """As `Local.map`. Batches come sorted, so a run of them for each actor keeps shared prefixes together."""
+        """See `Local.map`.
+
+        The batches come sorted, so giving each actor a run of them keeps shared prefixes together.
+        """
         actors = self.actors
         import ray
 
-        pending = {
-            actors[index * len(actors) // len(batches)].call.remote(method, arguments): index
-            for index, arguments in enumerate(batches)
-        }
+        pending = {}
+        for index, arguments in enumerate(batches):
+            actor = actors[index * len(actors) // len(batches)]
+            pending[actor.call.remote(method, arguments)] = index
         while pending:
             [done], _ = ray.wait(list(pending))
             try:
@@ -129,9 +142,8 @@ def _connect(address: str | None) -> None:
     """Join the cluster at `address`, or start one that stays on this machine."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if address is None:
-        os.environ.setdefault(
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0"
-        )  # on any system: listen on loopback
+        # Despite its name, this makes Ray listen only on loopback on any system.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     import ray
 
     if ray.is_initialized():
@@ -145,8 +157,10 @@ def _connect(address: str | None) -> None:
             ) from error
         return
     # Even with usage statistics off, a new cluster asks the cloud metadata addresses where it runs,
-    # unless this file is in its home folder. So it gets a home of its own, and the replicas get ours.
-    home, scratch = str(Path.home()), Path(tempfile.mkdtemp(prefix="pragmeter-ray-"))
+    # unless ray_bootstrap_config.yaml is in its home folder. So the cluster gets a temporary home
+    # with that file, and the replicas get the user's home back.
+    home = str(Path.home())
+    scratch = Path(tempfile.mkdtemp(prefix="pragmeter-ray-"))
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
     os.environ["HOME"] = str(scratch)

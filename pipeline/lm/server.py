@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline.errors import UserError, first_line, require_extra
@@ -29,7 +30,8 @@ class ChatServer(TextModel):
         if not _PLAIN_ADDRESS.fullmatch(str(spec.url)):
             raise UserError(
                 "model.url must be a plain address, such as http://localhost:8000/v1.",
-                f"It is recorded with the results, so put any key in the environment variable {spec.key_env}.",
+                "It is recorded with the results, "
+                f"so put any key in the environment variable {spec.key_env}.",
             )
         super().__init__(spec, cache, spec.revision)
         self._compute = compute
@@ -49,12 +51,12 @@ class ChatServer(TextModel):
         )
         pool = ThreadPoolExecutor(self._compute.concurrency)
         try:
-            asked = {
+            number_of = {
                 pool.submit(self._ask, client, question, max_tokens, temperature): number
                 for number, question in questions.items()
             }
-            for reply in as_completed(asked):
-                yield [(asked[reply], reply.result())]
+            for reply in as_completed(number_of):
+                yield [(number_of[reply], reply.result())]
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             client.close()
@@ -64,13 +66,11 @@ class ChatServer(TextModel):
     ) -> str:
         from openai import OpenAIError
 
-        messages: Any = [
-            *messages_of(question)[:-1],
-            {"role": "user", "content": _content(question)},
-        ]
+        earlier = messages_of(question)[:-1]
+        messages: Any = [*earlier, {"role": "user", "content": _content(question)}]
         # OpenAI has renamed the limit, and most other servers know only the old name.
-        renamed = client.base_url.host.endswith((".openai.com", ".openai.azure.com"))
-        limit: Any = {"max_completion_tokens" if renamed else "max_tokens": max_tokens}
+        is_openai = client.base_url.host.endswith((".openai.com", ".openai.azure.com"))
+        limit: Any = {"max_completion_tokens" if is_openai else "max_tokens": max_tokens}
         try:
             reply = client.chat.completions.create(
                 model=str(self.spec.name),
@@ -80,30 +80,32 @@ class ChatServer(TextModel):
                 **limit,
             )
             text = (reply.choices[0].message.content or "") if reply.choices else ""
-        except (
-            OpenAIError,
-            AttributeError,
-            ValueError,
-        ) as error:  # the last two: a reply that is no completion
+        except (OpenAIError, AttributeError, ValueError) as error:
+            # A reply that is not a chat completion raises AttributeError or ValueError.
+            reason = self._redact(first_line(error))[:300]
             raise UserError(
-                f"The server at {self.spec.url} did not answer: {self._redact(first_line(error))[:300]}",
-                f"Check model.url, model.name and the key in {self.spec.key_env}. Replies so far are cached.",
+                f"The server at {self.spec.url} did not answer: {reason}",
+                f"Check model.url, model.name and the key in {self.spec.key_env}. "
+                "Replies so far are cached.",
             ) from None
         return self._redact(text).strip()
 
     def _redact(self, text: str) -> str:
-        """Servers quote a bad key back. A key as short as `none` is a placeholder, and also a word."""
+        """Hide the key, since servers quote a bad key back.
+
+        A key as short as `none` is left alone: it is a placeholder, and may also be a word.
+        """
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
 
 
 def _content(question: Question) -> str | list[dict[str, Any]]:
+    """A question's images and text, as the content of a message."""
     if not question.images:
         return question.text
-    urls = [
-        f"data:{mimetypes.guess_type(image)[0] or 'image/png'};base64,{base64.b64encode(image.read_bytes()).decode()}"
-        for image in question.images
-    ]
-    return [
-        *({"type": "image_url", "image_url": {"url": url}} for url in urls),
-        {"type": "text", "text": question.text},
-    ]
+    images = [{"type": "image_url", "image_url": {"url": _data_url(x)}} for x in question.images]
+    return [*images, {"type": "text", "text": question.text}]
+
+
+def _data_url(image: Path) -> str:
+    media_type = mimetypes.guess_type(image)[0] or "image/png"
+    return f"data:{media_type};base64,{base64.b64encode(image.read_bytes()).decode()}"

@@ -26,7 +26,8 @@ class Source:
 
     spec: ModelSpec
     location: str  # a hub id or an absolute path
-    revision: str  # the hub's commit, or a hash of local files; then + and the adapter's hash, if it has one
+    # The hub's commit, or a hash of the local files. With an adapter, "+" and its hash follow.
+    revision: str
     adapter: str | None = None  # an absolute path
 
     @property
@@ -37,7 +38,9 @@ class Source:
     @property
     def libraries(self) -> str:
         """The installed versions of what computes this model's answers."""
-        names = [*self.driver.libraries, *(["peft"] if self.adapter else [])]
+        names = list(self.driver.libraries)
+        if self.adapter:
+            names.append("peft")
         versions = [f"{name} {_version(name)}" for name in names]
         return ", ".join(versions) or f"the {self.spec.backend} back end"
 
@@ -60,34 +63,43 @@ class Source:
         return self.driver.weights(self, compute, probe)
 
     def plain_pass(self, compute: Compute) -> PlainPass:
-        """Load the weights as their own library does, with nothing merged, packed or kept between passes."""
+        """Load the weights as their own library does, with nothing merged, packed or kept."""
         return self.driver.plain_pass(self, compute)
 
 
 def file_states(spec: ModelSpec) -> list[tuple[Path, int, int]]:
-    """The size and time of each local file of a model and its adapter. A hub model's files are pinned."""
+    """The size and time of change of each local file of a model and its adapter.
+
+    A hub model's files are pinned to a commit, so they need no watching.
+    """
     places = [user_path(place) for place in (spec.name, spec.path, spec.adapter) if place]
-    inside = [
+    in_folders = [
         file for place in places for file in sorted(place.glob("*")) if file.suffix in MODEL_FILES
     ]
-    return [
-        (file, file.stat().st_size, file.stat().st_mtime_ns)
-        for file in places + inside
-        if file.is_file()
-    ]
+    files = [file for file in places + in_folders if file.is_file()]
+    return [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
 
 def locate(spec: ModelSpec, cache: CallCache) -> Source:
-    """Check that the model exists, and pin it."""
+    """Check that the model and any adapter exist, and pin them to one version of their files."""
     source = cast("type[LocalDriver]", spec.driver).locate(spec, cache)
     if not spec.adapter:
         return source
     require_extra("peft", "train")
     folder = user_path(spec.adapter)
+    _check_adapter(folder)
+    files = [folder / name for name in ADAPTER_FILES] + text_files(folder)
+    content = digest([file_hash(file, cache) for file in files])
+    return replace(source, revision=f"{source.revision}+{content}", adapter=str(folder.absolute()))
+
+
+def _check_adapter(folder: Path) -> None:
+    """Refuse a folder that holds no adapter, or an adapter that does more than change weights."""
     if missing := [name for name in ADAPTER_FILES if not (folder / name).is_file()]:
         raise UserError(
             f"There is no adapter at {folder}: {missing[0]} was not found there.",
-            "Give the adapter's folder that a training stage wrote, or a folder that peft saved with safetensors.",
+            "Give the adapter's folder that a training stage wrote, "
+            "or a folder that peft saved with safetensors.",
         )
     settings = settings_of(str(folder))
     if (
@@ -96,12 +108,10 @@ def locate(spec: ModelSpec, cache: CallCache) -> Source:
         or "xlora_depth" in settings
     ):
         raise UserError(
-            f"The adapter {folder} adds tokens to its input or depends on it, which the scorer does not do.",
+            f"The adapter {folder} adds tokens to its input or depends on it, "
+            "which the scorer does not do.",
             "Use an adapter that only changes weights, as LoRA does.",
         )
-    files = [*(folder / name for name in ADAPTER_FILES), *text_files(folder)]
-    content = digest([file_hash(file, cache) for file in files])
-    return replace(source, revision=f"{source.revision}+{content}", adapter=str(folder.absolute()))
 
 
 def from_hub(spec: ModelSpec, file: str) -> tuple[Path, str]:
@@ -112,10 +122,13 @@ def from_hub(spec: ModelSpec, file: str) -> tuple[Path, str]:
         path = Path(hf_hub_download(str(spec.name), file, revision=spec.revision))
     except Exception as error:  # the client raises many unrelated types
         raise UserError(
-            f"The model {spec.name} is not a folder here, and the hub did not give its {file}: {first_line(error)}",
-            "Check the name and the network. For a gated model, accept its licence and run: hf auth login",
+            f"The model {spec.name} is not a folder here, "
+            f"and the hub did not give its {file}: {first_line(error)}",
+            "Check the name and the network. "
+            "For a gated model, accept its licence and run: hf auth login",
         ) from error
-    return path, path.parents[len(Path(file).parts) - 1].name
+    snapshot = path.parents[len(Path(file).parts) - 1]  # the hub names this folder by the commit
+    return path, snapshot.name
 
 
 @lru_cache(4)  # a source names its files' content, and the jobs of a sweep share it
@@ -129,14 +142,14 @@ def _version(package: str) -> str:
 
 
 def file_hash(file: Path, cache: CallCache) -> str:
-    """A file's hash. That of a large file is remembered until the file is touched in any way."""
+    """A file's hash. A large file's hash is remembered until the file is touched in any way."""
     stat = file.stat()
     if stat.st_size < _REMEMBER_HASH_ABOVE:
         return digest_path(file)
-    key = digest(
-        ["file", str(file.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
-    )
-    if not (known := cache.get([key])):
+    state = [stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+    key = digest(["file", str(file.resolve()), *state])
+    known = cache.get([key])
+    if not known:
         known = {key: digest_path(file)}
         cache.put(known)
     return str(known[key])

@@ -34,7 +34,9 @@ class ModelSpec(Record):
         if registry.entry("back end", self.backend).code:  # a plugin may use any key
             return self
         for name, driver in registry.values("back end").items():
-            for key in driver.own_keys if name != self.backend else ():
+            if name == self.backend:
+                continue
+            for key in driver.own_keys:
                 if getattr(self, key):
                     raise ValueError(
                         f"`{key}` is only for the {name} back end. "
@@ -49,7 +51,7 @@ class ModelSpec(Record):
 
     @property
     def driver(self) -> "type[Driver]":
-        """The class of its back end."""
+        """The class of the model's back end."""
         return registry.get("back end", self.backend)
 
     def missing(self) -> str | None:
@@ -61,12 +63,12 @@ class ModelSpec(Record):
     def label(self) -> str:
         """A name for reports and metrics, with no absolute path in it."""
         name = self.path or self.file or self.name or self.backend
-        name = Path(name).name if Path(name).is_absolute() else name
-        return (
-            f"{name} + {'/'.join(Path(self.adapter).parts[-2:]).lstrip('/')}"
-            if self.adapter
-            else name
-        )
+        if Path(name).is_absolute():
+            name = Path(name).name
+        if not self.adapter:
+            return name
+        last_folders = "/".join(Path(self.adapter).parts[-2:]).lstrip("/")
+        return f"{name} + {last_folders}"
 
 
 class Compute(Record):
@@ -85,12 +87,11 @@ class Compute(Record):
 
 @dataclass(frozen=True)
 class Question:
-    """A message to be answered in text. Questions that differ only in `seed` are separate samples."""
+    """A message to answer in text. Questions that differ only in `seed` are separate samples."""
 
     text: str
     seed: int = 0
     images: tuple[Path, ...] = ()
-    earlier: tuple[
-        tuple[str, str], ...
-    ] = ()  # the role and content of each turn before `text`, a system message too
+    # The role and content of each turn before `text`, including any system message.
+    earlier: tuple[tuple[str, str], ...] = ()
     prefill: str = ""  # how the answer begins

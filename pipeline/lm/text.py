@@ -1,15 +1,15 @@
 """From text to tokens, in the same way for every back end.
 
-The rule at the join of a prompt and its continuation: spaces that end the prompt move to the
-continuation, and then no token may span the join. So every character of the continuation is scored,
-and a prompt has the same tokens whatever follows it. Within that rule, the continuation has the tokens
-that the tokenizer gives it in the joined text.
+There is one rule at the join of a prompt and its continuation: spaces that end the prompt move to
+the continuation, and then no token may span the join. So every character of the continuation is
+scored, and a prompt has the same tokens whatever follows it. Within that rule, the continuation
+has the tokens that the tokenizer gives it in the joined text.
 """
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 from pipeline.errors import UserError
 from pipeline.lm.backend import Vocabulary
@@ -24,16 +24,19 @@ _LONGEST_WORD = 64  # characters; more than any control token has
 
 
 class Tokeniser:
-    """Applies the rule above to a vocabulary. With `chat` off, a template that fails is no error."""
+    """Applies the rule above to a vocabulary. With `chat` off, a broken template is ignored."""
 
     def __init__(self, vocabulary: Vocabulary, chat: bool = True) -> None:
-        self.vocabulary, self.controls = vocabulary, Controls(vocabulary)
+        self.vocabulary = vocabulary
+        self.controls = Controls(vocabulary)
         self.template = None
         if vocabulary.template:
-            with suppress(*(() if chat else (UserError,))):
-                self.template = ChatTemplate(
-                    vocabulary.template, vocabulary.render, not vocabulary.encoder_decoder
-                )
+            holds_answer = not vocabulary.encoder_decoder
+            try:
+                self.template = ChatTemplate(vocabulary.template, vocabulary.render, holds_answer)
+            except UserError:
+                if chat:
+                    raise
         self._word = lru_cache(256)(self._encode)
         self.boundaries = Boundaries(vocabulary, self.controls, self.template, self.after_word)
         self._prompt = lru_cache(256)(self._encode_prompt)
@@ -58,12 +61,14 @@ class Tokeniser:
         return self.template is not None and self.template.wrote(prompt)
 
     def after_word(self, text: str, word: str = "a", in_template: bool = False) -> Tokens:
-        """The tokens of a text that follows a word. SentencePiece puts a space before one that follows none."""
-        for anchor in (word, "\n", "0"):  # the next is tried where a token spans the join
-            before, both = (
-                self._word(anchor, in_template),
-                tuple(self.controls.encode(anchor + text)),
-            )
+        """The tokens of a text that follows a word.
+
+        The text is encoded behind an anchor, since SentencePiece puts a space before a text that
+        stands alone. If a token spans the join, the next anchor is tried.
+        """
+        for anchor in (word, "\n", "0"):
+            before = self._word(anchor, in_template)
+            both = tuple(self.controls.encode(anchor + text))
             if (before or not anchor) and both[: len(before)] == before:
                 return both[len(before) :]
         return tuple(self.controls.encode(text))
@@ -74,9 +79,8 @@ class Tokeniser:
 
     def decode(self, tokens: Sequence[int]) -> str:
         """The text of tokens that follow other text, with their leading space."""
-        return self.vocabulary.decode([*self._anchor, *tokens])[
-            len(self.vocabulary.decode(self._anchor)) :
-        ]
+        anchored = self.vocabulary.decode([*self._anchor, *tokens])
+        return anchored[len(self.vocabulary.decode(self._anchor)) :]
 
     @property
     def stops(self) -> Tokens:
@@ -90,13 +94,16 @@ class Tokeniser:
     def _pieces(self, tokens: Tokens) -> tuple[str, ...]:
         """Each token's text. A character made of several tokens goes with the last of them."""
         whole = self.decode(tokens)
-        cuts = [len(self.decode(tokens[:n]).rstrip("\ufffd")) for n in range(len(tokens))] + [
-            len(whole)
-        ]
-        return tuple(whole[cuts[n] : cuts[n + 1]] for n in range(len(tokens)))
+        # An unfinished character decodes as the replacement character, U+FFFD.
+        cuts = [len(self.decode(tokens[:n]).rstrip("\ufffd")) for n in range(len(tokens))]
+        cuts.append(len(whole))
+        return tuple(whole[start:end] for start, end in pairwise(cuts))
 
     def _encode(self, text: str, in_template: bool) -> Tokens:
-        """Some tokenizers cut a template's closing line breaks in another way once an answer follows them."""
+        """The tokens of a text that more text will follow.
+
+        Some tokenizers cut a template's last line breaks differently once an answer follows them.
+        """
         tokens = tuple(self.controls.encode(text))
         if in_template and text[-1:].isspace() and not self.vocabulary.encoder_decoder:
             followed = tuple(self.controls.encode(text + "a"))
@@ -107,31 +114,26 @@ class Tokeniser:
     def _encode_prompt(self, text: str) -> tuple[Tokens, str, bool]:
         """A prompt's tokens, its last word, and whether the template wrote it."""
         in_template = self.in_template(text)
-        tokens, lead, start = (
-            self._encode(text, in_template),
-            self.boundaries.lead,
-            self.boundaries.start,
-        )
+        tokens = self._encode(text, in_template)
+        lead = self.boundaries.lead
         has_lead = tokens[: len(lead)] == lead
-        if self.vocabulary.encoder_decoder:  # the back end puts the lead before it
-            return (
-                (*self._known(tokens[len(lead) :] if has_lead else tokens), DECODER),
-                "",
-                in_template,
-            )
+        if self.vocabulary.encoder_decoder:
+            if has_lead:  # the back end adds the lead itself
+                tokens = tokens[len(lead) :]
+            return (*self._known(tokens), DECODER), "", in_template
+
         if not has_lead and (self.vocabulary.frames_chats or not in_template):
             tokens = lead + tokens
-        if not tokens and start is None:
-            raise UserError(
-                "The prompt is empty, and this model has no start token.", "Give it some text."
-            )
+        if not tokens:
+            if self.boundaries.start is None:
+                raise UserError(
+                    "The prompt is empty, and this model has no start token.", "Give it some text."
+                )
+            start_token, _ = self.boundaries.start
+            tokens = (start_token,)
         last_word = _LAST_WORD.search(self.controls.from_last(text[-_LONGEST_WORD:]))
         assert last_word
-        return (
-            self._known(tokens) if tokens or start is None else (start[0],),
-            last_word[0],
-            in_template,
-        )
+        return self._known(tokens), last_word[0], in_template
 
     def _encode_continuation(self, last_word: str, text: str, in_template: bool) -> Tokens:
         if self.vocabulary.encoder_decoder:
@@ -139,20 +141,23 @@ class Tokeniser:
         return self._known(self.after_word(text, last_word, in_template))
 
     def _as_answer(self, text: str) -> str:
-        """An answer is text, except for an end token that closes it."""
-        for spelling, token in (
-            self.controls.tokens.items() if self.controls.literal(text) != text else ()
-        ):
+        """Mark an answer as text, except for an end token that closes it."""
+        marked = self.controls.literal(text)
+        if marked == text:
+            return marked
+        for spelling, token in self.controls.tokens.items():
             if token in self.boundaries.ends and text.rstrip().endswith(spelling):
-                at = text.rindex(spelling)
-                return self.controls.literal(text[:at]) + text[at:]
-        return self.controls.literal(text)
+                end_at = text.rindex(spelling)
+                return self.controls.literal(text[:end_at]) + text[end_at:]
+        return marked
 
     def _known(self, tokens: Tokens) -> Tokens:
+        """The same tokens, once it is certain that the model has weights for all of them."""
         if tokens and max(tokens) >= self.vocabulary.size:
             raise UserError(
                 f"The token {self.vocabulary.decode([max(tokens)])!r} has id {max(tokens)}, "
                 f"and the model has weights for only {self.vocabulary.size} tokens.",
-                "Save the model, or its adapter, with the embeddings of the tokens that were added.",
+                "Save the model, or its adapter, "
+                "with the embeddings of the tokens that were added.",
             )
         return tokens

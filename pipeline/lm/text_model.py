@@ -71,5 +71,6 @@ class TextModel:
 
 
 def _identify(question: Question) -> list[object]:
-    said = messages_of(question) if question.earlier else question.text
-    return [said, question.seed, [digest_path(image) for image in question.images]]
+    """A question as the JSON value that it is cached by, with its images by content."""
+    conversation = messages_of(question) if question.earlier else question.text
+    return [conversation, question.seed, [digest_path(image) for image in question.images]]

@@ -17,7 +17,7 @@ WRITTEN_AT_ONCE = 10
 
 
 class Viewer:
-    """A local model, shown images. It shares that model's cache and placement."""
+    """A local model that can be shown images. It uses the text model's cache and workers."""
 
     def __init__(self, lm: LanguageModel) -> None:
         if lm.spec.backend != "transformers":
@@ -40,19 +40,15 @@ class Viewer:
         ]
 
         def compute(todo: list[int]) -> Iterator[Batch]:
-            batches = [
-                todo[at : at + WRITTEN_AT_ONCE] for at in range(0, len(todo), WRITTEN_AT_ONCE)
-            ]
-            seeded = [
-                [(_absolute(questions[i]), int(digest(requests[i]), 16)) for i in batch]
-                for batch in batches
-            ]
-            jobs = [(batch, self._boundaries.ends, max_tokens, temperature) for batch in seeded]
-            for n, answers in self.lm.map("sight.sample", jobs):
-                yield [
-                    (i, self.lm.text.decode(x).strip())
-                    for i, x in zip(batches[n], answers, strict=True)
-                ]
+            firsts = range(0, len(todo), WRITTEN_AT_ONCE)
+            batches = [todo[first : first + WRITTEN_AT_ONCE] for first in firsts]
+            jobs = []
+            for batch in batches:
+                seeded = [(_absolute(questions[i]), int(digest(requests[i]), 16)) for i in batch]
+                jobs.append((seeded, self._boundaries.ends, max_tokens, temperature))
+            for job, answers in self.lm.map("sight.sample", jobs):
+                texts = [self.lm.text.decode(tokens).strip() for tokens in answers]
+                yield list(zip(batches[job], texts, strict=True))
 
         return self.lm.calls.answer("describe images", requests, compute)
 
@@ -60,32 +56,28 @@ class Viewer:
         """For each question, the log-probability that the reply begins with each answer."""
 
         def compute(todo: list[int]) -> Iterator[Batch]:
-            todo.sort(
-                key=lambda i: questions[i].images
-            )  # an image is encoded once for all its questions
-            tokens = [self._response(answer) for answer in answers]
-            for n, logprobs in self.lm.map(
-                "sight.score", [(_absolute(questions[i]), tokens) for i in todo]
-            ):
-                yield [(todo[n], logprobs)]
+            # In this order, an image is encoded once for all the questions about it.
+            todo.sort(key=lambda i: questions[i].images)
+            responses = [self._response(answer) for answer in answers]
+            jobs = [(_absolute(questions[i]), responses) for i in todo]
+            for job, logprobs in self.lm.map("sight.score", jobs):
+                yield [(todo[job], logprobs)]
 
-        return self.lm.calls.answer(
-            "score on images", [[*identify(x), list(answers)] for x in questions], compute
-        )
+        requests = [[*identify(question), list(answers)] for question in questions]
+        return self.lm.calls.answer("score on images", requests, compute)
 
     def tokens(self, answer: str, max_tokens: int) -> Tokens:
-        """An answer as the model would write it: with the end of its turn, unless it was cut at `max_tokens`."""
+        """An answer's tokens, and the end of the turn unless the answer was cut at `max_tokens`."""
         tokens = self._response(answer)
         ending = self._boundaries.closing or self._boundaries.ends[:1]
         return tokens if len(tokens) >= max_tokens else (*tokens, *ending)
 
     def _response(self, answer: str) -> Tokens:
+        """An answer's tokens, as they follow the chat template."""
         opening = self._chat.template.opening.rstrip(" ")
-        return (
-            self.lm.text.after_word(self._chat.gap + self.lm.literal(answer), opening)
-            if answer
-            else ()
-        )
+        if not answer:
+            return ()
+        return self.lm.text.after_word(self._chat.gap + self.lm.literal(answer), opening)
 
     @cached_property
     def _chat(self) -> Any:
@@ -95,7 +87,7 @@ class Viewer:
 
     @cached_property
     def _boundaries(self) -> Boundaries:
-        """Those of the processor's template, which may not be the tokenizer's."""
+        """The boundaries under the processor's template, which may differ from the tokenizer's."""
         text = self.lm.text
         return Boundaries(text.vocabulary, text.controls, self._chat.template, text.after_word)
 
@@ -116,6 +108,6 @@ def identify(question: Question) -> list[object]:
 
 
 def _absolute(question: Question) -> Question:
-    return Question(
-        question.text, question.seed, tuple(image.absolute() for image in question.images)
-    )
+    """The question with absolute paths to its images, since a worker may run in another folder."""
+    images = tuple(image.absolute() for image in question.images)
+    return Question(question.text, question.seed, images)
