@@ -1,4 +1,7 @@
-"""Poses and what they see. Lengths are in metres, z is up, and yaw is in degrees anticlockwise from the x axis."""
+"""Where agents stand, and what they can see from there.
+
+Lengths are in metres, z is up, and yaw is in degrees anticlockwise from the x axis.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,10 +12,10 @@ Array = NDArray[np.float64]
 Point = tuple[float, float, float]
 
 BALLS = 3
-RADIUS = 0.14
+RADIUS = 0.14  # of a ball
 BALLS_APART = 0.3  # at least, between centres
 AGENTS_APART = 10.0  # at most
-EYE_HEIGHT = (1.5, 1.8)
+EYE_HEIGHT = (1.5, 1.8)  # the lowest and the highest
 
 
 class Pose(Record):
@@ -49,13 +52,13 @@ class Pose(Record):
 
 
 def relative_yaw(a: Pose, b: Pose) -> float:
-    """0 for agents who face the same way, and 180 for opposite ways."""
+    """The angle between two gazes: 0 if the agents face the same way, and 180 if opposite ways."""
     turn = abs(a.yaw - b.yaw) % 360
     return min(turn, 360 - turn)
 
 
 def distances(a: ArrayLike, b: ArrayLike) -> Array:
-    """[i, j]: from the point a[i] to the point b[j]."""
+    """A matrix whose entry [i, j] is the distance from the point a[i] to the point b[j]."""
     return np.linalg.norm(np.asarray(a)[:, None] - np.asarray(b)[None], axis=-1)
 
 
@@ -67,5 +70,7 @@ def well_apart(balls: ArrayLike) -> bool:
 def sphere_points(count: int) -> Array:
     """Unit vectors that each stand for the same area: a Fibonacci lattice."""
     n = np.arange(count) + 0.5
-    z, turn = 1 - 2 * n / count, np.pi * (1 + np.sqrt(5)) * n
-    return np.stack([np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z], axis=1)
+    z = 1 - 2 * n / count
+    turn = np.pi * (1 + np.sqrt(5)) * n
+    radius = np.sqrt(1 - z**2)
+    return np.stack([radius * np.cos(turn), radius * np.sin(turn), z], axis=1)

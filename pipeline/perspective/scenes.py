@@ -1,4 +1,4 @@
-"""A scene, as players and later stages know it, and its row of the table."""
+"""A scene as the players and the later stages know it, and the table in which scenes are stored."""
 
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -11,13 +11,12 @@ from pipeline.perspective.geometry import Point, Pose, relative_yaw
 from pipeline.record import Record
 
 Placement = Literal["random", "adversarial"]
-Box = tuple[
-    int, int, int, int
-]  # the left, top, right and bottom edges, in pixels from the top left
+# The left, top, right and bottom edges, in pixels from the top left of a picture
+Box = tuple[int, int, int, int]
 
 
 class Landmark(Record):
-    """A named piece of the room: its box, and who sees it."""
+    """A named piece of the room, with the corners of the box around it, and who sees it."""
 
     name: str
     low: Point
@@ -39,9 +38,8 @@ class Scene(Record):
     speaker_visible: bool  # to the listener
     landmarks: tuple[Landmark, ...]
     balls: tuple[Point, ...]
-    supports: tuple[
-        str, ...
-    ]  # what each ball rests on: `floor`, a landmark, or nothing with a name
+    # What each ball rests on: `floor`, a landmark's name, or "" for a piece without a name
+    supports: tuple[str, ...]
     target: int
     overlap: float | None = None
     pixels: int = 0
@@ -60,11 +58,11 @@ class Scene(Record):
 
     @property
     def key(self) -> str:
-        """Changes with what the agents see, and does not give the target away."""
-        seen = np.concatenate([self.speaker_pose.eye, self.listener_pose.eye, *self.balls])
-        return (
-            "k" + digest([self.pixels, (seen * 100).round().astype(int).tolist()])[:11]
-        )  # never like a number
+        """A name that changes with what the agents see, and does not give the target away."""
+        positions = np.concatenate([self.speaker_pose.eye, self.listener_pose.eye, *self.balls])
+        centimetres = (positions * 100).round().astype(int).tolist()
+        # The letter keeps the key from ever looking like a number.
+        return "k" + digest([self.pixels, centimetres])[:11]
 
     def rng(self, *purpose: object) -> np.random.Generator:
         """Random numbers that belong to this scene, whatever else is played."""
@@ -77,12 +75,15 @@ def seeded(*identity: object) -> np.random.Generator:
 
 
 def to_table(scenes: Iterable[Scene]) -> pd.DataFrame:
-    derived = ("speaker_image", "relative_yaw")
+    """A table with a row for each scene."""
     return pd.DataFrame(
-        [x.model_dump(mode="json") | {name: getattr(x, name) for name in derived} for x in scenes]
+        scene.model_dump(mode="json")
+        | {"speaker_image": scene.speaker_image, "relative_yaw": scene.relative_yaw}
+        for scene in scenes
     )
 
 
 def from_table(table: pd.DataFrame) -> list[Scene]:
+    """The scenes of a table that `to_table` made."""
     rows: list[dict[str, Any]] = table[list(Scene.model_fields)].to_dict("records")
     return [Scene.model_validate(row) for row in rows]

@@ -24,14 +24,17 @@ Objective = Literal["contrastive", "successes", "positives", "preference", "imit
 Angle = Annotated[float, Field(ge=0, le=180)]
 
 
-def _ranged(value: Any) -> Any:
+def _as_range(value: Any) -> Any:
+    """A single number stands for the range from that number to itself."""
     return [value, value] if isinstance(value, int | float) else value
 
 
 class SceneSettings(Record):
+    """How many scenes are made, what they look like, and the shares that are held out."""
+
     scenes: PositiveInt
     pixels: int = Field(ge=192, le=2048)
-    yaw: Annotated[tuple[Angle, Angle], BeforeValidator(_ranged)]
+    yaw: Annotated[tuple[Angle, Angle], BeforeValidator(_as_range)]
     validation: NonNegativeFloat
     test: NonNegativeFloat
 
@@ -47,6 +50,8 @@ class SceneSettings(Record):
 
 
 class AdversarySettings(Record):
+    """The pair that the adversary plays against, and how the adversary is trained."""
+
     speaker: MachineSpeaker
     listener: MachineListener
     layouts: PositiveInt
@@ -57,6 +62,8 @@ class AdversarySettings(Record):
 
 
 class PlaySettings(Record):
+    """Who plays, on which scenes, and how the games are labelled."""
+
     speakers: Annotated[list[Speaker], ONE_OR_MORE] = Field(min_length=1)
     listeners: Annotated[list[Listener], ONE_OR_MORE] = Field(min_length=1)
     placements: Annotated[list[Placement], ONE_OR_MORE] = Field(min_length=1)
@@ -68,6 +75,8 @@ class PlaySettings(Record):
 
 
 class LearningSettings(Record):
+    """How the speaker is trained on a listener's choices."""
+
     objective: Objective
     listener: Listener
     teacher: Literal["people", "perspective", "egocentric", "rsa"]
@@ -82,17 +91,19 @@ class LearningSettings(Record):
 
     @property
     def speaker(self) -> str:
-        """Whose descriptions are learned from."""
+        """The kind of speaker whose descriptions are learned from."""
         return self.teacher if self.objective == "imitation" else "model"
 
     @property
     def training(self) -> TrainingSettings:
-        return TrainingSettings(
-            **self.model_dump(include=set(TrainingSettings.model_fields)), max_tokens=None
-        )
+        """The settings that the training loop reads."""
+        shared = self.model_dump(include=set(TrainingSettings.model_fields))
+        return TrainingSettings(**shared, max_tokens=None)
 
 
 class PerspectivePrompts(Record):
+    """What a model is asked as the speaker, as the listener, and as the labeller of games."""
+
     speaker: str
     listener: Annotated[str, template("description", "pixels", "boxes")]
     strategy: Annotated[str, template("description")]

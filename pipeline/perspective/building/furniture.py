@@ -1,6 +1,7 @@
-"""Furniture and people, built from simple solids. Nothing is red or blue, the colours of the balls.
+"""Furniture and people, built from simple solids.
 
-Each thing faces along x. Furniture has its back at x = 0, and a person stands on the origin.
+Nothing is red or blue, which are the colours of the balls. Each thing faces along x. Furniture has
+its back at x = 0, and a person stands on the origin.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,25 +11,22 @@ import numpy as np
 
 from pipeline.perspective.building.shapes import Colour, Part, Piece, Span, blob, box, drum, piece
 
-OAK, WALNUT, PINE = (0.72, 0.55, 0.34), (0.42, 0.3, 0.2), (0.86, 0.74, 0.52)
-WHITE, STEEL, SLATE, BLACK = (
-    (0.97, 0.97, 0.95),
-    (0.72, 0.73, 0.73),
-    (0.33, 0.34, 0.35),
-    (0.07, 0.07, 0.08),
-)
-GREEN, SAGE, LEAF, YELLOW = (
-    (0.25, 0.47, 0.36),
-    (0.42, 0.62, 0.5),
-    (0.22, 0.55, 0.2),
-    (0.95, 0.78, 0.25),
-)
-CREAM, DAYLIGHT, SKIN, HAIR = (
-    (1.0, 0.94, 0.72),
-    (0.88, 0.96, 0.96),
-    (0.93, 0.75, 0.6),
-    (0.2, 0.13, 0.08),
-)
+OAK = (0.72, 0.55, 0.34)
+WALNUT = (0.42, 0.3, 0.2)
+PINE = (0.86, 0.74, 0.52)
+WHITE = (0.97, 0.97, 0.95)
+STEEL = (0.72, 0.73, 0.73)
+SLATE = (0.33, 0.34, 0.35)
+BLACK = (0.07, 0.07, 0.08)
+GREEN = (0.25, 0.47, 0.36)
+SAGE = (0.42, 0.62, 0.5)
+LEAF = (0.22, 0.55, 0.2)
+YELLOW = (0.95, 0.78, 0.25)
+CREAM = (1.0, 0.94, 0.72)
+DAYLIGHT = (0.88, 0.96, 0.96)
+SKIN = (0.93, 0.75, 0.6)
+HAIR = (0.2, 0.13, 0.08)
+
 SIDES = (-1, 1)
 
 Parts = Iterator[Part]
@@ -37,21 +35,22 @@ Parts = Iterator[Part]
 def person(eye_height: float, shirt: Colour) -> Piece:
     """A figure whose face, hair and shoes show which way it looks."""
     parts = [
-        drum(0, 0, (0.85, 1.42), (0.15, 0.18), shirt),
-        drum(0, 0, (1.42, 1.52), (0.05, 0.05), SKIN),
-        blob((0, 0, 1.62), (0.125, 0.115, 0.145), SKIN, 2),
+        drum(0, 0, (0.85, 1.42), (0.15, 0.18), shirt),  # trunk
+        drum(0, 0, (1.42, 1.52), (0.05, 0.05), SKIN),  # neck
+        blob((0, 0, 1.62), (0.125, 0.115, 0.145), SKIN, 2),  # head
         blob((-0.04, 0, 1.655), (0.125, 0.128, 0.14), HAIR, 2),
-        blob((0.125, 0, 1.6), (0.04, 0.022, 0.028), SKIN),
-        box((0.09, 0.113), (-0.035, 0.035), (1.543, 1.557), WALNUT),
+        blob((0.125, 0, 1.6), (0.04, 0.022, 0.028), SKIN),  # nose
+        box((0.09, 0.113), (-0.035, 0.035), (1.543, 1.557), WALNUT),  # mouth
     ]
     for side in SIDES:
         parts += [
-            blob((0.108, 0.046 * side, 1.65), 0.021, BLACK),
-            drum(0, 0.085 * side, (0.06, 0.86), (0.06, 0.08), SLATE),
-            box((-0.08, 0.2), (0.03 * side, 0.14 * side), (0, 0.08), BLACK),
-            drum(0, 0.225 * side, (0.88, 1.4), (0.04, 0.055), shirt),
-            blob((0, 0.225 * side, 0.83), 0.052, SKIN),
+            blob((0.108, 0.046 * side, 1.65), 0.021, BLACK),  # eye
+            drum(0, 0.085 * side, (0.06, 0.86), (0.06, 0.08), SLATE),  # leg
+            box((-0.08, 0.2), (0.03 * side, 0.14 * side), (0, 0.08), BLACK),  # shoe
+            drum(0, 0.225 * side, (0.88, 1.4), (0.04, 0.055), shirt),  # arm
+            blob((0, 0.225 * side, 0.83), 0.052, SKIN),  # hand
         ]
+    # The parts above are those of a figure whose eyes are 1.65 metres high.
     return piece("", (Part(part.triangles * eye_height / 1.65, part.colour) for part in parts))
 
 
@@ -96,9 +95,8 @@ def _bookshelf() -> Parts:
     yield from (box((0, 0.34), (0.47 * side, 0.5 * side), (0, 1.83), OAK) for side in SIDES)
     yield from (box((0, 0.34), (-0.5, 0.5), (z, z + 0.03), OAK) for z in np.linspace(0, 1.8, 5))
     books = cycle([(GREEN, 0.3), (CREAM, 0.25), (SLATE, 0.33), (YELLOW, 0.28), (WHITE, 0.22)])
-    for (z, y), (colour, height) in zip(
-        product((0.03, 0.48, 0.93, 1.38), range(-5, 3)), books, strict=False
-    ):
+    places = product((0.03, 0.48, 0.93, 1.38), range(-5, 3))
+    for (z, y), (colour, height) in zip(places, books, strict=False):
         yield box((0.05, 0.28), (y * 0.09, y * 0.09 + 0.08), (z, z + height), colour)
 
 
@@ -135,11 +133,8 @@ def _plant() -> Parts:
     yield drum(0.4, 0, (0.38, 1), (0.03, 0.02), WALNUT)
     for n in range(7):
         reach = 0.22 - 0.025 * n
-        yield blob(
-            (0.4 + reach * np.cos(2.4 * n), reach * np.sin(2.4 * n), 0.82 + 0.09 * n),
-            (0.2, 0.2, 0.14),
-            LEAF,
-        )
+        centre = (0.4 + reach * np.cos(2.4 * n), reach * np.sin(2.4 * n), 0.82 + 0.09 * n)
+        yield blob(centre, (0.2, 0.2, 0.14), LEAF)
 
 
 def _door() -> Parts:
@@ -166,6 +161,7 @@ def _picture() -> Parts:
 
 
 def _named(*builders: Callable[[], Parts]) -> tuple[Piece, ...]:
+    """A piece from each function. Players know the piece by the name of that function."""
     return tuple(piece(build.__name__.lstrip("_"), build()) for build in builders)
 
 

@@ -1,4 +1,7 @@
-"""Making scenes by rejection sampling, on every core. Each depends only on the seed and its name, and is cached."""
+"""Making scenes by rejection sampling, on every core.
+
+Each scene depends only on the seed and on the scene's name, and is cached.
+"""
 
 import base64
 import warnings
@@ -23,16 +26,16 @@ from pipeline.perspective.geometry import BALLS, well_apart
 from pipeline.perspective.scenes import Scene, seeded
 from pipeline.perspective.settings import SceneSettings
 
-Made = tuple[Scene, list[bytes]]  # with its pictures
+Made = tuple[Scene, list[bytes]]  # a scene, and its pictures as PNG
 Proposal = tuple[Sequence[int], int]  # three spots of a layout, and which ball is the target
 
 ROOM_TRIES, BALL_TRIES = 40, 60
-_WORTH_A_PROCESS = 12  # scenes
+_WORTH_A_PROCESS = 12  # the number of scenes that makes up for starting a process
 
 
 @dataclass(frozen=True)
 class Studio:
-    """All that scenes are made from. With no rooms of the user's own, each layout gets a new one."""
+    """All that scenes are made from. If `rooms` is empty, a room is furnished for each layout."""
 
     settings: SceneSettings
     seed: int
@@ -43,12 +46,11 @@ class Studio:
 
     def scenes(self) -> list[Made]:
         """The scenes with random placement, each in its split."""
-        made = self._cached(
-            "scenes", [f"{n + 1:04}" for n in range(self.settings.scenes)], self._random_scene
-        )
+        names = [f"{n + 1:04}" for n in range(self.settings.scenes)]
+        made = self._cached("scenes", names, self._random_scene)
         return [
-            (x.model_copy(update={"split": self._split(n)}), pictures)
-            for n, (x, pictures) in enumerate(filter(None, made))
+            (scene.model_copy(update={"split": self._split(n)}), pictures)
+            for n, (scene, pictures) in enumerate(filter(None, made))
         ]
 
     def new_layouts(self, names: Sequence[str]) -> list[Layout]:
@@ -60,10 +62,9 @@ class Studio:
         return list(progress("layouts", len(scenes), self._map(self._layout_of, scenes)))
 
     def replaced(self, requests: Sequence[tuple[Scene, Sequence[Proposal]]]) -> list[Made | None]:
-        """Each scene's room and agents, with the balls of its first proposal that is not rejected."""
-        return self._cached(
-            "placements", [(x.model_dump(), proposals) for x, proposals in requests], self._replaced
-        )
+        """Each scene's room and agents, with the balls of the first proposal that is accepted."""
+        as_json = [(scene.model_dump(), proposals) for scene, proposals in requests]
+        return self._cached("placements", as_json, self._replaced)
 
     @property
     def identity(self) -> list[object]:
@@ -77,15 +78,17 @@ class Studio:
         ]
 
     def _layouts(self, name: str) -> Iterator[tuple[World, Layout]]:
-        """Layouts for one name, until one is taken. All have one relative yaw, so rejection does not skew the yaws."""
+        """Layouts for one name, until the caller takes one.
+
+        All of them have one relative yaw, so that rejection does not skew the yaws.
+        """
         yaw = seeded(self.seed, name, "yaw").uniform(*self.settings.yaw)
         for attempt in range(ROOM_TRIES):
             rng = seeded(self.seed, name, attempt)
-            room = (
-                sorted(self.rooms)[rng.integers(len(self.rooms))]
-                if self.rooms
-                else f"generated {name}.{attempt}"
-            )
+            if self.rooms:
+                room = sorted(self.rooms)[rng.integers(len(self.rooms))]
+            else:
+                room = f"generated {name}.{attempt}"
             with World(self._room(room)) as world:
                 spots = find_spots(world, seeded(self.seed, name, room))
                 poses = find_poses(world, spots, yaw, rng)
@@ -93,36 +96,42 @@ class Studio:
                     yield world, layout
         raise UserError(
             f"No scene could be placed at a relative yaw of {yaw:.0f}° in {ROOM_TRIES} tries.",
-            "A room of rooms.path needs an open floor of about 4 by 4 metres at its lowest point. Check the columns "
-            "`scale` and `up` of its table.",
+            "A room of rooms.path needs an open floor of about 4 by 4 metres at its lowest point. "
+            "Check the columns `scale` and `up` of its table.",
         )
 
     @contextmanager
     def _again(self, scene: Scene) -> Iterator[tuple[World, Layout]]:
+        """Build the world and the layout of an existing scene again."""
         with World(self._room(scene.room)) as world:
             spots = find_spots(world, seeded(self.seed, scene.layout, scene.room))
-            if not (
-                layout := lay_out(
-                    world, spots, scene.speaker_pose, scene.listener_pose, scene.layout, scene.room
-                )
-            ):
+            poses = scene.speaker_pose, scene.listener_pose
+            layout = lay_out(world, spots, *poses, scene.layout, scene.room)
+            if layout is None:
                 raise UserError(
                     f"The room of scene {scene.scene} has changed.", "Run perspective_scenes again."
                 )
             yield world, layout
 
     def _split(self, n: int) -> str:
-        """Golden-ratio steps from a seeded start give nearly exact shares, and more scenes change no earlier one."""
-        at = (seeded(self.seed, "split").random() + n * (1 + 5**0.5) / 2) % 1
-        if at < self.settings.test:
+        """The split of the n-th scene.
+
+        Steps of the golden ratio from a seeded start give nearly exact shares, and adding scenes
+        does not change the split of an earlier one.
+        """
+        position = (seeded(self.seed, "split").random() + n * (1 + 5**0.5) / 2) % 1
+        if position < self.settings.test:
             return "test"
-        return "validation" if at < self.settings.test + self.settings.validation else "train"
+        if position < self.settings.test + self.settings.validation:
+            return "validation"
+        return "train"
 
     def _room(self, name: str) -> Room:
         return self.rooms[name] if self.rooms else furnish(seeded(self.seed, name))
 
     def _first_layout(self, name: str) -> Layout:
-        return next(self._layouts(name))[1]
+        _, layout = next(self._layouts(name))
+        return layout
 
     def _layout_of(self, scene: Scene) -> Layout:
         with self._again(scene) as (_, layout):
@@ -133,72 +142,69 @@ class Studio:
         target = int(rng.integers(BALLS))
 
         def proposals(layout: Layout) -> Iterator[Proposal]:
-            triples = (
-                rng.choice(len(layout.spots), BALLS, replace=False).tolist()
-                for _ in range(20 * BALL_TRIES)
-            )
-            return ((x, target) for x in triples if well_apart(layout.spots.landings[x]))
+            for _ in range(20 * BALL_TRIES):
+                chosen = rng.choice(len(layout.spots), BALLS, replace=False).tolist()
+                if well_apart(layout.spots.landings[chosen]):
+                    yield chosen, target
 
-        return next(
-            filter(
-                None,
-                (self._first_valid(world, x, proposals(x)) for world, x in self._layouts(name)),
-            )
+        attempts = (
+            self._first_valid(world, layout, proposals(layout))
+            for world, layout in self._layouts(name)
         )
+        return next(filter(None, attempts))
 
     def _replaced(self, request: tuple[dict[str, Any], Sequence[Proposal]]) -> Made | None:
-        with self._again(Scene.model_validate(request[0])) as (world, layout):
-            return self._first_valid(world, layout, request[1])
+        scene, proposals = request
+        with self._again(Scene.model_validate(scene)) as (world, layout):
+            return self._first_valid(world, layout, proposals)
 
     def _first_valid(
         self, world: World, layout: Layout, proposals: Iterable[Proposal]
     ) -> Made | None:
-        made = (
-            realise(world, layout, *x, self.settings.pixels) for x in islice(proposals, BALL_TRIES)
-        )
-        return next(filter(None, made), None)
+        for chosen, target in islice(proposals, BALL_TRIES):
+            if made := realise(world, layout, chosen, target, self.settings.pixels):
+                return made
+        return None
 
     def _cached(
         self, kind: str, requests: Sequence[Any], make: Callable[[Any], Made | None]
     ) -> list[Made | None]:
+        """What `make` gives for each request. Only requests that the cache lacks are computed."""
+
         def compute(todo: list[int]) -> Iterator[Batch]:
             for i, made in zip(todo, self._map(make, [requests[i] for i in todo]), strict=True):
-                yield [
-                    (
-                        i,
-                        made
-                        and [
-                            made[0].model_dump(),
-                            [base64.b64encode(png).decode() for png in made[1]],
-                        ],
-                    )
-                ]
+                yield [(i, _to_json(made) if made else None)]
 
         answers = Calls(self.cache, self.identity).answer(kind, requests, compute)
-        return [
-            x and (Scene.model_validate(x[0]), [base64.b64decode(png) for png in x[1]])
-            for x in answers
-        ]
+        return [_from_json(answer) if answer else None for answer in answers]
 
     def _map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-        warnings.filterwarnings(
-            "ignore", "A worker stopped"
-        )  # PyBullet leaks a little, so joblib renews its workers
-        processes = max(1, min(self.cores or joblib.cpu_count(), len(items) // _WORTH_A_PROCESS))
-        return iter(
-            joblib.Parallel(processes, return_as="generator")(map(joblib.delayed(function), items))
-        )
+        """Like `map`, in as many processes as are worth starting."""
+        # PyBullet leaks a little memory, so joblib renews its workers, and would warn of that.
+        warnings.filterwarnings("ignore", "A worker stopped")
+        cores = self.cores or joblib.cpu_count()
+        processes = max(1, min(cores, len(items) // _WORTH_A_PROCESS))
+        parallel = joblib.Parallel(processes, return_as="generator")
+        return iter(parallel(map(joblib.delayed(function), items)))
 
 
 def store(made: Made, root: Path, folder: str) -> Scene:
     """Write a scene's pictures to a folder under `root`, and return the scene with their paths."""
     scene, pictures = made
-    paths = [
-        f"{folder}/{scene.scene}-{view}.png"
-        for view in [*(f"speaker-{n}" for n in range(BALLS)), "listener"]
-    ]
-    for path, picture in zip(paths, pictures, strict=True):
+    speaker_images = tuple(f"{folder}/{scene.scene}-speaker-{n}.png" for n in range(BALLS))
+    listener_image = f"{folder}/{scene.scene}-listener.png"
+    for path, picture in zip([*speaker_images, listener_image], pictures, strict=True):
         write(root / path, picture)
     return scene.model_copy(
-        update={"speaker_images": tuple(paths[:-1]), "listener_image": paths[-1]}
+        update={"speaker_images": speaker_images, "listener_image": listener_image}
     )
+
+
+def _to_json(made: Made) -> list[Any]:
+    scene, pictures = made
+    return [scene.model_dump(), [base64.b64encode(png).decode() for png in pictures]]
+
+
+def _from_json(stored: list[Any]) -> Made:
+    scene, pictures = stored
+    return Scene.model_validate(scene), [base64.b64decode(png) for png in pictures]

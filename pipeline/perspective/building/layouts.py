@@ -1,11 +1,11 @@
-"""Placing the two agents in a room, and then three balls that both can see (sections 2.2 and A.1)."""
+"""Placing two agents in a room, and then three balls that both can see (sections 2.2 and A.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pipeline.perspective.building.pictures import as_png, develop, with_blue
 from pipeline.perspective.building.world import (
@@ -29,23 +29,23 @@ from pipeline.perspective.geometry import (
 from pipeline.perspective.scenes import Box, Landmark, Scene
 
 GLANCE = 96  # pixels across the small views that show what each agent sees of the empty room
-LEAST_SPOTS = 48
+LEAST_SPOTS = 48  # that both agents of a layout must see
 BALL_SHOWN = 0.7  # the least share of each ball that each agent must see
 NOTICED = 0.002  # the share of a view from which a piece or a figure counts as seen
 _FLOOR = 0.12  # surfaces up to this height are the floor
 _SIGHT = 8.0  # a ball farther away is too small to make out
-_ELBOW_ROOM = 0.4
+_ELBOW_ROOM = 0.4  # the free space around an agent
 _POINTS, _POSES = 2500, 300  # tried in a room
-_SURFACE = sphere_points(500)
+_SURFACE = sphere_points(500)  # the directions in which a ball's surface is sampled
 
 
 @dataclass(frozen=True)
 class Spots:
-    """Empty points to drop a ball from, where it would land if it did not roll, and on which piece."""
+    """Places for a ball, with a row for each place."""
 
-    starts: Array
-    landings: Array
-    supports: NDArray[np.int64]
+    starts: Array  # an empty point to drop a ball from
+    landings: Array  # where the ball would land if it did not roll
+    supports: NDArray[np.int64]  # the piece that the ball would land on
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -70,9 +70,9 @@ class Layout:
 
     def sketch(self, balls: Array, supports: Sequence[int], target: int) -> Scene:
         """The geometry of a scene with balls at these points."""
-        on = [
-            "floor" if z < _FLOOR + RADIUS else self.names[n]
-            for z, n in zip(balls[:, 2], supports, strict=True)
+        support_names = [
+            "floor" if z < _FLOOR + RADIUS else self.names[piece]
+            for z, piece in zip(balls[:, 2], supports, strict=True)
         ]
         return Scene(
             scene=self.id,
@@ -83,7 +83,7 @@ class Layout:
             speaker_visible=self.speaker_visible,
             landmarks=self.landmarks,
             balls=balls.tolist(),
-            supports=tuple(on),
+            supports=tuple(support_names),
             target=target,
         )
 
@@ -93,16 +93,22 @@ def find_spots(world: World, rng: np.random.Generator) -> Spots:
     low, high = world.room.bounds
     starts = rng.uniform([*low[:2], 2 * RADIUS], [*high[:2], EYE_HEIGHT[1]], (_POINTS, 3))
     things, points, normals = world.rays(starts, starts - (0, 0, 3))
-    found = (things != NOTHING) & (normals[:, 2] > LEVEL) & (points[:, 2] + RADIUS < starts[:, 2])
-    return Spots(starts, points + np.array([0, 0, RADIUS]), things)[found]
+    usable = (things != NOTHING) & (normals[:, 2] > LEVEL) & (points[:, 2] + RADIUS < starts[:, 2])
+    return Spots(starts, points + np.array([0, 0, RADIUS]), things)[usable]
 
 
 def find_poses(
     world: World, spots: Spots, yaw: float, rng: np.random.Generator
 ) -> tuple[Pose, Pose] | None:
-    """A speaker who has the listener in view, and a listener turned by `yaw`, with many spots before them both."""
-    places = spots.landings[spots.landings[:, 2] < _FLOOR + RADIUS, :2]
-    for _ in range(_POSES if len(places) else 0):
+    """Draw poses until the speaker has the listener in view, and many spots lie before them both.
+
+    The listener is turned by `yaw` from the speaker. The result is None if no draw succeeds.
+    """
+    on_floor = spots.landings[:, 2] < _FLOOR + RADIUS
+    places = spots.landings[on_floor, :2]
+    if not len(places):
+        return None
+    for _ in range(_POSES):
         facing = rng.uniform(0, 360) + np.array([0, rng.choice([-yaw, yaw])])
         speaker, listener = (
             Pose(x=x, y=y, z=rng.uniform(*EYE_HEIGHT), yaw=turn % 360)
@@ -114,8 +120,7 @@ def find_poses(
             and _framed(spots, speaker, listener).sum() >= 2 * LEAST_SPOTS
             and _has_room(world, speaker)
             and _has_room(world, listener)
-            and world.rays(speaker.eye, [listener.eye, listener.eye - (0, 0, 0.4)])[0].max()
-            == NOTHING
+            and _clear(world, speaker.eye, [listener.eye, listener.eye - (0, 0, 0.4)])
         ):
             return speaker, listener
     return None
@@ -124,79 +129,98 @@ def find_poses(
 def lay_out(
     world: World, spots: Spots, speaker: Pose, listener: Pose, name: str, room: str
 ) -> Layout | None:
-    """Stand the agents in the room. None if the speaker does not see the listener, or they share too few spots."""
+    """Stand the agents in the room, and work out what each of them sees.
+
+    Args:
+        world: The room, with no agents in it yet.
+        spots: The places for a ball all over the room.
+        speaker: Where the speaker stands.
+        listener: Where the listener stands.
+        name: The layout's name.
+        room: The room's name.
+
+    Returns:
+        The layout, or None if the speaker does not see the listener, or they share too few spots.
+    """
     world.stand(speaker, listener)
     spots = spots[_framed(spots, speaker, listener)]
     for pose in (speaker, listener):
         spots = spots[_in_sight(world, pose, spots.landings)]
     if len(spots) < LEAST_SPOTS:
         return None
-    speakers, listeners = (
-        world.frame(speaker, SPEAKER, GLANCE),
-        world.frame(listener, LISTENER, GLANCE),
-    )
-    if not _shows(speakers, LISTENER):
+    speaker_frame = world.frame(speaker, SPEAKER, GLANCE)
+    listener_frame = world.frame(listener, LISTENER, GLANCE)
+    if not _shows(speaker_frame, LISTENER):
         return None
-    landmarks = tuple(
-        Landmark(
-            name=x.name,
-            low=low,
-            high=high,
-            speaker_sees=_shows(speakers, n),
-            listener_sees=_shows(listeners, n),
-        )
-        for n, x in enumerate(world.room.pieces)
-        if x.name
-        for low, high in [x.bounds.tolist()]
-    )
-    names, view = (
-        tuple(x.name for x in world.room.pieces),
-        develop(speakers, speaker, world.room, np.empty((0, 3))),
-    )
     return Layout(
-        name, room, speaker, listener, _shows(listeners, SPEAKER), landmarks, names, spots, view
+        id=name,
+        room=room,
+        speaker=speaker,
+        listener=listener,
+        speaker_visible=_shows(listener_frame, SPEAKER),
+        landmarks=tuple(_landmarks(world, speaker_frame, listener_frame)),
+        names=tuple(piece.name for piece in world.room.pieces),
+        spots=spots,
+        view=develop(speaker_frame, speaker, world.room, balls=np.empty((0, 3))),
     )
 
 
 def realise(
     world: World, layout: Layout, chosen: Sequence[int], target: int, pixels: int
 ) -> tuple[Scene, list[bytes]] | None:
-    """Drop balls from three spots. None unless they come to rest apart, and in plain view of both agents.
+    """Drop balls from three spots, and draw what the agents see.
 
-    The pictures are the speaker's with each ball in turn blue, and then the listener's.
+    Args:
+        world: The layout's room, with the agents in it.
+        layout: The agents, and the spots that both see.
+        chosen: The indices of three of the layout's spots.
+        target: Which of the three balls the speaker is to describe.
+        pixels: The width and the height of a picture.
+
+    Returns:
+        The scene and its pictures, which are the speaker's with each ball in turn blue, and then
+        the listener's. None unless the balls come to rest apart, and in plain view of both agents.
     """
-    rest = world.drop(layout.spots.starts[list(chosen)])
-    if rest is None or not well_apart(balls := rest[0]):
+    dropped = world.drop(layout.spots.starts[list(chosen)])
+    if dropped is None:
         return None
-    agents, surfaces = {SPEAKER: layout.speaker, LISTENER: layout.listener}, []
-    for pose in agents.values():  # by rays first, which cost far less than a picture
+    balls, supports = dropped
+    if not well_apart(balls):
+        return None
+
+    # The balls are checked with rays first, which cost far less than a picture.
+    surfaces = []
+    for pose in (layout.speaker, layout.listener):
         facing, seen = surface(world, pose, balls)
-        if not pose.frames(balls, RADIUS).all() or np.average(seen, 1, facing).min() < BALL_SHOWN:
+        if not pose.frames(balls, RADIUS).all():
+            return None
+        if np.average(seen, axis=1, weights=facing).min() < BALL_SHOWN:
             return None
         surfaces.append(seen)
-    frames = [world.frame(pose, own, pixels) for own, pose in agents.items()]
-    if any(
-        min(shown(frame, pose, balls)) < BALL_SHOWN
-        for frame, pose in zip(frames, agents.values(), strict=True)
-    ):
-        return None
-    speakers = develop(frames[0], layout.speaker, world.room, balls)
-    pictures = [with_blue(speakers, frames[0], n) for n in range(len(balls))]
-    pictures.append(develop(frames[1], layout.listener, world.room, balls))
-    speaker_boxes, listener_boxes = (
-        tuple(_box(frame, n) for n in range(len(balls))) for frame in frames
-    )
-    more = {
-        "speaker_boxes": speaker_boxes,
-        "listener_boxes": listener_boxes,
+    speaker_frame = world.frame(layout.speaker, SPEAKER, pixels)
+    listener_frame = world.frame(layout.listener, LISTENER, pixels)
+    for frame, pose in [(speaker_frame, layout.speaker), (listener_frame, layout.listener)]:
+        if min(shown(frame, pose, balls)) < BALL_SHOWN:
+            return None
+
+    all_red = develop(speaker_frame, layout.speaker, world.room, balls)
+    pictures = [with_blue(all_red, speaker_frame, n) for n in range(len(balls))]
+    pictures.append(develop(listener_frame, layout.listener, world.room, balls))
+    measured = {
+        "speaker_boxes": tuple(_box(speaker_frame, n) for n in range(len(balls))),
+        "listener_boxes": tuple(_box(listener_frame, n) for n in range(len(balls))),
         "overlap": overlap(*surfaces),
+        "pixels": pixels,
     }
-    scene = layout.sketch(balls, rest[1], target).model_copy(update=more | {"pixels": pixels})
+    scene = layout.sketch(balls, supports, target).model_copy(update=measured)
     return scene, [as_png(picture) for picture in pictures]
 
 
 def surface(world: World, pose: Pose, balls: Array) -> tuple[Array, NDArray[np.bool_]]:
-    """[ball, point on it]: how squarely the point faces an agent, from 0 up, and whether the agent sees it."""
+    """How squarely each point on the balls faces an agent, and whether the agent sees the point.
+
+    Both arrays are [ball, point]. A point that faces away from the agent has 0 in the first.
+    """
     points = balls[:, None] + _SURFACE * RADIUS * 1.01
     facing = np.maximum(0, ((pose.eye - points) * _SURFACE).sum(-1))
     seen = facing > 0
@@ -205,36 +229,65 @@ def surface(world: World, pose: Pose, balls: Array) -> tuple[Array, NDArray[np.b
 
 
 def overlap(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> float:
-    """Footnote 8: of a ball's surface that either agent sees, the share that both see, as a mean over the balls."""
+    """Of a ball's surface that either agent sees, the share that both see (footnote 8).
+
+    Each argument says which points one agent sees. The result is the mean over the balls.
+    """
     return float(np.mean((first & second).sum(1) / (first | second).sum(1)))
 
 
 def shown(frame: Frame, pose: Pose, balls: Array) -> list[float]:
-    """The share of each ball's outline, an ellipse, that its pixels fill."""
-    ahead, distance = pose.local(balls)[:, 1], np.linalg.norm(balls - pose.eye, axis=1)
+    """The share of each ball's outline, an ellipse, that the ball's pixels fill."""
+    ahead = pose.local(balls)[:, 1]
+    distance = np.linalg.norm(balls - pose.eye, axis=1)
+    # The ellipses are measured on a plane one metre ahead, where the whole view has an area of 4.
     areas = np.pi * RADIUS**2 * np.sqrt(distance**2 - RADIUS**2) / (ahead**2 - RADIUS**2) ** 1.5
     return [float((frame.thing == BALL - n).mean() * 4 / area) for n, area in enumerate(areas)]
 
 
+def _landmarks(world: World, speaker_frame: Frame, listener_frame: Frame) -> Iterator[Landmark]:
+    for n, piece in enumerate(world.room.pieces):
+        if piece.name:
+            low, high = piece.bounds.tolist()
+            yield Landmark(
+                name=piece.name,
+                low=low,
+                high=high,
+                speaker_sees=_shows(speaker_frame, n),
+                listener_sees=_shows(listener_frame, n),
+            )
+
+
 def _framed(spots: Spots, *poses: Pose) -> NDArray[np.bool_]:
+    """Whether a ball on each spot would be near enough and in the field of view, for all poses."""
     near = [np.linalg.norm(spots.landings - pose.eye, axis=1) < _SIGHT for pose in poses]
-    return np.all([*near, *(pose.frames(spots.landings, 1.2 * RADIUS) for pose in poses)], axis=0)
+    in_view = [pose.frames(spots.landings, 1.2 * RADIUS) for pose in poses]
+    return np.all([*near, *in_view], axis=0)
 
 
 def _in_sight(world: World, pose: Pose, points: Array) -> NDArray[np.bool_]:
-    """Whether nothing is between the points and the agent. A ray ends short of the eyes, clear of its own figure."""
+    """Whether nothing is between each point and the agent."""
+    # A ray ends short of the eyes, so that it does not meet the agent's own figure.
     towards = points - pose.eye
     ends = pose.eye + towards / np.linalg.norm(towards, axis=1, keepdims=True) * _ELBOW_ROOM
-    return world.rays(points, ends)[0] == NOTHING
+    things, _, _ = world.rays(points, ends)
+    return things == NOTHING
+
+
+def _clear(world: World, start: Array, ends: ArrayLike) -> bool:
+    """Whether no piece of the room is between one point and any of the others."""
+    things, _, _ = world.rays(start, ends)
+    return bool(things.max() == NOTHING)
 
 
 def _has_room(world: World, pose: Pose) -> bool:
+    """Whether the agent stands on open floor, with nothing close to the eyes."""
     turns = np.linspace(0, 2 * np.pi, 12, endpoint=False)
-    ring = pose.eye + _ELBOW_ROOM * np.stack([np.cos(turns), np.sin(turns), 0 * turns], axis=1)
+    ring = pose.eye + _ELBOW_ROOM * np.stack([np.cos(turns), np.sin(turns), np.zeros(12)], axis=1)
     outline = np.vstack([ring, pose.eye])
     below, points, _ = world.rays(outline, outline - (0, 0, 3))
     on_floor = (below != NOTHING).all() and (points[:, 2] < _FLOOR).all()
-    return bool(on_floor and world.rays(pose.eye, ring)[0].max() == NOTHING)
+    return bool(on_floor and _clear(world, pose.eye, ring))
 
 
 def _shows(frame: Frame, thing: int) -> bool:

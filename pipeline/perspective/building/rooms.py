@@ -9,17 +9,17 @@ from pipeline.perspective.building.furniture import AGAINST_A_WALL, FREE_STANDIN
 from pipeline.perspective.building.shapes import Piece, box, piece
 from pipeline.perspective.geometry import Array
 
-SIDE = (5.5, 7.5)
+SIDE = (5.5, 7.5)  # the shortest and the longest wall
 HEIGHT = 2.8
 ALONG_THE_WALLS = 9  # pieces, where they fit
 _WALLS = [(0.93, 0.9, 0.82), (0.85, 0.89, 0.83), (0.9, 0.9, 0.9), (0.95, 0.9, 0.74)]
 _FLOORS = [(0.66, 0.6, 0.5), (0.6, 0.6, 0.58), (0.74, 0.69, 0.6)]
-_TRIES = 20
+_TRIES = 20  # spots that are tried for each piece
 
 
 @dataclass(frozen=True)
 class Room:
-    """A base environment. No two of its pieces have the same name."""
+    """A room without agents or balls: a base environment. No two pieces have the same name."""
 
     pieces: tuple[Piece, ...]
 
@@ -35,25 +35,23 @@ def furnish(rng: np.random.Generator) -> Room:
     size = rng.uniform(*SIDE, 2)
     pieces: list[Piece] = []
     for n in rng.permutation(len(AGAINST_A_WALL))[:ALONG_THE_WALLS]:
-        walls, along = rng.integers(4, size=_TRIES), rng.random(_TRIES)
+        walls = rng.integers(4, size=_TRIES)
+        shares = rng.random(_TRIES)  # how far along the wall
         spots = [
-            [(0, x), (x, 0), (1, x), (x, 1)][wall] * size
-            for wall, x in zip(walls, along, strict=True)
+            [(0, share), (share, 0), (1, share), (share, 1)][wall] * size
+            for wall, share in zip(walls, shares, strict=True)
         ]
         pieces += _first_that_fits(AGAINST_A_WALL[n], spots, 90.0 * walls, pieces, size, gap=0.15)
     for thing in FREE_STANDING:
         spots = list(rng.uniform(1.2, size - 1.2, (_TRIES, 2)))
-        pieces += _first_that_fits(
-            thing, spots, 90.0 * rng.integers(4, size=_TRIES), pieces, size, gap=0.5
-        )
-    walls_and_floor = shell(
-        np.zeros(2), size, HEIGHT, int(rng.integers(len(_WALLS) * len(_FLOORS)))
-    )
-    return Room((walls_and_floor, *pieces))
+        yaws = 90.0 * rng.integers(4, size=_TRIES)
+        pieces += _first_that_fits(thing, spots, yaws, pieces, size, gap=0.5)
+    style = int(rng.integers(len(_WALLS) * len(_FLOORS)))
+    return Room((shell(np.zeros(2), size, HEIGHT, style), *pieces))
 
 
 def shell(low: Array, high: Array, height: float, style: int = 0) -> Piece:
-    """A floor with a grid, which shows depth, and walls and a ceiling."""
+    """Walls, a ceiling, and a floor with a grid that shows depth. `style` picks the colours."""
     (x0, y0), (x1, y1) = low, high
     wall, floor = _WALLS[style % len(_WALLS)], _FLOORS[style % len(_FLOORS)]
     seam = (floor[0] * 0.85, floor[1] * 0.85, floor[2] * 0.85)
@@ -76,11 +74,15 @@ def _first_that_fits(
     size: Array,
     gap: float,
 ) -> list[Piece]:
+    """A list with `thing` at the first spot that is `gap` clear of the others, or an empty list."""
     taken = [other.bounds[:, :2] for other in others]
     for spot, yaw in zip(spots, yaws, strict=True):
         placed = thing.placed([*spot, 0], yaw)
         low, high = placed.bounds[:, :2]
         inside = (low > -1e-6).all() and (high < size + 1e-6).all()
-        if inside and all((low - gap > b).any() or (high + gap < a).any() for a, b in taken):
+        if inside and all(
+            (low - gap > other_high).any() or (high + gap < other_low).any()
+            for other_low, other_high in taken
+        ):
             return [placed]
     return []

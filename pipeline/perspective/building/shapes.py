@@ -28,26 +28,23 @@ class Piece:
 
     name: str
     parts: tuple[Part, ...]
-    paint: Array | None = (
-        None  # rows of x, y, z, red, green, blue: the nearest one tints a point of its surface
-    )
+    # Rows of x, y, z, red, green and blue. A point of the surface is tinted by the nearest row.
+    paint: Array | None = None
 
     @property
     def bounds(self) -> Array:
-        """The lowest and the highest corner of its box."""
+        """The lowest and the highest corner of the box around the piece."""
         corners = np.concatenate([part.triangles.reshape(-1, 3) for part in self.parts])
         return np.array([corners.min(0), corners.max(0)])
 
     def placed(self, at: ArrayLike, yaw: float = 0.0) -> "Piece":
-        """Turned about the z axis, and then moved."""
+        """A copy that is turned by `yaw` about the z axis, and then moved by `at`."""
         sin, cos = np.sin(np.radians(yaw)), np.cos(np.radians(yaw))
         turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         parts = tuple(replace(part, triangles=part.triangles @ turn + at) for part in self.parts)
-        paint = (
-            None
-            if self.paint is None
-            else np.hstack([self.paint[:, :3] @ turn + at, self.paint[:, 3:]])
-        )
+        paint = self.paint
+        if paint is not None:
+            paint = np.hstack([paint[:, :3] @ turn + at, paint[:, 3:]])
         return Piece(self.name, parts, paint)
 
 
@@ -56,10 +53,8 @@ def piece(name: str, parts: Iterable[Part]) -> Piece:
     by_colour: dict[Colour, list[Array]] = {}
     for part in parts:
         by_colour.setdefault(part.colour, []).append(part.triangles)
-    return Piece(
-        name,
-        tuple(Part(np.concatenate(triangles), colour) for colour, triangles in by_colour.items()),
-    )
+    merged = [Part(np.concatenate(triangles), colour) for colour, triangles in by_colour.items()]
+    return Piece(name, tuple(merged))
 
 
 def box(x: Span, y: Span, z: Span, colour: Colour) -> Part:
@@ -71,12 +66,11 @@ def box(x: Span, y: Span, z: Span, colour: Colour) -> Part:
 def drum(x: float, y: float, z: Span, radii: Span, colour: Colour) -> Part:
     """An upright cylinder, with one radius at the bottom and another at the top."""
     unit = _unit("cylinder")
-    up = unit[..., 2:] + 0.5
+    up = unit[..., 2:] + 0.5  # 0 at the bottom, and 1 at the top
     radius = radii[0] + up * (radii[1] - radii[0])
-    return Part(
-        np.concatenate([unit[..., :2] * radius + (x, y), z[0] + up * (z[1] - z[0])], axis=-1),
-        colour,
-    )
+    across = unit[..., :2] * radius + (x, y)
+    height = z[0] + up * (z[1] - z[0])
+    return Part(np.concatenate([across, height], axis=-1), colour)
 
 
 def blob(centre: Point, radii: Point | float, colour: Colour, detail: int = 1) -> Part:
@@ -86,9 +80,9 @@ def blob(centre: Point, radii: Point | float, colour: Colour, detail: int = 1) -
 
 @cache
 def _unit(shape: str, detail: int = 0) -> Array:
+    """The triangles of a sphere, a box or a cylinder of size 1 around the origin."""
     if shape == "sphere":
         return np.array(trimesh.creation.icosphere(detail).triangles)
-    mesh = (
-        trimesh.creation.box() if shape == "box" else trimesh.creation.cylinder(1, 1, sections=12)
-    )
-    return np.array(mesh.triangles)
+    if shape == "box":
+        return np.array(trimesh.creation.box().triangles)
+    return np.array(trimesh.creation.cylinder(1, 1, sections=12).triangles)
