@@ -22,34 +22,44 @@ WORD_COST = 0.02  # nats, for the RSA speaker: enough to break ties between clea
 
 def speak(kind: str, scene: Scene) -> str:
     """A description of the target by the `egocentric`, the `perspective` or the `rsa` speaker."""
-    own, theirs = speaker_view(scene), listener_view(scene)
-    options = phrases(own.landmarks)
+    as_speaker, as_listener = speaker_view(scene), listener_view(scene)
+    options = phrases(as_speaker.landmarks)
     if kind == "rsa":
         return _pragmatic(options, scene).text
     if kind == "egocentric":
-        return _clear([x for x in options if x.anchor != LISTENER], own, scene).text
-    known = {"", "floor", LISTENER, *theirs.landmarks, *theirs.agents}
-    return _clear([x for x in options if x.anchor in known], theirs, scene).text
+        options = [phrase for phrase in options if phrase.anchor != LISTENER]
+        return _clear(options, as_speaker, scene).text
+    known_to_listener = {"", "floor", LISTENER, *as_listener.landmarks, *as_listener.agents}
+    options = [phrase for phrase in options if phrase.anchor in known_to_listener]
+    return _clear(options, as_listener, scene).text
 
 
 def listen(kind: str, scene: Scene, description: str) -> int | None:
-    """The choice of the `egocentric` or the `perspective` listener; None if it understands no phrase."""
-    if not (heard := [x for x in phrases_in(description, scene) if x.anchor != UNKNOWN]):
+    """The ball that the `egocentric` or the `perspective` listener chooses.
+
+    The result is None if the listener understands no phrase of the description.
+    """
+    heard = [phrase for phrase in phrases_in(description, scene) if phrase.anchor != UNKNOWN]
+    if not heard:
         return None
     view = listener_view(scene)
-    belief = (view.egocentric if kind == "egocentric" else view).belief(heard)
-    return int(
-        scene.rng("tie", description).choice(np.flatnonzero(np.isclose(belief, belief.max())))
-    )
+    if kind == "egocentric":
+        view = view.egocentric
+    belief = view.belief(heard)
+    likeliest = np.flatnonzero(np.isclose(belief, belief.max()))
+    return int(scene.rng("tie", description).choice(likeliest))
 
 
 def phrases_in(description: str, scene: Scene) -> tuple[Phrase, ...]:
-    """What a description says, in so far as the reader can tell."""
+    """The phrases of a description, in so far as `language.read` can make them out."""
     return read(description, tuple(landmark.name for landmark in scene.landmarks))
 
 
 def _clear(options: list[Phrase], view: View, scene: Scene) -> Phrase:
-    """A strategy at random, and then a phrase, among those that single the target out. Failing that, the clearest."""
+    """A phrase that singles the target out in this view or, failing that, the clearest phrase.
+
+    Among the phrases that single the target out, a strategy is drawn first, and then a phrase.
+    """
 
     def clarity(phrase: Phrase) -> float:
         truth = view.truth(phrase)
@@ -57,22 +67,26 @@ def _clear(options: list[Phrase], view: View, scene: Scene) -> Phrase:
 
     rng = scene.rng("phrase", scene.target)
     rank = dict(zip(STRATEGIES, rng.random(len(STRATEGIES)), strict=True))
-    shuffled = sorted(
-        (options[n] for n in rng.permutation(len(options))),
-        key=lambda phrase: rank[phrase.strategy],
-    )
-    return next((phrase for phrase in shuffled if clarity(phrase) >= CLEAR), None) or max(
-        shuffled, key=clarity
-    )
+    shuffled = [options[n] for n in rng.permutation(len(options))]
+    shuffled.sort(key=lambda phrase: rank[phrase.strategy])
+    for phrase in shuffled:
+        if clarity(phrase) >= CLEAR:
+            return phrase
+    return max(shuffled, key=clarity)
 
 
 def _pragmatic(options: list[Phrase], scene: Scene) -> Phrase:
-    """The likeliest phrase of an RSA speaker. Its listener is egocentric, or as likely takes the speaker's view."""
+    """The likeliest phrase of an RSA speaker.
+
+    The speaker imagines a listener who is as likely to be egocentric as to take the speaker's view.
+    """
     view = listener_view(scene)
     deferring = replace(view, own=view.agents.get(SPEAKER, view.own), agents={LISTENER: view.own})
     truth = np.array(
         [(view.egocentric.truth(phrase) + deferring.truth(phrase)) / 2 for phrase in options]
     )
-    truth[truth.max(1) < 0.5] = 0  # or the least false ball would look singled out
+    # A phrase that fits no ball is made wholly false, or it would single out the least false ball.
+    truth[truth.max(1) < 0.5] = 0
     cost = [WORD_COST * len(phrase.text.split()) for phrase in options]
-    return options[int(rsa.speaker(truth, cost)[:, scene.target].argmax())]
+    probabilities = rsa.speaker(truth, cost)[:, scene.target]
+    return options[int(probabilities.argmax())]

@@ -1,4 +1,4 @@
-"""Each description's strategy (Figure 3) and each failure's kind (Figure 4), by rules or by a model."""
+"""Labelling descriptions' strategies (Figure 3) and failures' kinds (Figure 4)."""
 
 from collections.abc import Sequence
 
@@ -8,13 +8,13 @@ import pandas as pd
 from pipeline.lm import Model
 from pipeline.lm.options import pick
 from pipeline.perspective.playing.geometric import phrases_in
-from pipeline.perspective.playing.language import STRATEGIES, UNKNOWN, phrases
+from pipeline.perspective.playing.language import STRATEGIES, UNKNOWN, Phrase, phrases
 from pipeline.perspective.playing.meaning import CLEAR, View, listener_view, speaker_view
 from pipeline.perspective.playing.players import Said
 from pipeline.perspective.scenes import Scene
 from pipeline.perspective.settings import PerspectivePrompts
 
-# In the order of the options in the prompts.
+# Both lists of labels are in the order of the options in the prompts.
 KINDS = (*STRATEGIES, "none")
 ERRORS = (
     "out_of_context",
@@ -25,75 +25,86 @@ ERRORS = (
     "misunderstanding",
 )
 UNREADABLE = "unreadable_label"
-FITS = 0.5  # the truth from which a phrase fits a ball
+FITS = 0.5  # a phrase fits a ball if it is at least this true of the ball
 
 
 def label(
     games: pd.DataFrame, scenes: Sequence[Scene], model: Model | None, prompts: PerspectivePrompts
 ) -> pd.DataFrame:
-    """The games with `strategy`, `error` and `labelled_by`. Only a wrong choice has an error. No model means rules."""
+    """The games with three more columns: `strategy`, `error` and `labelled_by`.
+
+    Args:
+        games: A table from `Players.play`. Only a game with a wrong choice gets an error.
+        scenes: The scenes that the games name.
+        model: The model that labels, or None to label by rules.
+        prompts: What that model is asked.
+    """
     by_name = {scene.scene: scene for scene in scenes}
-    said = [
+    turns = [
         (by_name[name], text)
         for name, text in zip(games["scene"], games["description"], strict=True)
     ]
     wrong = (games["readable"] & ~games["success"]).to_numpy()
-    failed = [x for x, is_wrong in zip(said, wrong, strict=True) if is_wrong]
+    failed = [turn for turn, is_wrong in zip(turns, wrong, strict=True) if is_wrong]
     if model is None:
-        strategies, errors = [strategy_of(x) for x in said], [error_of(x) for x in failed]
+        strategies = [strategy_of(turn) for turn in turns]
+        errors = [error_of(turn) for turn in failed]
     else:
-        strategies = _ask(
-            model, [prompts.strategy.format(description=text) for _, text in said], KINDS
-        )
-        errors = _ask(
-            model,
-            [prompts.error.format(description=text, facts=_facts(x)) for x, text in failed],
-            ERRORS,
-        )
-    games = games.assign(
-        strategy=strategies, error="", labelled_by=model.spec.label if model else "rules"
-    )
+        messages = [prompts.strategy.format(description=text) for _, text in turns]
+        strategies = _ask(model, messages, KINDS)
+        messages = [
+            prompts.error.format(description=text, facts=_facts(scene)) for scene, text in failed
+        ]
+        errors = _ask(model, messages, ERRORS)
+    labeller = model.spec.label if model else "rules"
+    games = games.assign(strategy=strategies, error="", labelled_by=labeller)
     games.loc[wrong, "error"] = errors
     return games
 
 
 def strategy_of(said: Said) -> str:
-    """An agent's perspective wherever it is named, and otherwise the strategy of the first phrase."""
-    used = [phrase.strategy for phrase in phrases_in(said[1], said[0])]
-    return next((x for x in used if x in {"listener", "speaker"}), used[0] if used else "none")
+    """An agent's perspective if any phrase takes one, and otherwise the first phrase's strategy."""
+    scene, description = said
+    strategies = [phrase.strategy for phrase in phrases_in(description, scene)]
+    for strategy in strategies:
+        if strategy in {"listener", "speaker"}:
+            return strategy
+    return strategies[0] if strategies else "none"
 
 
 def error_of(said: Said) -> str:
-    """Why a description failed, from what it means to each agent."""
-    scene, heard = said[0], phrases_in(said[1], said[0])
-    own, theirs = speaker_view(scene), listener_view(scene)
+    """Why a description failed, judged from what the description means to each agent."""
+    scene, description = said
+    heard = phrases_in(description, scene)
+    as_speaker, as_listener = speaker_view(scene), listener_view(scene)
+
+    def singles_out(view: View) -> bool:
+        return bool(view.belief(heard)[scene.target] >= CLEAR)
+
+    def false_for_both(phrase: Phrase) -> bool:
+        truths = [view.truth(phrase)[scene.target] for view in (as_speaker, as_listener)]
+        return bool(max(truths) < FITS)
+
     named = {phrase.anchor for phrase in heard if phrase.strategy == "objects"} - {"floor", UNKNOWN}
-    if not heard or named - {*own.landmarks, *theirs.landmarks}:
+    seen_by_neither = named - {*as_speaker.landmarks, *as_listener.landmarks}
+    if not heard or seen_by_neither:
         return "expression"
-    if _singles_out(theirs, said) and _singles_out(theirs.egocentric, said):
+    if singles_out(as_listener) and singles_out(as_listener.egocentric):
         return "misunderstanding"
-    false = [
-        x for x in heard if max(own.truth(x)[scene.target], theirs.truth(x)[scene.target]) < FITS
-    ]
-    if false:
-        return (
-            "expression"
-            if all(phrase.relation == "on" for phrase in false)
-            else "relative_position"
-        )
-    if named - set(theirs.landmarks):
+    false_relations = {phrase.relation for phrase in heard if false_for_both(phrase)}
+    if false_relations:
+        return "expression" if false_relations == {"on"} else "relative_position"
+    if named - set(as_listener.landmarks):
         return "out_of_context"
-    return "perspective" if _singles_out(own, said) else "ambiguity"
-
-
-def _singles_out(view: View, said: Said) -> bool:
-    return bool(view.belief(phrases_in(said[1], said[0]))[said[0].target] >= CLEAR)
+    return "perspective" if singles_out(as_speaker) else "ambiguity"
 
 
 def _ask(model: Model, messages: Sequence[str], options: Sequence[str]) -> list[str]:
-    picks = pick(model, [(message, len(options)) for message in messages])
+    """The option that the model picks for each message, or UNREADABLE."""
+    answers = pick(model, [(message, len(options)) for message in messages])
     return [
-        UNREADABLE if np.isnan(x.probs).any() else options[int(x.probs.argmax())] for x in picks
+        UNREADABLE if np.isnan(answer.probs).any() else options[int(answer.probs.argmax())]
+        for answer in answers
     ]
 
 
@@ -104,14 +115,14 @@ def _facts(scene: Scene) -> str:
         f"The listener {'sees' if scene.speaker_visible else 'does not see'} the speaker.",
     ]
     for who, view in [("speaker", speaker_view(scene)), ("listener", listener_view(scene))]:
-        plain = [x for x in phrases(view.landmarks) if x.strategy in {"candidates", "objects"}]
         fitting = [
-            x.text.removeprefix("the ball ")
-            for x in plain
-            if view.belief([x])[scene.target] >= CLEAR
+            phrase.text.removeprefix("the ball ")
+            for phrase in phrases(view.landmarks)
+            if phrase.strategy in {"candidates", "objects"}
+            and view.belief([phrase])[scene.target] >= CLEAR
         ]
-        lines.append(f"The {who} sees: {', '.join(view.landmarks) or 'no furniture'}.")
-        lines.append(
-            f"To the {who}, the target alone is: {'; '.join(fitting) or 'nothing simple'}."
-        )
+        lines += [
+            f"The {who} sees: {', '.join(view.landmarks) or 'no furniture'}.",
+            f"To the {who}, the target alone is: {'; '.join(fitting) or 'nothing simple'}.",
+        ]
     return "\n".join(lines)

@@ -20,10 +20,9 @@ from pipeline.perspective.settings import PerspectivePrompts, PlaySettings
 
 log = logging.getLogger(__name__)
 
-Said = tuple[Scene, str]
-Heard = tuple[
-    int | None, str
-]  # the ball that was chosen, if the answer can be read, and any answer in words
+Said = tuple[Scene, str]  # a scene, and a description of its target
+# The ball that was chosen (None if the answer cannot be read), and any answer in words
+Heard = tuple[int | None, str]
 ABOUT_A_SCENE = (
     "scene",
     "layout",
@@ -37,7 +36,16 @@ ABOUT_A_SCENE = (
 
 @dataclass(frozen=True)
 class Players:
-    """`model` opens the model of a role. The scenes' pictures are under `root`."""
+    """The speakers and listeners of a run. A `kind` names one of them, such as `model` or `rsa`.
+
+    Attributes:
+        settings: Who listens, and how much a model plays and says.
+        prompts: What a model is asked.
+        model: Opens the model of a role, which is `speaker_model` or `listener_model`.
+        root: The folder that the paths of the scenes' pictures start from.
+        seed: The seed of a model's sampling.
+        people: The answers that people have given.
+    """
 
     settings: PlaySettings
     prompts: PerspectivePrompts
@@ -48,11 +56,9 @@ class Players:
 
     def name(self, kind: str, role: str) -> str:
         """What tables call a player. A model goes by its name, without its publisher's."""
-        return (
-            re.sub(r"^[^/ ]+/", "", self.model(f"{role}_model").spec.label)
-            if kind == "model"
-            else kind
-        )
+        if kind != "model":
+            return kind
+        return re.sub(r"^[^/ ]+/", "", self.model(f"{role}_model").spec.label)
 
     def question(self, scene: Scene, ball: int) -> Question:
         """What a model is asked, for a description of one ball."""
@@ -69,9 +75,8 @@ class Players:
         if kind != "model":
             return [(scene, geometric.speak(kind, scene)) for scene in scenes]
         questions = [self.question(scene, scene.target) for scene in scenes]
-        texts = seeing(self.model("speaker_model")).generate(
-            questions, self.settings.max_tokens, temperature
-        )
+        model = seeing(self.model("speaker_model"))
+        texts = model.generate(questions, self.settings.max_tokens, temperature)
         return [(scene, " ".join(text.split())) for scene, text in zip(scenes, texts, strict=True)]
 
     def listen(self, kind: str, said: Sequence[Said]) -> list[Heard | None]:
@@ -85,62 +90,83 @@ class Players:
         return list(self._ask_listener(said))
 
     def play(self, scenes: Sequence[Scene], speakers: Sequence[str]) -> pd.DataFrame:
-        """A row for each game of these speakers with every listener. A model plays only its share of the layouts."""
-        few = {scene.layout for scene in self.few(scenes)}
+        """A table with a row for each game of these speakers with every listener.
+
+        A model plays only the scenes that `few` gives it.
+        """
+        model_layouts = {scene.layout for scene in self.few(scenes)}
 
         def plays(kind: str, scene: Scene) -> bool:
-            return kind != "model" or scene.layout in few
+            return kind != "model" or scene.layout in model_layouts
 
         turns = [
-            (self.name(kind, "speaker"), said)
+            (self.name(kind, "speaker"), scene, text)
             for kind in dict.fromkeys(speakers)
-            for said in self.speak(kind, [scene for scene in scenes if plays(kind, scene)])
+            for scene, text in self.speak(kind, [x for x in scenes if plays(kind, x)])
         ]
         rows = []
         for kind in dict.fromkeys(self.settings.listeners):
-            its = [(speaker, said) for speaker, said in turns if plays(kind, said[0])]
-            answers = self.listen(kind, [said for _, said in its])
+            asked = [(speaker, scene, text) for speaker, scene, text in turns if plays(kind, scene)]
+            answers = self.listen(kind, [(scene, text) for _, scene, text in asked])
             if unanswered := answers.count(None):
-                log.info(
-                    "People answered %d of the %d descriptions.", len(its) - unanswered, len(its)
-                )
+                answered = len(asked) - unanswered
+                log.info("People answered %d of the %d descriptions.", answered, len(asked))
             rows += [
-                {name: getattr(scene, name) for name in ABOUT_A_SCENE}
-                | {"speaker": speaker, "listener": self.name(kind, "listener"), "description": text}
-                | {"choice": heard[0], "answer": heard[1], "readable": heard[0] is not None}
-                | {"success": heard[0] == scene.target}
-                for (speaker, (scene, text)), heard in zip(its, answers, strict=True)
+                _game(scene, speaker, self.name(kind, "listener"), text, heard)
+                for (speaker, scene, text), heard in zip(asked, answers, strict=True)
                 if heard
             ]
         return pd.DataFrame(rows).astype({"choice": "Int64"}) if rows else pd.DataFrame()
 
     def few(self, scenes: Sequence[Scene]) -> list[Scene]:
-        """The scenes for a model or a person: those of the first layouts, whose numbers are independent of all else."""
-        layouts = set(
-            list(dict.fromkeys(scene.layout for scene in scenes))[: self.settings.model_scenes]
-        )
-        return [scene for scene in scenes if scene.layout in layouts]
+        """The scenes of the first `model_scenes` layouts, which a model or a person plays.
+
+        These are a fair sample, since a layout's number is independent of all else.
+        """
+        layouts = list(dict.fromkeys(scene.layout for scene in scenes))
+        first_layouts = set(layouts[: self.settings.model_scenes])
+        return [scene for scene in scenes if scene.layout in first_layouts]
 
     def _ask_listener(self, said: Sequence[Said]) -> list[Heard]:
+        """The listener model's answers. Each question numbers the balls in a random order."""
         orders = [scene.rng("order", text).permutation(BALLS).tolist() for scene, text in said]
-        questions = []
-        for (scene, text), order in zip(said, orders, strict=True):
-            boxes = "\n".join(
-                f"{n + 1}. {list(scene.listener_boxes[ball])}" for n, ball in enumerate(order)
-            )
-            message = self.prompts.listener.format(
-                description=text, pixels=scene.pixels, boxes=boxes
-            )
-            questions.append(Question(message, self.seed, (self.root / scene.listener_image,)))
+        questions = [
+            self._listener_question(scene, text, order)
+            for (scene, text), order in zip(said, orders, strict=True)
+        ]
         model = seeing(self.model("listener_model"))
         if isinstance(model, Viewer) and self.settings.answers == "auto":
-            scores = model.score(questions, [str(n + 1) for n in range(BALLS)])
-            return [(order[int(np.argmax(x))], "") for order, x in zip(orders, scores, strict=True)]
-        picks = [read_number(answer, BALLS) for answer in model.generate(questions, ANSWER_TOKENS)]
-        return [
-            (
-                None if np.isnan(pick.probs).any() else order[int(pick.probs.argmax())],
-                pick.answer or "",
-            )
-            for order, pick in zip(orders, picks, strict=True)
-        ]
+            all_scores = model.score(questions, [str(n + 1) for n in range(BALLS)])
+            return [
+                (order[int(np.argmax(scores))], "")
+                for order, scores in zip(orders, all_scores, strict=True)
+            ]
+        heard: list[Heard] = []
+        for order, answer in zip(orders, model.generate(questions, ANSWER_TOKENS), strict=True):
+            pick = read_number(answer, BALLS)
+            choice = None if np.isnan(pick.probs).any() else order[int(pick.probs.argmax())]
+            heard.append((choice, pick.answer or ""))
+        return heard
+
+    def _listener_question(self, scene: Scene, text: str, order: list[int]) -> Question:
+        boxes = "\n".join(
+            f"{n + 1}. {list(scene.listener_boxes[ball])}" for n, ball in enumerate(order)
+        )
+        message = self.prompts.listener.format(description=text, pixels=scene.pixels, boxes=boxes)
+        return Question(message, self.seed, (self.root / scene.listener_image,))
+
+
+def _game(
+    scene: Scene, speaker: str, listener: str, description: str, heard: Heard
+) -> dict[str, object]:
+    """A row of the table of games."""
+    choice, answer = heard
+    return {name: getattr(scene, name) for name in ABOUT_A_SCENE} | {
+        "speaker": speaker,
+        "listener": listener,
+        "description": description,
+        "choice": choice,
+        "answer": answer,
+        "readable": choice is not None,
+        "success": choice == scene.target,
+    }

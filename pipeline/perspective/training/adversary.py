@@ -1,4 +1,7 @@
-"""A vision transformer that learns where to drop the balls, so that a fixed pair fails (sections 2.3 and A.2)."""
+"""A vision transformer that learns where to drop the balls, so that a fixed pair fails.
+
+It follows sections 2.3 and A.2 of the paper.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -15,28 +18,36 @@ from pipeline.perspective.settings import AdversarySettings
 from pipeline.train import loop
 from pipeline.train.plan import Job
 
+# Plays the pair on each placement, and gives 1 where the pair fails and 0 elsewhere
 Failures = Callable[[Sequence[tuple[Layout, Proposal]]], Sequence[float]]
 
 PATCH, WIDTH, HEADS, LAYERS = 16, 64, 4, 2
-SPOTS = LEAST_SPOTS  # of a layout, among which the policy chooses; they are in random order
+# The policy chooses among this many of a layout's spots, which are in random order.
+SPOTS = LEAST_SPOTS
 FEATURES = 9  # of a spot
 DRAWS = 1000  # for the proposals of one layout
 
 
 class Policy(nn.Module):
-    """Reads the speaker's view, both poses and the spots. It picks the target's spot, and then each of the others."""
+    """A network that picks the target's spot, and then a spot for each of the other balls.
+
+    It reads the speaker's view, both poses, and the spots of a layout.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.patch = nn.Conv2d(3, WIDTH, PATCH, PATCH)
         self.position = nn.Parameter(0.02 * torch.randn((GLANCE // PATCH) ** 2, WIDTH))
-        self.poses, self.spot = nn.Linear(6, WIDTH), nn.Linear(FEATURES, WIDTH)
+        self.poses = nn.Linear(6, WIDTH)
+        self.spot = nn.Linear(FEATURES, WIDTH)
         layer = nn.TransformerEncoderLayer(
             WIDTH, HEADS, 2 * WIDTH, dropout=0, batch_first=True, norm_first=True
         )
         self.encoder = nn.TransformerEncoder(
             layer, LAYERS, nn.LayerNorm(WIDTH), enable_nested_tensor=False
         )
+        # The n-th head scores a spot from the spot's state, and from the state of each of the n
+        # spots already drawn, with the offset from that spot and the size of the offset.
         self.heads = nn.ModuleList(
             nn.Sequential(
                 nn.Linear(WIDTH + n * (WIDTH + 2 * FEATURES), WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1)
@@ -47,44 +58,50 @@ class Policy(nn.Module):
     def forward(
         self, layouts: Sequence[Layout], samples: int, rng: np.random.Generator
     ) -> tuple[Tensor, Tensor]:
-        """The spots drawn, as [layout, sample, ball] with the target first, and each sample's log-probability."""
+        """Draw `samples` placements in each layout.
+
+        Returns:
+            The spots drawn, as [layout, sample, ball] with the target first, and the
+            log-probability of each placement, as [layout, sample].
+        """
         views, poses, spots, crowded = (
-            torch.tensor(np.stack(x), dtype=torch.float32, device=self.position.device)
-            for x in zip(*map(_inputs, layouts), strict=True)
+            torch.tensor(np.stack(arrays), dtype=torch.float32, device=self.position.device)
+            for arrays in zip(*map(_inputs, layouts), strict=True)
         )
         patches = self.patch(views).flatten(2).mT + self.position
-        states = self.encoder(
-            torch.cat([self.spot(spots), self.poses(poses)[:, None], patches], 1)
-        )[:, :SPOTS]
+        tokens = torch.cat([self.spot(spots), self.poses(poses)[:, None], patches], 1)
+        states = self.encoder(tokens)[:, :SPOTS]
 
         rows = torch.arange(len(layouts))[:, None]
-        known, barred = (
-            [states[:, None].expand(-1, samples, -1, -1)],
-            states.new_zeros(len(layouts), samples, SPOTS),
-        )
-        drawn, logprob = [], states.new_zeros(len(layouts), samples)
+        features = [states[:, None].expand(-1, samples, -1, -1)]  # [layout, sample, spot, feature]
+        barred = states.new_zeros(len(layouts), samples, SPOTS)  # above 0 if too near a drawn spot
+        logprob = states.new_zeros(len(layouts), samples)
+        drawn = []
         for head in self.heads:
-            logprobs = (head(torch.cat(known, -1))[..., 0] - 1e4 * barred).log_softmax(-1)
-            drawn.append(
-                (logprobs + logprobs.new_tensor(rng.gumbel(size=logprobs.shape))).argmax(-1)
-            )
-            logprob = logprob + logprobs.gather(-1, drawn[-1][..., None])[..., 0]
-            offsets = spots[:, None] - spots[rows, drawn[-1]][:, :, None]
-            known += [
-                states[rows, drawn[-1]][:, :, None].expand_as(known[0]),
-                offsets,
-                offsets.abs(),
-            ]
-            barred = barred + crowded[rows, drawn[-1]]
+            scores = head(torch.cat(features, -1))[..., 0]
+            logprobs = (scores - 1e4 * barred).log_softmax(-1)
+            # The highest log-probability after adding Gumbel noise is a draw from the distribution.
+            noise = logprobs.new_tensor(rng.gumbel(size=logprobs.shape))
+            chosen = (logprobs + noise).argmax(-1)
+            drawn.append(chosen)
+            logprob = logprob + logprobs.gather(-1, chosen[..., None])[..., 0]
+
+            offsets = spots[:, None] - spots[rows, chosen][:, :, None]
+            chosen_state = states[rows, chosen][:, :, None].expand_as(features[0])
+            features += [chosen_state, offsets, offsets.abs()]
+            barred = barred + crowded[rows, chosen]
         return torch.stack(drawn, -1), logprob
 
     @torch.no_grad()
     def propose(self, layout: Layout, seed: int) -> Sequence[Proposal]:
-        """Distinct placements, in the order drawn. The balls are shuffled, so the target's number says nothing."""
+        """Distinct placements for a layout, in the order in which they were drawn."""
         rng = seeded(seed, layout.id, "propose")
+        # The balls are shuffled, so that the target's number gives nothing away.
         order = rng.permutation(BALLS)
-        drawn = dict.fromkeys(map(tuple, self([layout], DRAWS, rng)[0][0, :, order].tolist()))
-        return [(spots, int(order.argmin())) for spots in drawn][:BALL_TRIES]
+        target = int(order.argmin())
+        drawn, _ = self([layout], DRAWS, rng)
+        distinct = dict.fromkeys(map(tuple, drawn[0, :, order].tolist()))
+        return [(spots, target) for spots in distinct][:BALL_TRIES]
 
 
 def train(
@@ -94,9 +111,17 @@ def train(
     job: Job,
     pair: object,
 ) -> tuple[Policy, list[float]]:
-    """REINFORCE, with a layout's mean as the baseline. Returns the policy, and the pair's success at each step.
+    """Train a policy by REINFORCE, with a layout's mean reward as the baseline.
 
-    `pair` is all that `failures` and the layouts depend on, as JSON values.
+    Args:
+        layouts: The layouts to train on.
+        failures: Gives the reward of each placement.
+        settings: The size of a batch, the number of steps and the learning rate.
+        job: The seed, the device, and where checkpoints are kept.
+        pair: All that `failures` and the layouts depend on, as JSON values.
+
+    Returns:
+        The policy, and the pair's success at each step.
     """
     torch.manual_seed(job.seed)
     policy = Policy().to(torch_device(job.compute))
@@ -107,36 +132,42 @@ def train(
         drawn, logprob = policy(batch, settings.samples, rng)
         games = [
             (layout, (spots, 0))
-            for layout, its in zip(batch, drawn.tolist(), strict=True)
-            for spots in its
+            for layout, placements in zip(batch, drawn.tolist(), strict=True)
+            for spots in placements
         ]
         failed = logprob.new_tensor(failures(games)).view_as(logprob)
-        (-(failed - failed.mean(1, keepdim=True)) * logprob).mean().backward()
+        advantage = failed - failed.mean(1, keepdim=True)
+        (-advantage * logprob).mean().backward()
         return 1 - failed.mean().item()
 
     optimiser = torch.optim.Adam(policy.parameters(), settings.learning_rate)
     checkpoint = job.checkpoint_of(settings.model_dump(), pair)
     parameters = dict(policy.named_parameters())
-    return policy, loop.fit(
+    history = loop.fit(
         parameters, [optimiser], backward, settings.steps, lambda done: 1 - done, checkpoint
     )
+    return policy, history
 
 
 def _inputs(layout: Layout) -> tuple[np.ndarray, ...]:
-    """The view, the poses, the spots as each agent has them, and which spots are too near each other."""
-    speaker, listener, spots = layout.speaker, layout.listener, layout.spots.landings[:SPOTS]
-    turn = np.radians(listener.yaw - speaker.yaw)
-    poses = np.array(
-        [*speaker.local(listener.eye) / AGENTS_APART, np.sin(turn), np.cos(turn), speaker.z]
-    )
-    seen = np.column_stack(
-        [*(x for pose in (speaker, listener) for x in (pose.local(spots), pose.bearing(spots)))]
-    )
-    standard = (seen - seen.mean(0)) / (seen.std(0) + 0.05)
+    """The speaker's view, the poses, the spots' features, and which spots are too near together."""
+    speaker, listener = layout.speaker, layout.listener
     view = layout.view.transpose(2, 0, 1) / 127.5 - 1
-    return (
-        view,
-        poses,
-        np.column_stack([standard, spots[:, 2]]),
-        distances(spots, spots) < BALLS_APART,
+
+    turn = np.radians(listener.yaw - speaker.yaw)
+    to_listener = speaker.local(listener.eye) / AGENTS_APART
+    poses = np.array([*to_listener, np.sin(turn), np.cos(turn), speaker.z])
+
+    # A spot's features are its place and bearing for each agent, standardised, and its height.
+    spots = layout.spots.landings[:SPOTS]
+    seen = np.column_stack(
+        [
+            speaker.local(spots),
+            speaker.bearing(spots),
+            listener.local(spots),
+            listener.bearing(spots),
+        ]
     )
+    standardised = (seen - seen.mean(0)) / (seen.std(0) + 0.05)
+    features = np.column_stack([standardised, spots[:, 2]])
+    return view, poses, features, distances(spots, spots) < BALLS_APART

@@ -20,7 +20,7 @@ from pipeline.train.plan import Job
 
 @dataclass(frozen=True)
 class Opponents:
-    """The fixed pair."""
+    """The fixed pair that the adversary plays against: a kind of speaker and of listener."""
 
     players: Players
     speaker: str
@@ -28,33 +28,28 @@ class Opponents:
 
     @property
     def name(self) -> str:
-        return f"{self.players.name(self.speaker, 'speaker')} → {self.players.name(self.listener, 'listener')}"
+        """What tables call the pair."""
+        speaker = self.players.name(self.speaker, "speaker")
+        listener = self.players.name(self.listener, "listener")
+        return f"{speaker} → {listener}"
 
     @property
     def identity(self) -> list[object]:
-        """All that its play depends on."""
-        players, kinds = (
-            self.players,
-            {"speaker_model": self.speaker, "listener_model": self.listener},
-        )
-        models = [
-            players.model(role).calls.fingerprint for role, kind in kinds.items() if kind == "model"
-        ]
-        asked = [
-            players.prompts.speaker,
-            players.prompts.listener,
-            players.settings.max_tokens,
-            players.settings.answers,
-        ]
+        """All that the pair's play depends on."""
+        kinds = {"speaker_model": self.speaker, "listener_model": self.listener}
+        roles = [role for role, kind in kinds.items() if kind == "model"]
+        models = [self.players.model(role).calls.fingerprint for role in roles]
+        prompts, settings = self.players.prompts, self.players.settings
+        asked = [prompts.speaker, prompts.listener, settings.max_tokens, settings.answers]
         return [versions.OPPONENTS, models, asked if models else None]
 
     def successes(self, scenes: Sequence[Scene]) -> NDArray[np.bool_]:
-        """Whether it wins each scene."""
+        """Whether the pair wins each scene."""
         answers = self.players.listen(self.listener, self.players.speak(self.speaker, scenes))
         return np.array(
             [
-                x is not None and x[0] == scene.target
-                for x, scene in zip(answers, scenes, strict=True)
+                answer is not None and answer[0] == scene.target
+                for answer, scene in zip(answers, scenes, strict=True)
             ]
         )
 
@@ -62,48 +57,61 @@ class Opponents:
 def train_adversary(
     studio: Studio, pair: Opponents, settings: AdversarySettings, job: Job
 ) -> tuple[adversary.Policy, list[float]]:
-    """Train on layouts of its own, which no split holds. Pictures are drawn only for a pair that looks at them."""
+    """Train the adversary on layouts of its own, which no split holds.
+
+    Args:
+        studio: Makes the layouts. It draws pictures only for a pair that looks at them.
+        pair: The speaker and the listener who are to fail.
+        settings: The number of layouts, and the settings of the training.
+        job: The seed, the device, and where checkpoints are kept.
+
+    Returns:
+        The policy, and the pair's success at each step.
+    """
     layouts = studio.new_layouts([f"adversary-{n + 1}" for n in range(settings.layouts)])
 
     def failures(games: Sequence[tuple[Layout, Proposal]]) -> list[float]:
-        sketches = [
-            x.sketch(x.spots.landings[list(at)], x.spots.supports[list(at)].tolist(), t)
-            for x, (at, t) in games
-        ]
+        sketches = [_sketch(layout, proposal) for layout, proposal in games]
         if "model" not in {pair.speaker, pair.listener}:
             return (1.0 - pair.successes(sketches)).tolist()
-        made = studio.replaced(
-            [(scene, [proposal]) for scene, (_, proposal) in zip(sketches, games, strict=True)]
-        )
-        with tempfile.TemporaryDirectory() as scratch:
-            scenes = {n: store(x, Path(scratch), str(n)) for n, x in enumerate(made) if x}
-            won = replace(pair, players=replace(pair.players, root=Path(scratch))).successes(
-                list(scenes.values())
-            )
-        lost = {n for n, success in zip(scenes, won, strict=True) if not success}
-        return [
-            float(n in lost) for n in range(len(games))
-        ]  # a placement that is rejected earns nothing
+        requests = [
+            (sketch, [proposal]) for sketch, (_, proposal) in zip(sketches, games, strict=True)
+        ]
+        return _failures_with_pictures(pair, studio.replaced(requests))
 
     return adversary.train(layouts, failures, settings, job, [studio.identity, pair.identity])
 
 
 def twins(studio: Studio, policy: adversary.Policy, scenes: Sequence[Scene]) -> list[Made]:
-    """Each scene's room and agents with the adversary's balls, unless all its placements there are rejected."""
+    """Each scene's room and agents, with balls that the adversary has placed.
+
+    A scene gets no twin if all of the adversary's placements in it are rejected.
+    """
     proposals = [policy.propose(layout, studio.seed) for layout in studio.layouts_of(scenes)]
-    return [
-        (
-            x[0].model_copy(
-                update={
-                    "scene": f"{scene.scene}-adversarial",
-                    "split": scene.split,
-                    "placement": "adversarial",
-                }
-            ),
-            x[1],
-        )
-        for scene, x in zip(
-            scenes, studio.replaced(list(zip(scenes, proposals, strict=True))), strict=True
-        )
-        if x
-    ]
+    replaced = studio.replaced(list(zip(scenes, proposals, strict=True)))
+    placed = []
+    for original, made in zip(scenes, replaced, strict=True):
+        if made:
+            twin, pictures = made
+            name = f"{original.scene}-adversarial"
+            changes = {"scene": name, "split": original.split, "placement": "adversarial"}
+            placed.append((twin.model_copy(update=changes), pictures))
+    return placed
+
+
+def _sketch(layout: Layout, proposal: Proposal) -> Scene:
+    """The scene in which no ball rolls from where it lands."""
+    chosen, target = proposal
+    spots = layout.spots[list(chosen)]
+    return layout.sketch(spots.landings, spots.supports.tolist(), target)
+
+
+def _failures_with_pictures(pair: Opponents, placed: Sequence[Made | None]) -> list[float]:
+    """1 for each scene that the pair loses. A placement that was rejected earns 0."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        scenes = {n: store(made, root, str(n)) for n, made in enumerate(placed) if made}
+        pair = replace(pair, players=replace(pair.players, root=root))
+        won = pair.successes(list(scenes.values()))
+    lost = {n for n, success in zip(scenes, won, strict=True) if not success}
+    return [float(n in lost) for n in range(len(placed))]
