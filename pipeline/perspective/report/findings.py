@@ -1,4 +1,7 @@
-"""What the perspective study found. The unit of every interval is a layout: one room, with its two agents."""
+"""What the perspective study found.
+
+The unit of every interval is a layout: one room, with its two agents.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,8 +19,9 @@ from pipeline.perspective.scenes import Scene
 
 PAIR = ["speaker", "listener"]
 GAME = [*PAIR, "scene", "description"]
-WHEN = {False: "before", True: "after"}
-LENGTH = (0.0, np.inf)
+WHEN = {False: "before", True: "after"}  # by whether the speaker is trained
+LENGTH = (0.0, np.inf)  # the bounds of a number of words
+# By measure: the edges of its bands, and their names
 BANDS = {
     "relative_yaw": ([0, 60, 120, 180], ["0-60°", "60-120°", "120-180°"]),
     "overlap": ([0, 0.25, 0.5, 1], ["under 0.25", "0.25-0.5", "over 0.5"]),
@@ -26,7 +30,16 @@ BANDS = {
 
 
 class Study:
-    """The games, adversaries and trained speakers of some folders. `scenes`, under `root`, serve as examples."""
+    """The games, adversaries and trained speakers of some folders.
+
+    Attributes:
+        scenes: Scenes to show as examples. Their pictures are under `root`.
+        games: The games of all folders.
+        heard: The games whose success says something of the speaker: no listener is random.
+        adversaries: By name, each adversary's table of scenes and the notes on its training.
+        trained: By folder, each trained speaker's games and the notes on its training.
+        notes: The notes that were stored with every table.
+    """
 
     def __init__(
         self,
@@ -38,9 +51,7 @@ class Study:
     ) -> None:
         self.scenes, self.root = scenes, root
         self.games = _merged(games)
-        self.heard = self.games[
-            self.games["listener"] != "random"
-        ]  # whose success says something of the speaker
+        self.heard = self.games[self.games["listener"] != "random"]
         distinct = {
             stamp.hash: (folder, table, stamp.notes["adversary"])
             for folder, (table, stamp) in adversaries.items()
@@ -52,106 +63,85 @@ class Study:
         self.trained = {
             folder: (table, stamp.notes["training"]) for folder, (table, stamp) in learning.items()
         }
-        self.notes = [
-            stamp.notes for found in (games, adversaries, learning) for _, stamp in found.values()
-        ]
+        stored = [*games.values(), *adversaries.values(), *learning.values()]
+        self.notes = [stamp.notes for _, stamp in stored]
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        """Table 1, with a row for each pair, and the paired change from random to adversarial placement."""
+        """Table 1: each pair's success, and the paired change from random to adversarial scenes."""
         rows = []
-        for (speaker, listener), its in self.games.groupby(PAIR, sort=False):
-            grid = its.pivot_table("success", "layout", "placement").reindex(
-                columns=["random", "adversarial"]
-            )
+        for (speaker, listener), games in self.games.groupby(PAIR, sort=False):
+            success = games.pivot_table("success", "layout", "placement")
+            success = success.reindex(columns=["random", "adversarial"])
             rows.append(
-                {"speaker": speaker, "listener": listener, "layouts": len(grid)}
-                | {name: stats.share(grid[name].dropna()) for name in grid}
-                | {"change": stats.change(grid["adversarial"] - grid["random"])}
-                | {"games": len(its), "unreadable": int((~its["readable"]).sum())}
-                | {"success_if_readable": _rate(its[its["readable"]])}
+                {
+                    "speaker": speaker,
+                    "listener": listener,
+                    "layouts": len(success),
+                    "random": stats.share(success["random"].dropna()),
+                    "adversarial": stats.share(success["adversarial"].dropna()),
+                    "change": stats.change(success["adversarial"] - success["random"]),
+                    "games": len(games),
+                    "unreadable": int((~games["readable"]).sum()),
+                    "success_if_readable": _rate(games[games["readable"]]),
+                }
             )
         return _with_holm(rows, "change")
 
     def matrix(self, placement: str) -> pd.DataFrame:
         """Table 1 for one placement, with a row for each speaker and a column for each listener."""
-        played = self.pairs[[x.n > 0 for x in self.pairs[placement]]]
-        cells = {
-            (row["speaker"], row["listener"]): row[placement] for row in played.to_dict("records")
-        }
+        played = self.pairs[[rate.n > 0 for rate in self.pairs[placement]]]
+        rates = played.set_index(PAIR)[placement].to_dict()
+        listeners = played["listener"].unique()
         return pd.DataFrame(
-            {"speaker": a}
-            | {f"→ {b}": cells.get((a, b), stats.Estimate()) for b in played["listener"].unique()}
-            for a in played["speaker"].unique()
+            {"speaker": speaker}
+            | {f"→ {name}": rates.get((speaker, name), stats.Estimate()) for name in listeners}
+            for speaker in played["speaker"].unique()
         )
 
     @cached_property
     def differences(self) -> pd.DataFrame:
-        """Between each two players in one role, with the same partner and on the same scenes."""
+        """How each two players in one role differ in success, with the same partner and scenes."""
         rows = []
-        for role, other in (PAIR, PAIR[::-1]):
-            for partner, its in self.heard.groupby(other, sort=False):
-                grid = its.pivot_table("success", ["layout", "scene"], role, sort=False)
-                for a, b in combinations(grid, 2):
-                    if (gap := stats.change((grid[a] - grid[b]).groupby("layout").mean())).n:
-                        rows.append(
-                            {
-                                "role": role,
-                                "player": a,
-                                "minus": b,
-                                "partner": partner,
-                                "difference": gap,
-                            }
-                        )
+        for role, other_role in (PAIR, PAIR[::-1]):
+            for partner, games in self.heard.groupby(other_role, sort=False):
+                success = games.pivot_table("success", ["layout", "scene"], role, sort=False)
+                for player, rival in combinations(success, 2):
+                    gap = stats.change((success[player] - success[rival]).groupby("layout").mean())
+                    if gap.n:
+                        who = {"role": role, "player": player, "minus": rival, "partner": partner}
+                        rows.append(who | {"difference": gap})
         return _with_holm(rows, "difference")
 
     def by(self, measure: str) -> pd.DataFrame:
-        """Each pair's success in bands of a measure, and its logistic regression on the measure, as in B.4."""
+        """Each pair's success in bands of a measure, and its logistic slope, as in section B.4."""
+        columns = [*PAIR, "placement"]
+        unit = 90 if measure == "relative_yaw" else 1
         rows = []
-        for (speaker, listener, placement), its in self.heard.groupby(
-            [*PAIR, "placement"], sort=False
-        ):
-            scenes = its.groupby("layout")[[measure, "success"]].mean()
-            bands = {
-                name: stats.share(x["success"])
-                for name, x in scenes.groupby(_band(scenes, measure), observed=False)
-            }
-            slope = stats.logistic_slope(
-                scenes[measure] / (90 if measure == "relative_yaw" else 1), scenes["success"]
-            )
-            rows.append(
-                {
-                    "speaker": speaker,
-                    "listener": listener,
-                    "placement": placement,
-                    **bands,
-                    "log_odds": slope,
-                }
-            )
+        for key, games in self.heard.groupby(columns, sort=False):
+            layouts = games.groupby("layout")[[measure, "success"]].mean()
+            row = dict(zip(columns, key, strict=True))
+            for band, in_band in layouts.groupby(_band(layouts, measure), observed=False):
+                row[band] = stats.share(in_band["success"])
+            row["log_odds"] = stats.logistic_slope(layouts[measure] / unit, layouts["success"])
+            rows.append(row)
         return _with_holm(rows, "log_odds")
 
     def strategies(self, measure: str | None = None) -> pd.DataFrame:
-        """Figure 3: the share of each speaker's descriptions that use each strategy, overall or in bands."""
-        return _shares(
-            self.games.drop_duplicates(["speaker", "scene", "description"]),
-            "strategy",
-            KINDS,
-            ["speaker"],
-            measure,
-        )
+        """Figure 3: each strategy's share of each speaker's descriptions, overall or in bands."""
+        return _shares(self._descriptions(), "strategy", KINDS, ["speaker"], measure)
 
     @cached_property
     def success_by_strategy(self) -> pd.DataFrame:
         """Each pair's success with each strategy."""
-        groups = self.heard.groupby(PAIR, sort=False)
         return pd.DataFrame(
-            dict(zip(PAIR, pair, strict=True))
-            | {f"by_{kind}": _rate(its[its["strategy"] == kind]) for kind in KINDS}
-            for pair, its in groups
+            {"speaker": speaker, "listener": listener}
+            | {f"by_{kind}": _rate(games[games["strategy"] == kind]) for kind in KINDS}
+            for (speaker, listener), games in self.heard.groupby(PAIR, sort=False)
         )
 
     def errors(self, measure: str | None = None) -> pd.DataFrame:
-        """Figure 4: the share of each pair's games that fail in each way, by placement or in bands."""
+        """Figure 4: each error's share of each pair's games, by placement or in bands."""
         by = PAIR if measure else [*PAIR, "placement"]
         return _shares(self.heard, "error", ERRORS, by, measure)
 
@@ -163,132 +153,133 @@ class Study:
             before, after = table["success_random"].astype(int), table["success"].astype(int)
             change = stats.change(after - before)
             rows.append(
-                {"pair": name, "layouts": len(table), "without_a_twin": notes["rejected"]}
-                | {"random": stats.share(before), "adversarial": stats.share(after)}
-                | {"change": change, "p": np.nan if change.p is None else change.p}
+                {
+                    "pair": name,
+                    "layouts": len(table),
+                    "without_a_twin": notes["rejected"],
+                    "random": stats.share(before),
+                    "adversarial": stats.share(after),
+                    "change": change,
+                    "p": np.nan if change.p is None else change.p,
+                }
             )
         return pd.DataFrame(rows)
 
     @cached_property
     def learning(self) -> pd.DataFrame:
-        """Table 2: each trained speaker's accuracy with each listener, and its length, before and after."""
+        """Table 2: each trained speaker's success and length by listener, before and after."""
         rows = []
         for run, (table, notes) in self.trained.items():
-            for listener, its in table.assign(words=_words).groupby("listener", sort=False):
-                success, words = (
-                    its.pivot_table(x, "layout", "trained").reindex(columns=list(WHEN))
-                    for x in ("success", "words")
-                )
-                unreadable = its.loc[~its["readable"], "trained"]
-                rows.append(
-                    {
-                        "run": run,
-                        "objective": notes["objective"],
-                        "feedback": notes["feedback"],
-                        "listener": listener,
-                    }
-                    | {"layouts": len(success)}
-                    | {when: stats.share(success[x].dropna()) for x, when in WHEN.items()}
-                    | {"change": stats.change(success[True] - success[False])}
-                    | {f"words_{when}": stats.mean(words[x], LENGTH) for x, when in WHEN.items()}
-                    | {
-                        f"unreadable_{when}": int((unreadable == x).sum())
-                        for x, when in WHEN.items()
-                    }
-                )
+            training = {"run": run, "objective": notes["objective"], "feedback": notes["feedback"]}
+            for listener, games in table.assign(words=_words).groupby("listener", sort=False):
+                rows.append(training | {"listener": listener} | _before_and_after(games))
         return _with_holm(rows, "change")
 
     @cached_property
     def learned_strategies(self) -> pd.DataFrame:
-        """The share of each trained speaker's descriptions that use each strategy, before and after."""
-        said = pd.concat(
-            x.assign(run=run, when=x["trained"].map(WHEN)) for run, (x, _) in self.trained.items()
+        """Each strategy's share of each trained speaker's descriptions, before and after."""
+        games = pd.concat(
+            table.assign(run=run, when=table["trained"].map(WHEN))
+            for run, (table, _) in self.trained.items()
         )
-        return _shares(
-            said.drop_duplicates(["run", "when", "scene"]), "strategy", KINDS, ["run", "when"], None
-        )
+        descriptions = games.drop_duplicates(["run", "when", "scene"])
+        return _shares(descriptions, "strategy", KINDS, ["run", "when"], None)
 
     @cached_property
     def examples(self) -> pd.DataFrame:
-        """What each speaker said of the first scenes, and the mean length of all that it said."""
-        said = self.games.drop_duplicates(["speaker", "scene", "description"]).assign(words=_words)
-        return pd.DataFrame(
-            {"speaker": name, "words": stats.mean(its.groupby("layout")["words"].mean(), LENGTH)}
-            | {
-                f"example_{n + 1}": text
-                for n, text in enumerate([*its["description"][:2], "", ""][:2])
-            }
-            for name, its in said.groupby("speaker", sort=False)
-        )
+        """Each speaker's first two descriptions, and the mean length of all its descriptions."""
+        rows = []
+        for name, turns in self._descriptions().assign(words=_words).groupby("speaker", sort=False):
+            words = stats.mean(turns.groupby("layout")["words"].mean(), LENGTH)
+            texts = turns["description"].tolist()
+            first = texts[0]
+            second = texts[1] if len(texts) > 1 else ""
+            rows.append({"speaker": name, "words": words, "example_1": first, "example_2": second})
+        return pd.DataFrame(rows)
 
     def metrics(self) -> dict[str, Any]:
-        """For `dvc metrics diff`."""
+        """The main numbers, for `dvc metrics diff`."""
         success: dict[str, Any] = {}
         for row in self.pairs.to_dict("records"):
-            found = {name: row[name] for name in ("random", "adversarial") if row[name].n}
-            success.setdefault(row["speaker"], {})[row["listener"]] = found | {
-                "unreadable": row["unreadable"]
-            }
+            rates = {name: row[name] for name in ("random", "adversarial") if row[name].n}
+            rates["unreadable"] = row["unreadable"]
+            success.setdefault(row["speaker"], {})[row["listener"]] = rates
         learning: dict[str, Any] = {}
         for row in self.learning.to_dict("records"):
-            measures = ("before", "after", "change", "words_before", "words_after")
-            learning.setdefault(row["run"], {})[row["listener"]] = {
-                name: row[name] for name in measures
-            }
+            names = ("before", "after", "change", "words_before", "words_after")
+            learning.setdefault(row["run"], {})[row["listener"]] = {x: row[x] for x in names}
         adversary = {row.pop("pair"): row for row in self.adversary.to_dict("records")}
         return {"success": success, "adversary": adversary, "learning": learning}
 
+    def _descriptions(self) -> pd.DataFrame:
+        """One game for each description, however many listeners heard the description."""
+        return self.games.drop_duplicates(["speaker", "scene", "description"])
 
-def _merged(found: Results) -> pd.DataFrame:
-    """Folders with different scenes are pooled, and a game that two of them repeat counts once. A player who acts
-    otherwise in a later folder, in the same situation, is another player, and gets that folder's name."""
+
+def _merged(results: Results) -> pd.DataFrame:
+    """The games of all folders in one table.
+
+    Folders with different scenes are pooled, and a game that two folders repeat counts once. A
+    player who acts otherwise in a later folder, in the same situation, is another player, and gets
+    that folder's name.
+    """
     games = pd.DataFrame(columns=[*GAME, "choice"])
-    for folder, (table, stamp) in found.items():
-        its = table.assign(
-            **{x: stamp.notes["scenes"] + " " + table[x] for x in ("layout", "scene")}
-        )
+    for folder, (table, stamp) in results.items():
+        prefix = stamp.notes["scenes"] + " "
+        new = table.assign(layout=prefix + table["layout"], scene=prefix + table["scene"])
         for role, situation, act in [
             ("speaker", ["speaker", "scene"], "description"),
             ("listener", GAME, "choice"),
         ]:
-            earlier, later = (
-                {k: set(x.dropna()) for k, x in t.groupby(situation)[act]} for t in (games, its)
-            )
-            others = {
-                key[situation.index(role)]
-                for key, acts in later.items()
-                if earlier.get(key, acts) != acts
-            }
-            its[role] = its[role].replace({name: f"{name} ({folder})" for name in others})
-        repeats = its.set_index(GAME).index.isin(games.set_index(GAME).index)
-        games = pd.concat([games, its[~repeats]], ignore_index=True) if len(games) else its
+            earlier, later = _acts(games, situation, act), _acts(new, situation, act)
+            changed = [key for key, acts in later.items() if earlier.get(key, acts) != acts]
+            players = {key[situation.index(role)] for key in changed}
+            new[role] = new[role].replace({name: f"{name} ({folder})" for name in players})
+        repeats = new.set_index(GAME).index.isin(games.set_index(GAME).index)
+        games = pd.concat([games, new[~repeats]], ignore_index=True) if len(games) else new
     return games
+
+
+def _acts(games: pd.DataFrame, situation: list[str], act: str) -> dict[tuple[str, ...], set[Any]]:
+    """The values of the column `act`, for each combination of the columns in `situation`."""
+    return {key: set(acts.dropna()) for key, acts in games.groupby(situation)[act]}
+
+
+def _before_and_after(games: pd.DataFrame) -> dict[str, Any]:
+    """The measures of one listener's games with a speaker, before and after its training."""
+    success = games.pivot_table("success", "layout", "trained").reindex(columns=list(WHEN))
+    words = games.pivot_table("words", "layout", "trained").reindex(columns=list(WHEN))
+    unreadable = games[~games["readable"]]
+    return {
+        "layouts": len(success),
+        "before": stats.share(success[False].dropna()),
+        "after": stats.share(success[True].dropna()),
+        "change": stats.change(success[True] - success[False]),
+        "words_before": stats.mean(words[False], LENGTH),
+        "words_after": stats.mean(words[True], LENGTH),
+        "unreadable_before": int((~unreadable["trained"]).sum()),
+        "unreadable_after": int(unreadable["trained"].sum()),
+    }
 
 
 def _shares(
     games: pd.DataFrame, column: str, kinds: Sequence[str], by: list[str], measure: str | None
 ) -> pd.DataFrame:
-    kinds = [*kinds, *{UNREADABLE}.intersection(games[column])]
+    """The share of each label in `column`, for each group of `by` and any band of a measure."""
+    if UNREADABLE in set(games[column]):
+        kinds = [*kinds, UNREADABLE]
     if measure:
-        games, by = (
-            games.assign(**{measure: _band(games, measure)}).sort_values(measure, kind="stable"),
-            [*by, measure],
-        )
-    rows = [
-        dict(zip(by, key, strict=True))
-        | {
-            f"by_{x}" if x in PAIR else x: stats.share(
-                (its[column] == x).groupby(its["layout"]).mean()
-            )
-            for x in kinds
-        }
-        for key, its in games.groupby(by, sort=False, observed=True)
-    ]
-    return (
-        pd.DataFrame(rows).sort_values(by[:-1], kind="stable")
-        if measure and rows
-        else pd.DataFrame(rows)
-    )
+        games = games.assign(**{measure: _band(games, measure)}).sort_values(measure, kind="stable")
+        by = [*by, measure]
+    rows = []
+    for key, group in games.groupby(by, sort=False, observed=True):
+        row = dict(zip(by, key, strict=True))
+        for kind in kinds:
+            name = f"by_{kind}" if kind in PAIR else kind  # two strategies are named like columns
+            row[name] = stats.share((group[column] == kind).groupby(group["layout"]).mean())
+        rows.append(row)
+    table = pd.DataFrame(rows)
+    return table.sort_values(by[:-1], kind="stable") if measure and rows else table
 
 
 def _band(table: pd.DataFrame, measure: str) -> pd.Series:
@@ -305,4 +296,5 @@ def _words(games: pd.DataFrame) -> pd.Series:
 
 
 def _with_holm(rows: list[dict[str, Any]], tested: str) -> pd.DataFrame:
+    """The rows as a table, with the p-values of the column `tested` corrected by Holm's method."""
     return pd.DataFrame(rows).assign(p_holm=stats.holm([row[tested].p for row in rows]))

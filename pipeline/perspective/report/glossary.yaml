@@ -4,20 +4,27 @@ position: 4
 terms:
   adversary:
     found_by: adversary|adversarial
-    means: A network that learns to place the balls where one speaker and listener will fail. Its placement is adversarial.
+    means: >-
+      A network that learns to place the balls where one speaker and listener will fail. Its
+      placement is adversarial.
   ambiguity:
     means: An error in which the words fit several balls.
   candidates:
     means: The three balls. As a strategy, placing the target among them, as in "the middle ball".
   contrastive:
-    means: Learning from failures alone, by tying a description to the ball that was chosen more than to the target.
+    means: >-
+      Learning from failures alone, by tying a description to the ball that was chosen more than to
+      the target.
   egocentric player:
     found_by: egocentric
     means: A rule-based player who speaks and listens from its own point of view only.
   expression:
-    means: An error in which the words do not place the ball, or are false in a way other than its position.
+    means: >-
+      An error in which the words do not place the ball, or are false in a way other than its
+      position.
   geometric players:
-    means: Players who follow rules, and are given the positions of what they see in place of a picture.
+    means: >-
+      Players who follow rules, and are given the positions of what they see in place of a picture.
   imitation:
     means: Learning to give another speaker's descriptions.
   layout:
@@ -27,8 +34,9 @@ terms:
   objective:
     found_by: objective|by (?:successes|positives|preference)
     means: >-
-      What training rewards. With successes, only descriptions that worked. With positives, also failed ones, as
-      descriptions of the ball that was chosen. With preference, failed ones also count against the target.
+      What training rewards. With successes, only descriptions that worked. With positives, also
+      failed ones, as descriptions of the ball that was chosen. With preference, failed ones also
+      count against the target.
   out of context:
     means: An error in which the speaker named something that the listener cannot see.
   overlap:
@@ -36,25 +44,28 @@ terms:
   perspective:
     found_by: perspective
     means: >-
-      As a player, a rule-based one who takes the other's point of view. As an error, words that hold from the
-      speaker's point of view but not from the listener's.
+      As a player, a rule-based one who takes the other's point of view. As an error, words that
+      hold from the speaker's point of view but not from the listener's.
   placement:
     means: How the balls were put in the room, either at random or so as to make the players fail.
   relative position:
     means: An error in which the words give the wrong position, such as left for right.
   relative yaw:
     found_by: yaw
-    means: The angle between the directions that the two players face. 0° is the same way, and 180° is opposite ways.
+    means: >-
+      The angle between the directions that the two players face. 0° is the same way, and 180° is
+      opposite ways.
   RSA player:
     found_by: RSA
     means: >-
-      A rule-based speaker from the Rational Speech Act model (Goodman and Frank, 2016). It picks the phrase that
-      best serves a listener who may take either point of view.
+      A rule-based speaker from the Rational Speech Act model (Goodman and Frank, 2016). It picks
+      the phrase that best serves a listener who may take either point of view.
   twin:
     means: The same room and players as a random scene, with the balls placed by the adversary.
 
 papers:
   - found_by: Tang et al|Tang, Mao
     citation: >-
-      Zineng Tang, Lingjun Mao and Alane Suhr (2024). Grounding language in multi-perspective referential communication.
-      Proceedings of the 2024 Conference on Empirical Methods in Natural Language Processing, 19727–19741.
+      Zineng Tang, Lingjun Mao and Alane Suhr (2024). Grounding language in multi-perspective
+      referential communication. Proceedings of the 2024 Conference on Empirical Methods in Natural
+      Language Processing, 19727–19741.

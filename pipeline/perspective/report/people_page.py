@@ -1,4 +1,7 @@
-"""The pages on which people play the perspective game. Each is one file, and holds only what its player may see."""
+"""The pages on which people play the perspective game.
+
+Each page is one file, and holds only what its player may see.
+"""
 
 import base64
 from collections.abc import Sequence
@@ -12,18 +15,19 @@ from pipeline.report.layout import fill
 
 def describe(scenes: Sequence[Scene], root: Path) -> str:
     """The speaker's page."""
-    return _page(
-        "describe", scenes, [_item(scene, root / scene.speaker_image, [{}]) for scene in scenes]
-    )
+    items = [_item(scene, root / scene.speaker_image, [{}]) for scene in scenes]
+    return _page("describe", scenes, items)
 
 
 def click(said: Sequence[tuple[str, Scene, str]], root: Path) -> str:
-    """The listener's page, from (speaker, scene, description). A person gets one of each scene's descriptions."""
-    scenes, versions = (
-        {scene.scene: scene for _, scene, _ in said},
-        dict[str, list[dict[str, str]]](),
-    )
+    """The listener's page, on which a person gets one of each scene's descriptions.
+
+    Each item of `said` is a speaker's name, a scene, and that speaker's description.
+    """
+    scenes: dict[str, Scene] = {}
+    versions: dict[str, list[dict[str, str]]] = {}
     for speaker, scene, text in said:
+        scenes[scene.scene] = scene
         versions.setdefault(scene.scene, []).append({"speaker": speaker, "description": text})
     items = [
         _item(scene, root / scene.listener_image, versions[name]) for name, scene in scenes.items()
@@ -37,16 +41,13 @@ def _item(scene: Scene, image: Path, versions: list[dict[str, str]]) -> dict[str
 
 
 def _page(task: str, scenes: Sequence[Scene], items: list[dict[str, Any]]) -> str:
-    """A layout's random and adversarial scenes are versions of one trial, so that no one sees a room twice."""
+    # A layout's random and adversarial scenes are versions of one trial, so that no one sees a
+    # room twice.
     trials: dict[str, list[dict[str, Any]]] = {}
     for scene, item in zip(scenes, items, strict=True):
         trials.setdefault(scene.layout, []).append(item)
-    return str(
-        fill(
-            "people.html",
-            __package__,
-            task=task,
-            trials=list(trials.values()),
-            edition=digest(items)[:12],
-        )
+    edition = digest(items)[:12]
+    page = fill(
+        "people.html", __package__, task=task, trials=list(trials.values()), edition=edition
     )
+    return str(page)

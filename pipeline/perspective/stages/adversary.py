@@ -1,4 +1,7 @@
-"""Train a policy to place the balls against a fixed pair, and give each held-out scene a twin that it has placed."""
+"""Train a policy to place the balls against a fixed pair.
+
+Each held-out scene then gets a twin, in which the policy has placed the balls.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -50,21 +53,22 @@ def perspective_adversary(run: Run[PerspectiveStudy]) -> None:
     from pipeline.perspective.building.generate import store
     from pipeline.perspective.training.placing import Opponents, train_adversary, twins
 
-    if not (
-        held_out := [scene for scene in read_scenes(run, ["random"]) if scene.split != "train"]
-    ):
+    held_out = [scene for scene in read_scenes(run, ["random"]) if scene.split != "train"]
+    if not held_out:
         raise UserError(
             "No scene is held out for the adversary.",
             "Raise perspective.scenes or perspective.test.",
         )
-    settings, studio = run.settings.adversary, studio_of(run)
+    settings = run.settings.adversary
+    studio = studio_of(run)
     file, folder = SCENE_FILES["adversarial"]
     pair = Opponents(players_of(run, held_out, []), settings.speaker, settings.listener)
     policy, history = train_adversary(studio, pair, settings, run.job())
     placed = [store(made, run.out, folder) for made in twins(studio, policy, held_out)]
     if rejected := len(held_out) - len(placed):
         log.warning(
-            "Scenes without a twin, since every placement that the adversary drew was rejected: %d.",
+            "Scenes without a twin, since every placement that the adversary drew "
+            "was rejected: %d.",
             rejected,
         )
     if not placed:
@@ -73,16 +77,13 @@ def perspective_adversary(run: Run[PerspectiveStudy]) -> None:
         )
 
     originals = {scene.layout: scene for scene in held_out}
-    before, after = (
-        pair.successes([originals[twin.layout] for twin in placed]),
-        pair.successes(placed),
-    )
-    weights = safetensors.save({name: x.cpu() for name, x in policy.state_dict().items()})
-    write(run.out / "perspective_adversary.safetensors", weights)
+    before = pair.successes([originals[twin.layout] for twin in placed])
+    after = pair.successes(placed)
+    weights = {name: tensor.cpu() for name, tensor in policy.state_dict().items()}
+    write(run.out / "perspective_adversary.safetensors", safetensors.save(weights))
+    table = to_table(placed).assign(success=after, success_random=before)
     notes = {"pair": pair.name, "history": [round(x, 3) for x in history], "rejected": rejected}
-    run.write(
-        file, to_table(placed).assign(success=after, success_random=before), {"adversary": notes}
-    )
+    run.write(file, table, {"adversary": notes})
     change = stats.change(after.astype(int) - before)
     log.info(
         "On %d held-out scenes, the adversary changes the success of %s by %s.",

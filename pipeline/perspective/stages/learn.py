@@ -8,6 +8,7 @@ import pandas as pd
 
 from pipeline.harness.declarations import stage
 from pipeline.harness.run import Run
+from pipeline.lm import Model
 from pipeline.perspective import PerspectiveStudy
 from pipeline.perspective.stages.shared import (
     GAMES,
@@ -23,7 +24,8 @@ from pipeline.train.plan import check_target
 
 log = logging.getLogger(__name__)
 
-ADAPTER, ROLE = "speaker_adapter", "speaker_model"
+ADAPTER = "speaker_adapter"  # the folder of the trained adapter
+ROLE = "speaker_model"  # the setting that names the model to train
 
 
 def _check(run: Run[PerspectiveStudy]) -> None:
@@ -49,7 +51,8 @@ def perspective_learn(run: Run[PerspectiveStudy]) -> None:
     """Train the speaker on its listener's choices."""
     from pipeline.perspective.training.learning import collect, train
 
-    play, learning, adapter = run.settings.play, run.settings.learning, run.out / ADAPTER
+    play, learning = run.settings.play, run.settings.learning
+    adapter = run.out / ADAPTER
     scenes = read_scenes(run, ["random"])
     tested = in_split(run, scenes, play.split)
     if play.split == "train":
@@ -65,28 +68,36 @@ def perspective_learn(run: Run[PerspectiveStudy]) -> None:
     run.free_models()
 
     notes = counts | train(run.lm(ROLE), players, examples, learning, run.job(), adapter)
-    trained = replace(
-        players, model=lambda role: run.adapted(adapter, ROLE) if role == ROLE else run.model(role)
-    )
-    after = trained.play(tested, ["model"])
-    games = pd.concat(
-        [
-            before.assign(trained=False),
-            labelled(run, after, scenes).assign(trained=True) if len(after) else None,
-        ]
-    )
-    heard = games[games["listener"] == "people"].groupby("trained")["layout"].nunique()
-    if heard.get(True, 0) < heard.get(
-        False, 0
-    ):  # they have heard just the descriptions that training left alone
-        games = games[~(games["trained"] & (games["listener"] == "people"))]
-        log.warning(
-            "People have not heard all of the trained speaker. Make pages with its adapter, and then run this again."
-        )
+
+    def trained_model(role: str) -> Model:
+        return run.adapted(adapter, ROLE) if role == ROLE else run.model(role)
+
+    after = replace(players, model=trained_model).play(tested, ["model"])
+    tables = [before.assign(trained=False)]
+    if len(after):
+        tables.append(labelled(run, after, scenes).assign(trained=True))
+    games = _without_partly_heard(pd.concat(tables))
     notes |= {
         "objective": learning.objective,
         "feedback": players.name(learning.listener, "listener"),
+        "split": play.split,
+        "adapter": run.adapted(adapter, ROLE).source.revision,
     }
-    notes |= {"split": play.split, "adapter": run.adapted(adapter, ROLE).source.revision}
     run.write("perspective_learning.parquet", games, {"training": notes})
     log.info("Use the adapter with speaker_model.adapter=%s", run.folder / ADAPTER)
+
+
+def _without_partly_heard(games: pd.DataFrame) -> pd.DataFrame:
+    """Drop people's games with the trained speaker, if they cover fewer layouts than before.
+
+    In that case, people have heard just the descriptions that training left alone.
+    """
+    by_people = games["listener"] == "people"
+    layouts = games[by_people].groupby("trained")["layout"].nunique()
+    if layouts.get(True, 0) >= layouts.get(False, 0):
+        return games
+    log.warning(
+        "People have not heard all of the trained speaker. "
+        "Make pages with its adapter, and then run this again."
+    )
+    return games[~(games["trained"] & by_people)]

@@ -1,4 +1,4 @@
-"""Write the pages on which people describe balls, and click on the balls that others have described."""
+"""Write the pages on which people describe balls, and click on balls that others described."""
 
 import logging
 
@@ -25,8 +25,15 @@ def _check(run: Run[PerspectiveStudy]) -> None:
 @stage(
     data="people.path",
     settings=[
-        *("seed", "prompt", "speaker_model", "encoding", "play.speakers", "play.placements"),
-        *("play.split", "play.model_scenes", "play.max_tokens"),
+        "seed",
+        "prompt",
+        "speaker_model",
+        "encoding",
+        "play.speakers",
+        "play.placements",
+        "play.split",
+        "play.model_scenes",
+        "play.max_tokens",
     ],
     reads=SCENE_FILES["random"],
     may_read=SCENE_FILES["adversarial"],
@@ -39,22 +46,24 @@ def perspective_people(run: Run[PerspectiveStudy]) -> None:
     """Write the pages on which people describe and click."""
     from pipeline.perspective.report import people_page
 
-    play, folder = run.settings.play, "perspective_people"
+    play = run.settings.play
+    folder = "perspective_people"
     scenes = read_scenes(run, play.placements)
     players = players_of(run, scenes, play.speakers, may_lack=True)
     shown = players.few(in_split(run, scenes, play.split))
-    said = [
-        (players.name(kind, "speaker"), *x)
+    descriptions = [
+        (players.name(kind, "speaker"), scene, text)
         for kind in dict.fromkeys(play.speakers)
-        for x in players.speak(kind, shown)
+        for scene, text in players.speak(kind, shown)
     ]
     write(run.out / folder / "describe.html", people_page.describe(shown, run.out))
-    if said:
-        write(run.out / folder / "click.html", people_page.click(said, run.out))
+    if descriptions:
+        write(run.out / folder / "click.html", people_page.click(descriptions, run.out))
     else:
         run.retire([f"{folder}/click.html"])
         log.info("There is no click.html, since no one has described these scenes yet.")
     log.info(
-        "Send people a page from %s, and set people.path to the folder of the files that they save.",
+        "Send people a page from %s, "
+        "and set people.path to the folder of the files that they save.",
         run.folder / folder,
     )

@@ -34,7 +34,8 @@ def perspective_play(run: Run[PerspectiveStudy]) -> None:
     play = run.settings.play
     scenes = read_scenes(run, play.placements)
     players = players_of(run, scenes, [*play.speakers, *play.listeners])
-    games = labelled(run, players.play(in_split(run, scenes, play.split), play.speakers), scenes)
+    tested = in_split(run, scenes, play.split)
+    games = labelled(run, players.play(tested, play.speakers), scenes)
     notes = {
         "people": players.people.counts,
         "max_tokens": play.max_tokens if "model" in play.speakers else None,

@@ -1,4 +1,4 @@
-"""The perspective study's metrics and report, from `out` and every folder in it that holds results."""
+"""The perspective study's metrics and report, from the results in `out` and its folders."""
 
 from itertools import combinations
 
@@ -26,26 +26,30 @@ def perspective_report(run: Run[PerspectiveStudy]) -> None:
     from pipeline.perspective.report import page
     from pipeline.perspective.report.findings import Study
 
-    found = {part: run.gather(file) for part, file in _TABLES.items()}
-    if not (found["adversary"] or found["games"] or found["learning"]):
+    results = {part: run.gather(file) for part, file in _TABLES.items()}
+    if not (results["adversary"] or results["games"] or results["learning"]):
         raise UserError(
             f"{run.folder} holds no results of the perspective study.",
             "Run its stages first, or set out.",
         )
-    for (_, earlier), (part, later) in combinations(found.items(), 2):
-        for folder in earlier.keys() & later.keys():
-            a, b = earlier[folder][1], later[folder][1]
-            for key in {*SCENES, "rooms.path", "adversary"} & a.settings.keys() & b.settings.keys():
-                if a.settings[key] != b.settings[key]:
-                    raise UserError(
-                        f"In {folder}, perspective_{part}.parquet is stale: {a.stage} has run with different {key}.",
-                        f"Run {b.stage} there again.",
-                    )
+    _refuse_stale(results)
     file = run.folder / SCENE_FILES["random"][0]
     examples = from_table(artifacts.load(file)[0]) if file.exists() else []
-    publish(
-        run,
-        "perspective",
-        page,
-        Study(found["games"], found["adversary"], found["learning"], examples, run.folder),
-    )
+    study = Study(results["games"], results["adversary"], results["learning"], examples, run.folder)
+    publish(run, "perspective", page, study)
+
+
+def _refuse_stale(results: dict[str, artifacts.Results]) -> None:
+    """Stop if two tables of one folder were made with different scenes or adversaries."""
+    must_agree = {*SCENES, "rooms.path", "adversary"}
+    for (_, earlier_tables), (part, later_tables) in combinations(results.items(), 2):
+        for folder in earlier_tables.keys() & later_tables.keys():
+            _, earlier = earlier_tables[folder]
+            _, later = later_tables[folder]
+            for key in must_agree & earlier.settings.keys() & later.settings.keys():
+                if earlier.settings[key] != later.settings[key]:
+                    raise UserError(
+                        f"In {folder}, perspective_{part}.parquet is stale: "
+                        f"{earlier.stage} has run with different {key}.",
+                        f"Run {later.stage} there again.",
+                    )

@@ -30,19 +30,18 @@ def require_simulator(run: Run[PerspectiveStudy]) -> None:
 def own_rooms(run: Run[PerspectiveStudy]) -> dict[str, "Room"]:
     """The rooms of rooms.path. A table without rows gives none, and needs no extra."""
     folder = run.data("rooms.path")
-    if (
-        len(
-            tables := [
-                x for x in tables_in(folder) if x.parent == folder and x.stem.lower() == "rooms"
-            ]
-        )
-        != 1
-    ):
+    tables = [
+        file for file in tables_in(folder) if file.parent == folder and file.stem.lower() == "rooms"
+    ]
+    if len(tables) != 1:
         raise UserError(
-            f"rooms.path must be a folder with one table named rooms, and {folder} has {len(tables)}.",
-            "Put rooms.csv beside the meshes, and give their folder. data/examples/rooms shows how.",
+            "rooms.path must be a folder with one table named rooms, "
+            f"and {folder} has {len(tables)}.",
+            "Put rooms.csv beside the meshes, and give their folder. "
+            "data/examples/rooms shows how.",
         )
-    if not (rows := read_table(tables[0], ["room", "mesh"], may_be_empty=True)):
+    rows = read_table(tables[0], ["room", "mesh"], may_be_empty=True)
+    if not rows:
         return {}
     require_simulator(run)
     from pipeline.perspective.building.meshes import read_rooms
@@ -51,17 +50,17 @@ def own_rooms(run: Run[PerspectiveStudy]) -> dict[str, "Room"]:
 
 
 def studio_of(run: Run[PerspectiveStudy]) -> "Studio":
-    """What makes this run's scenes."""
+    """The studio that makes this run's scenes."""
     from pipeline.perspective.building.generate import Studio
 
-    settings, rooms = run.settings, own_rooms(run)
-    identity, cache = (
-        digest_path(run.data("rooms.path")) if rooms else "",
-        CallCache(cache_folder(settings.cache.dir)),
-    )
-    identity += (settings.encoding or "") if rooms else ""  # which decides the rooms' names
+    settings = run.settings
+    rooms = own_rooms(run)
+    rooms_hash = ""
+    if rooms:  # the encoding counts too, since it decides the rooms' names
+        rooms_hash = digest_path(run.data("rooms.path")) + (settings.encoding or "")
+    cache = CallCache(cache_folder(settings.cache.dir))
     return Studio(
-        settings.perspective, settings.seed, rooms, identity, cache, settings.compute.threads
+        settings.perspective, settings.seed, rooms, rooms_hash, cache, settings.compute.threads
     )
 
 
@@ -75,10 +74,14 @@ def perspective_scenes(run: Run[PerspectiveStudy]) -> None:
     """Make 3D scenes with two agents and three balls."""
     from pipeline.perspective.building.generate import store
 
-    studio, (file, folder) = studio_of(run), SCENE_FILES["random"]
+    studio = studio_of(run)
+    file, folder = SCENE_FILES["random"]
     table = to_table(store(made, run.out, folder) for made in studio.scenes())
     run.write(file, table, {"own_rooms": len(studio.rooms), "scenes": digest(studio.identity)[:8]})
     log.info(
         "%d scenes, in %d rooms. The listener sees the speaker in %d. The pictures are in %s.",
-        *(len(table), table["room"].nunique(), table["speaker_visible"].sum(), run.folder / folder),
+        len(table),
+        table["room"].nunique(),
+        table["speaker_visible"].sum(),
+        run.folder / folder,
     )

@@ -22,10 +22,18 @@ SCENE_FILES = {  # by placement: the table, and the folder of its pictures
     "adversarial": ("perspective_adversary.parquet", "perspective_adversary_images"),
 }
 SCENES = ("perspective", "encoding", "seed")  # with rooms.path, these decide the scenes
+# These decide what a model says and chooses.
 PLAYERS = ("prompt", "speaker_model", "listener_model", "play.max_tokens", "play.answers")
+# These decide a speaker's games, and their labels.
 GAMES = (
-    *("seed", *PLAYERS, "encoding", "labeller"),
-    *("play.listeners", "play.split", "play.model_scenes", "play.labels"),
+    "seed",
+    *PLAYERS,
+    "encoding",
+    "labeller",
+    "play.listeners",
+    "play.split",
+    "play.model_scenes",
+    "play.labels",
 )
 
 
@@ -48,11 +56,10 @@ def unused_in_play(settings: PerspectiveStudy) -> Iterator[str]:
 
 def read_scenes(run: Run[PerspectiveStudy], placements: Sequence[str]) -> list[Scene]:
     """The scenes of these placements, in the order of their layouts."""
-    scenes = [
-        scene
-        for name in dict.fromkeys(placements)
-        for scene in from_table(run.read(SCENE_FILES[name][0]))
-    ]
+    scenes = []
+    for placement in dict.fromkeys(placements):
+        file, _ = SCENE_FILES[placement]
+        scenes += from_table(run.read(file))
     for scene in scenes:
         for image in [*scene.speaker_images, scene.listener_image]:
             if not (run.folder / image).is_file():
@@ -63,13 +70,15 @@ def read_scenes(run: Run[PerspectiveStudy], placements: Sequence[str]) -> list[S
 
 
 def in_split(run: Run[PerspectiveStudy], scenes: Sequence[Scene], split: str) -> list[Scene]:
-    """The scenes of one split, which must have some."""
-    if not (its := [scene for scene in scenes if scene.split == split]):
+    """The scenes of one split. An empty split is an error."""
+    selected = [scene for scene in scenes if scene.split == split]
+    if not selected:
         raise UserError(
             f"No scene in {run.folder} is in the {split} split.",
-            "See perspective.scenes, .validation and .test. The train split has only random placements.",
+            "See perspective.scenes, .validation and .test. "
+            "The train split has only random placements.",
         )
-    return its
+    return selected
 
 
 def players_of(
@@ -78,8 +87,16 @@ def players_of(
     kinds: Sequence[str],
     may_lack: bool = False,
 ) -> Players:
-    """The players of these scenes. People's answers are read if `kinds` has people, and needed unless `may_lack`."""
-    settings, people = run.settings, Answers()
+    """The players of a run.
+
+    Args:
+        run: The stage's run.
+        scenes: The scenes that people's answers may be about.
+        kinds: The kinds of player that take part. People's answers are read only if people do.
+        may_lack: Whether it is all right that people have not answered yet.
+    """
+    settings = run.settings
+    people = Answers()
     if "people" in kinds:
         people = read_answers(run.data("people.path"), scenes)
         if people.elsewhere:
@@ -90,7 +107,8 @@ def players_of(
         if not people.seconds and not may_lack:
             raise UserError(
                 f"{run.data('people.path')} has no answer about these scenes.",
-                "Set people.path to the folder of the files that people saved from the pages of perspective_people.",
+                "Set people.path to the folder of the files that people saved "
+                "from the pages of perspective_people.",
             )
     return Players(
         settings.play, settings.prompt.perspective, run.model, run.out, settings.seed, people
