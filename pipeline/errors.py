@@ -49,6 +49,9 @@ class Problems(UserError):
         if self.found and (error is None or isinstance(error, UserError)):
             raise self from error
 
+    def __repr__(self) -> str:
+        return f"Problems({str(self)!r})"
+
     def __str__(self) -> str:
         if len(self.found) == 1:
             return next(iter(self.found))

@@ -1,5 +1,5 @@
 # Model-written wordings of the speaker's prompt. They state the task and give no advice on being
-# brief or informative. `wordings: auto` takes the first. docs/methods.md says how it was chosen.
+# brief or informative. `wordings: auto` takes the first. docs/wordings.md says how it was chosen.
 wordings:
   pictures:
     system: >-

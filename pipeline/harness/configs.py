@@ -6,16 +6,16 @@ from typing import Any
 from unicodedata import normalize
 
 from omegaconf import DictConfig, OmegaConf
-from pydantic import BaseModel
 
 from pipeline import registry
 from pipeline.errors import Problems
 from pipeline.harness import yaml_files
 from pipeline.harness.paths import PACKAGED, option_files
-from pipeline.harness.settings import declared_defaults, roles, section_at
+from pipeline.harness.settings import declared_defaults, roles
 from pipeline.io import limits
 from pipeline.io.files import read_bytes
 from pipeline.io.text import read_text
+from pipeline.io.versions import PROMPT_ORDER
 
 PARAMS = Path("params.yaml")
 
@@ -95,16 +95,17 @@ def plugin_models() -> dict[str, dict[str, Any]]:
 
 
 def with_default_prompts(config: Any) -> Any:
-    """A configuration in which each prompt that the user's file leaves out has its default."""
-    packaged = yaml_files.read(PACKAGED / "conf/prompt/default.yaml")
-    return config | {"prompt": _filled(config.get("prompt"), packaged, section_at(["prompt"]))}
+    """A configuration in which each prompt that the user's file leaves out has its default.
+
+    A file that has every key is taken as it is, as version 0.1.0 took it.
+    """
+    packaged, given = yaml_files.read(PACKAGED / "conf/prompt/default.yaml"), config.get("prompt")
+    if isinstance(given, dict) and given.keys() >= set(PROMPT_ORDER):
+        return config | {"prompt": packaged | given}
+    return config | {"prompt": _merged(packaged, given)}
 
 
-def _filled(given: Any, defaults: dict[str, Any], section: type[BaseModel]) -> Any:
-    if not isinstance(given, dict):
-        return given  # validation says what is wrong with it
-    filled = defaults | given
-    for key, field in section.model_fields.items():
-        if key in defaults and hasattr(field.annotation, "model_fields"):
-            filled[key] = _filled(filled[key], defaults[key], field.annotation)  # type: ignore[arg-type]
-    return filled
+def _merged(default: Any, given: Any) -> Any:
+    if not (isinstance(default, dict) and isinstance(given, dict)):
+        return given
+    return default | {key: _merged(default.get(key), value) for key, value in given.items()}

@@ -150,6 +150,8 @@ def _explain(problem: Any) -> str:
     if problem["type"] == "extra_forbidden":
         section = section_at(parents)
         hint = suggest(name, section.model_fields) if _is_section(section) else ""
+        if not parents and not hint.startswith("Did you mean"):
+            hint = "If a plugin adds it, list that plugin in `plugins`."
         return f"{key}: there is no such setting. {hint}"
     if problem["type"] in {"value_error", "missing"}:
         return f"{key}: {message}"
