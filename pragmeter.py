@@ -17,7 +17,7 @@ from pipeline.harness.plugins import load_own
 from pipeline.harness.results import Result, read
 from pipeline.harness.run import Run
 from pipeline.harness.settings import Settings
-from pipeline.lm import Question
+from pipeline.lm import ModelSpec, Question
 from pipeline.lm.custom import TextBackend, TokenBackend
 from pipeline.lm.drivers import backend
 from pipeline.record import Record
@@ -30,6 +30,7 @@ from pipeline.report.tables import Table
 
 __all__ = [
     "Chapter",
+    "ModelSpec",
     "Picture",
     "Question",
     "Record",

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
 
+RENAME = "Give yours another name. In a notebook, restart the kernel to forget an older definition."
+
 
 class UserError(ValueError):
     """Bad input or a bad setting. The command prints it without a traceback."""

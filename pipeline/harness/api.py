@@ -1,7 +1,9 @@
 """Running stages and opening models from Python, as the command would."""
 
 import os
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, cast
 
@@ -50,8 +52,6 @@ def run(
         >>> result.table("objects")["object"].iloc[0]
         'a large, black, striped cat'
     """
-    from matplotlib import rc_context, rc_file_defaults
-
     if not isinstance(settings, Mapping | None):
         problem = f"settings is {settings!r:.80}."
         raise UserError(problem, 'Give a dict, such as {"rsa.alpha": 2}.')
@@ -59,14 +59,14 @@ def run(
     given = {**(settings or {}), **{key: x for key, x in named.items() if x is not None}}
     values = {str(key).lstrip("+"): _plain(key, value) for key, value in given.items()}
     shown: list[str] = []
-    with notices.each_once(), assuming(values.get("encoding") or configs.declared_encoding()):
+    encoding = str(values.get("encoding") or configs.declared_encoding() or "")
+    with notices.each_once(), assuming(encoding):
         files = values["plugins"] if "plugins" in values else configs.declared_plugins()
-        with loaded(configs.as_list(files)), rc_context():
-            rc_file_defaults()  # a notebook's own style neither changes a figure nor is changed
+        with loaded(configs.as_list(files)), _callers_state_kept():
             config = _composed(values)
             with loaded(configs.plugins_in(config)), assuming(str(config.get("encoding") or "")):
                 folder = run_job(config, show=shown.append)
-    return Result(folder.absolute(), "\n".join(shown).strip("\n"))
+            return Result(folder.absolute(), "\n".join(shown).strip("\n"))
 
 
 def load_model(
@@ -80,7 +80,8 @@ def load_model(
     """Open a language model. Its weights load at the first call that the cache cannot answer.
 
     Args:
-        name: A preset of conf/model/, a hub id, a folder, a .gguf file, or a plugin's back end.
+        name: A preset of conf/model/, a hub id, a folder, or a .gguf file. It may also be
+            a back end of your own, once you have imported its file or run its cell.
         cache: The folder in which to keep the model's answers. By default, none are kept.
         device: `auto`, or a torch device such as `cpu` or `cuda`.
         dtype: `float32`, `bfloat16` or `float16`. By default it is the preset's, or `float32`.
@@ -108,6 +109,19 @@ def load_model(
         raise UserError(f"Cannot open {name}, because of {key}: {problem['msg']}") from error
     folder = None if cache is None else Path(cache)
     return cast(LanguageModel, open_model(spec, Compute(device=device), folder))
+
+
+@contextmanager
+def _callers_state_kept() -> Iterator[None]:
+    """A notebook's style of figures, and its settings of torch, neither matter nor change."""
+    from matplotlib import rc_context, rc_file_defaults
+
+    with rc_context(), ExitStack() as afterwards:
+        rc_file_defaults()
+        if torch := sys.modules.get("torch"):
+            afterwards.callback(torch.set_num_threads, torch.get_num_threads())
+            afterwards.callback(torch.set_rng_state, torch.get_rng_state())
+        yield
 
 
 def _composed(values: dict[str, Any]) -> DictConfig:

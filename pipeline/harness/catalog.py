@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 from pipeline import registry
-from pipeline.errors import UserError, suggest
+from pipeline.errors import RENAME, UserError, suggest
 from pipeline.harness.declarations import MAIN_REPORT, Stage, Step, Study
 from pipeline.harness.plugins import load_installed
 
@@ -40,8 +40,20 @@ def main_run() -> list[Step]:
     for name, stage in stages().items():
         if is_from_plugin(stage) and not study_of(stage):
             steps.append(Step(name))
+    for step in steps:  # the list grows by the stages that these cannot do without
+        needed = [writers()[file].name for file in stage_named(step.stage).reads]
+        steps += [Step(name) for name in needed if name not in {step.stage for step in steps}]
     by_stage = {step.stage: step for step in [*steps, Step(MAIN_REPORT)]}
     return [by_stage[stage.name] for stage in _after_their_inputs(list(by_stage))]
+
+
+def steps_for(names: Collection[str] | None) -> list[Step]:
+    """The steps of dvc.yaml, in a project whose params.yaml may list its own `stages`."""
+    if names is None:
+        return main_run()
+    planned = {step.stage: step for step in main_run()}
+    chosen = in_order([stage_named(name).name for name in names])
+    return [planned.get(stage.name, Step(stage.name)) for stage in chosen]
 
 
 def in_order(names: Collection[str]) -> list[Stage]:
@@ -73,16 +85,21 @@ def plugins_of(stage: Stage) -> list[registry.Entry]:
     return [entry for entry in own + called if entry.code]
 
 
+def stage_named(name: str) -> Stage:
+    """A stage by a name that a user has written."""
+    if name not in stages():
+        raise UserError(f"There is no stage named '{name}'.", suggest(name, stages()))
+    return stages()[name]
+
+
 def _after_their_inputs(names: list[str]) -> list[Stage]:
     """The stages in the order given, but each after those of them that write its inputs."""
-    known, writer, seen = stages(), writers(), set()
+    writer, seen = writers(), set()
 
     def with_earlier(name: str) -> Iterator[Stage]:
-        if name not in known:
-            raise UserError(f"A study lists '{name}', which is no stage.", suggest(name, known))
         if name in names and name not in seen:
             seen.add(name)
-            stage = known[name]
+            stage = stage_named(name)
             for file in stage.reads + stage.may_read + stage.gathers:
                 yield from with_earlier(writer[file].name)
             yield stage
@@ -115,7 +132,7 @@ def _joined(entries: _Registered) -> dict[str, Stage]:
         for file in stage.writes:
             if writer.setdefault(file, stage.name) != stage.name:
                 problem = f"The stages {writer[file]} and {stage.name} both write {file}."
-                raise UserError(problem, "Give one of the files another name.")
+                raise UserError(problem, RENAME)
     for stage in [*parts, *whole.values()]:
         for file in stage.reads + stage.may_read + stage.gathers:
             if file not in writer:

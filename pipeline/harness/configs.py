@@ -8,7 +8,7 @@ from unicodedata import normalize
 from omegaconf import DictConfig, OmegaConf
 
 from pipeline import registry
-from pipeline.errors import Problems
+from pipeline.errors import Problems, UserError
 from pipeline.harness import yaml_files
 from pipeline.harness.paths import PACKAGED, option_files
 from pipeline.harness.settings import declared_defaults, roles
@@ -40,7 +40,7 @@ def plugins_in(config: DictConfig) -> list[str]:
 
 
 def as_list(files: Any) -> list[str]:
-    """The setting `plugins`, which may be one file, a list of files, or nothing."""
+    """A setting such as `plugins`, which may be one name, a list of names, or nothing."""
     if not files:
         return []
     return [str(file) for file in files] if isinstance(files, list | tuple) else [str(files)]
@@ -82,11 +82,21 @@ def options() -> dict[tuple[str, str], tuple[dict[str, Any], str | None]]:
                 if group == "domain":  # its values must be spelt as a table's cells are
                     text = normalize("NFC", text)
                 package = re.search(r"(?m)^# *@package +(\S+)", text)
+                if group == "model" and name in plugin_models():
+                    _require_backend(name, path)
                 contents[group, normalize("NFC", name)] = (
                     yaml_files.parse(path, text),
                     package and package[1],
                 )
     return contents
+
+
+def _require_backend(name: str, path: Path) -> None:
+    if yaml_files.read(path).get("backend") != name:
+        raise UserError(
+            f"A plugin's back end is named {name}, and so is the model in conf/model/{path.name}.",
+            f"Give the back end another name, or put `backend: {name}` in that file.",
+        )
 
 
 def plugin_models() -> dict[str, dict[str, Any]]:

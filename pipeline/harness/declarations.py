@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from pipeline import registry
 from pipeline.errors import UserError
@@ -236,6 +236,7 @@ def stage(
             check=check,
             part_of=part_of,
         )
+        _refuse_mistakes(declared)
         registry.add("part" if part_of else "stage", declared.name, declared, function)
         return function
 
@@ -256,6 +257,18 @@ def chapter(*, reads: Names, **declarations: Any) -> Callable[[Definition], Defi
         ...     return pragmeter.Chapter(findings={"Objects": f"There are {count}."})
     """
     return stage(reads=reads, part_of=MAIN_REPORT, **declarations)
+
+
+def _refuse_mistakes(declared: Stage) -> None:
+    needs = declared.needs
+    for need in needs.values() if isinstance(needs, Mapping) else [needs]:
+        if need not in get_args(Need):
+            problem = f"Stage {declared.name} needs {need!r}, which no model gives."
+            raise UserError(problem, f"Choose from: {', '.join(get_args(Need))}.")
+    for file in declared.writes:
+        if Path(file).name != file or file in {"", ".."}:
+            problem = f"Stage {declared.name} writes '{file}', which is not a plain name."
+            raise UserError(problem, "Declare a file, or a whole folder, directly inside `out`.")
 
 
 def _names(names: Names) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from typing import Any
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq
 
 from pipeline import registry
+from pipeline.errors import UserError
 from pipeline.harness import catalog, configs, plugins
 from pipeline.harness.declarations import Stage, Step, Study
 from pipeline.harness.settings import roles
@@ -26,16 +27,22 @@ SHARED_CODE = ("harness", "io", "lm", "report", "rsa.py", "stats", "train")
 _HEADER = "# Written by `pragmeter dvc` from the stages' declarations. Checksum: {checksum}\n"
 
 
-def render(plugin_files: Sequence[str] = (), with_code: bool = True) -> dict[str, str]:
+def render(
+    plugin_files: Sequence[str] = (), with_code: bool = True, stages: Sequence[str] | None = None
+) -> dict[str, str]:
     """The text of dvc.yaml and of each study's own DVC file, by path.
 
     Args:
         plugin_files: The setting `plugins`. These files must be loaded.
         with_code: Whether pragmeter's own code is among the project's files.
+        stages: The stages of dvc.yaml, if they are not those of the default run.
     """
-    plots = [{title: plot} for study in catalog.studies() for title, plot in study.plots.items()]
-    main = _File(None, plugin_files, with_code).stages(catalog.main_run())
-    files = {"dvc.yaml": main + "\n" + _as_yaml({"plots": plots})}
+    steps = catalog.steps_for(stages)
+    files = {"dvc.yaml": _File(None, plugin_files, with_code).stages(steps)}
+    taking_part = [catalog.study_of(catalog.stages()[step.stage]) for step in steps]
+    studies = [study for study in catalog.studies() if study in taking_part]
+    if plots := [{title: plot} for study in studies for title, plot in study.plots.items()]:
+        files["dvc.yaml"] += "\n" + _as_yaml({"plots": plots})
     for study in catalog.studies():
         if study.own_run:
             path = f"studies/{study.name}/dvc.yaml"
@@ -84,7 +91,7 @@ class _File:
         return "stages:\n" + "\n".join(entries)
 
     def _entry(self, step: Step) -> dict[str, Any]:
-        stage = catalog.stages()[step.stage]
+        stage = catalog.stage_named(step.stage)
         study_folder = self._study.name if self._study else ""
         folder = "/".join(filter(None, ["${out}", study_folder, step.folder]))
         arguments = {"stages": stage.name, **step.overrides}
@@ -115,6 +122,13 @@ class _File:
         for name in stage.reads + stage.may_read:
             if set(_repeats(f"{folder}/{name}", step)) <= set(self._written):
                 yield f"{folder}/{name}"
+            elif name in registry.get("stage", stage.name).reads:  # a chapter can do without
+                where = f"the study {self._study.name}" if self._study else "stages"
+                raise UserError(
+                    f"Stage {stage.name} reads {name}, which no earlier step of its DVC file "
+                    "writes.",
+                    f"Add {catalog.writers()[name].name} before it in {where}.",
+                )
         yield from (path for path in self._written if PurePosixPath(path).name in stage.gathers)
         yield from (value for value in step.overrides.values() if value.startswith("${out}"))
         yield from (step.overrides.get(key, f"${{{key}}}") for key in stage.data)

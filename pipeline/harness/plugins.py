@@ -2,10 +2,11 @@
 
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module, metadata
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 
@@ -51,11 +52,12 @@ def loaded(files: Sequence[str]) -> Iterator[None]:
     load_installed()
     paths = {_module_name(path): path for path in map(user_path, files)}
     new = {name: path for name, path in paths.items() if name not in sys.modules}
-    neighbours = {name for path in new.values() for name in _neighbouring_modules(path)}
-    ours = {*new, *(neighbours - set(sys.modules))}
+    neighbours = _neighbouring_modules(new.values())
+    # One that the user has already imported may have been edited since, so it is loaded anew.
+    set_aside = {name: sys.modules.pop(name) for name in neighbours if name in sys.modules}
     folders = [str(path.absolute().parent) for path in new.values()]
-    with registry.temporarily(ours):
-        sys.path += folders  # so that a plugin can import the files beside it, as a script can
+    with registry.temporarily({*new, *neighbours}):
+        sys.path[:0] = folders  # so that a plugin can import the files beside it, as a script can
         try:
             for name, path in new.items():
                 _execute(name, path)
@@ -63,8 +65,9 @@ def loaded(files: Sequence[str]) -> Iterator[None]:
         finally:
             for folder in folders:
                 sys.path.remove(folder)
-            for name in ours:
+            for name in {*new, *neighbours}:
                 sys.modules.pop(name, None)
+            sys.modules.update(set_aside)
 
 
 def files_behind(entries: Sequence[registry.Entry], files: Sequence[str]) -> list[str]:
@@ -78,10 +81,20 @@ def files_behind(entries: Sequence[registry.Entry], files: Sequence[str]) -> lis
     return list(dict.fromkeys(behind))
 
 
-def _neighbouring_modules(path: Path) -> list[str]:
-    sources = with_neighbours(path)[1:] if path.is_file() else []
-    names = [".".join(x.relative_to(path.parent).with_suffix("").parts) for x in sources]
-    return [name.removesuffix(".__init__") for name in names]
+def _neighbouring_modules(plugin_files: Iterable[Path]) -> set[str]:
+    """The names of the modules and packages that plugins import from their own folders."""
+    folders: dict[str, Path] = {}
+    for plugin in filter(Path.is_file, plugin_files):
+        for source in with_neighbours(plugin)[1:]:
+            parts = source.relative_to(plugin.parent).with_suffix("").parts
+            for name in accumulate(parts, "{}.{}".format):
+                if folders.setdefault(name, plugin.resolve().parent) != plugin.resolve().parent:
+                    raise UserError(
+                        f"Two plugins import different modules named {name}: one in "
+                        f"{folders[name]}, and one beside {plugin}.",
+                        "Rename one of those modules.",
+                    )
+    return set(folders)
 
 
 def _module_name(path: Path) -> str:

@@ -18,6 +18,7 @@ from pipeline.errors import UserError
 from pipeline.harness import catalog, configs, dvc_files
 from pipeline.harness.command import prepared
 from pipeline.harness.paths import DEFAULT_DATA, PACKAGED
+from pipeline.harness.settings import schema
 from pipeline.io.files import files_under, user_path, write
 from pipeline.io.text import read_text
 
@@ -75,15 +76,24 @@ def update_dvc(arguments: Sequence[str]) -> str:
         fix = "Run this in a project's folder, or start a project with: pragmeter init DIR"
         raise UserError("There is no params.yaml here.", fix)
     with prepared([]):
+        params = configs.params()
+        stages = configs.as_list(params.get("stages")) or None
         is_checkout = Path("pipeline/harness").is_dir()
-        files = dvc_files.render(configs.declared_plugins(), with_code=is_checkout)
-        files["params.yaml"] = _with_tracked_keys(read_text(configs.PARAMS))
+        files = dvc_files.render(configs.declared_plugins(), is_checkout, stages)
+        files["params.yaml"] = _with_tracked_keys(read_text(configs.PARAMS), stages)
+        unknown_keys = [key for key in params if key not in schema().model_fields]
         options = {
             f"conf/model/{name}.yaml": yaml.safe_dump(content).encode()
             for name, content in configs.plugin_models().items()
         }
         defaults = {name: x for name, x in _packaged_files().items() if name.startswith("conf/")}
     said = []
+    for path in sorted(Path().glob("studies/*/dvc.yaml")):
+        if path.as_posix() not in files and dvc_files.is_unedited(read_text(path)):
+            path.unlink()
+            said.append(f"Removed {path}, since no plugin declares that study any more.")
+    for key in unknown_keys:
+        said.append(f"No study or plugin has the setting {key}. Take it out of params.yaml.")
     for name, content in (options | defaults).items():
         if not Path(name).exists():
             write(Path(name), content)
@@ -113,9 +123,9 @@ def _packaged_files() -> dict[str, bytes]:
     }
 
 
-def _with_tracked_keys(params: str) -> str:
+def _with_tracked_keys(params: str, stages: list[str] | None = None) -> str:
     """The text of a params.yaml, with the default of each key that DVC needs and would miss."""
-    steps = [*catalog.main_run(), *(step for x in catalog.studies() for step in x.own_run)]
+    steps = [*catalog.steps_for(stages), *(step for x in catalog.studies() for step in x.own_run)]
     editor, stream = YAML(), io.StringIO()
     editor.preserve_quotes, editor.width = True, 4096
     editor.representer.add_representer(type(None), yaml.SafeDumper.represent_none)

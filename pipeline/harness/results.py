@@ -3,7 +3,6 @@
 import html
 import json
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,40 +10,48 @@ import lxml.html
 import pandas as pd
 
 from pipeline.errors import UserError, suggest
-from pipeline.harness import stamps
+from pipeline.harness import catalog, stamps
 from pipeline.io import outputs
-from pipeline.io.files import user_path
+from pipeline.io.files import digest_path, user_path
 
 
-@dataclass(frozen=True)
 class Result:
-    """The output folder of a run. Displaying or printing a result shows its findings.
+    """The results in an output folder. Displaying or printing a result shows its findings.
+
+    A later run into the same folder leaves the attributes as they are.
 
     Attributes:
         folder: The output folder, as an absolute path.
         shown: What the stages had to say, such as the text of `check`. `read` leaves it empty.
+        metrics: The content of metrics.json, or of a study's own NAME_metrics.json. If there is
+            no single such file, it has the content of each JSON file by that file's name.
+        reports: The HTML reports, with the main one first.
+        findings: The findings at the top of the reports, each a paragraph under its heading.
+        cautions: What limits the findings.
     """
 
-    folder: Path
-    shown: str = ""
+    def __init__(self, folder: Path, shown: str = "") -> None:
+        self.folder, self.shown = folder, shown
+        self.metrics = _metrics_in(folder)
+        studies = sorted(folder.glob("*_report/report.html"))
+        self.reports = [*folder.glob("report.html"), *studies, *folder.glob("compare/report.html")]
+        parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)  # figures are inline
+        pages = [lxml.html.fromstring(path.read_bytes(), parser=parser) for path in self.reports]
 
-    @property
-    def metrics(self) -> dict[str, Any]:
-        """The content of metrics.json, or of a study's own NAME_metrics.json.
+        def elements(xpath: str) -> list[Any]:
+            return [element for page in pages for element in page.xpath(xpath)]
 
-        If there is no single such file, this has the content of each JSON file by its name.
-        """
-        outputs.require_finished(self.folder)
-        headline = [*self.folder.glob("metrics.json")] or [*self.folder.glob("*_metrics.json")]
-        if len(headline) == 1:
-            return _json_of(headline[0])
-        files = sorted(self.folder.glob("*.json"))
-        return {file.stem: _json_of(file) for file in files if file.name != "run.json"}
+        headings = elements('//p[@class="finding"]/strong')
+        self.findings: dict[str, str] = {x.text: x.tail.strip() for x in headings}
+        self.cautions: list[str] = [x.text for x in elements('//ul[@class="cautions"]/li')]
+        self._titles = [title.text_content() for title in elements("//h1")]
+        self._files = self._table_files()
+        self._hashes = {file: digest_path(file) for file in self._files.values()}
 
     @property
     def tables(self) -> list[str]:
         """The names that `table` takes."""
-        return list(self._table_files())
+        return list(self._files)
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the run's tables.
@@ -59,35 +66,20 @@ class Result:
             7
         """
         outputs.require_finished(self.folder)
-        files = self._table_files()
+        files = self._files
         stem = name.removesuffix(".parquet").removesuffix(".csv")
         file = files.get(stem) or files.get(stem.removeprefix("tables/"))
         if file is None:
             hint = suggest(stem, files) if files else "Run a stage that writes one."
             raise UserError(f"{self.folder} has no table named '{name}'.", hint)
+        if not file.is_file() or digest_path(file) != self._hashes[file]:
+            raise UserError(
+                f"A later run has replaced {file}.",
+                "Give each run its own `out`, or open the folder again with pragmeter.read.",
+            )
         if file.suffix == ".parquet":
             return stamps.load(file)[0]
         return pd.read_csv(file, keep_default_na=False, na_values=[""])  # `NA` may be a name
-
-    @property
-    def reports(self) -> list[Path]:
-        """The HTML reports, with the main one first."""
-        inner = [
-            *self.folder.glob("*_report/report.html"),
-            *self.folder.glob("compare/report.html"),
-        ]
-        return [*self.folder.glob("report.html"), *sorted(inner)]
-
-    @property
-    def findings(self) -> dict[str, str]:
-        """The findings at the top of the reports, each a short paragraph under its heading."""
-        headings = self._in_reports('//p[@class="finding"]/strong')
-        return {heading.text: heading.tail.strip() for heading in headings}
-
-    @property
-    def cautions(self) -> list[str]:
-        """What limits the findings."""
-        return [item.text_content() for item in self._in_reports('//ul[@class="cautions"]/li')]
 
     def __repr__(self) -> str:
         from pipeline.report.layout import for_terminal
@@ -95,18 +87,12 @@ class Result:
         if self.shown:
             return self.shown
         if self.reports:
-            titles = [title.text_content() for title in self._in_reports("//h1")]
-            return for_terminal(titles, self.findings, self.cautions, self.reports[0]).lstrip()
+            return for_terminal(self._titles, self.findings, self.cautions, self.reports[0]).strip()
         return f"Tables in {self.folder}: {', '.join(self.tables) or 'none'}."
 
     def _repr_html_(self) -> str:
         """What a notebook shows."""
         return f'<pre style="white-space: pre-wrap">{html.escape(repr(self))}</pre>'
-
-    def _in_reports(self, xpath: str) -> list[Any]:
-        parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)  # figures are inline
-        pages = [lxml.html.fromstring(path.read_bytes(), parser=parser) for path in self.reports]
-        return [element for page in pages for element in page.xpath(xpath)]
 
     def _table_files(self) -> dict[str, Path]:
         files = {
@@ -133,11 +119,20 @@ def read(folder: str | os.PathLike[str]) -> Result:
         ['objects', 'trials']
     """
     path = user_path(os.fspath(folder))
-    result = Result(path.absolute())
     outputs.require_finished(path)
+    result = Result(path.absolute())
     if not path.is_dir() or not (result.tables or result.reports or result.metrics):
         raise UserError(f"{path} holds no results.", "Give the folder that a run had as its `out`.")
     return result
+
+
+def _metrics_in(folder: Path) -> dict[str, Any]:
+    headline = [*folder.glob("metrics.json")] or [*folder.glob("*_metrics.json")]
+    if len(headline) == 1:
+        return _json_of(headline[0])
+    writers = catalog.writers()  # a folder may hold other JSON files too
+    files = [file for file in sorted(folder.glob("*.json")) if file.name in writers]
+    return {file.stem: _json_of(file) for file in files if file.name != "run.json"}
 
 
 def _json_of(file: Path) -> Any:

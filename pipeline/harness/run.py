@@ -1,12 +1,14 @@
 """What a stage is given: the settings, models and files that it has declared."""
 
+import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
 import pandas as pd
+from pyarrow import ArrowException
 
-from pipeline.errors import UserError
+from pipeline.errors import UserError, first_line
 from pipeline.harness import catalog, roles, stamps, variants
 from pipeline.harness.declarations import Stage
 from pipeline.harness.paths import cache_folder
@@ -207,11 +209,17 @@ class Run(Generic[StudySettings]):
             hash=digest([settings, revisions]),
             settings=settings,
             models=models,
-            notes=self.notes_read | (notes or {}),
+            notes=self.notes_read | json.loads(json.dumps(notes or {}, default=_as_number)),
             legend=legend,
             prompts=self._inherited("prompts") | self._own_prompts(),
         )
-        artifacts.save(self.out / file, table, stamp)
+        try:
+            artifacts.save(self.out / file, table, stamp)
+        except (ArrowException, TypeError) as error:
+            raise UserError(
+                f"Stage {stage.name} cannot store {file}: {first_line(error)}",
+                "Give each column one type of value.",
+            ) from error
 
     def retire(self, files: Iterable[str]) -> None:
         """Have old files of this stage removed when its new ones take their place.
@@ -228,6 +236,16 @@ class Run(Generic[StudySettings]):
             text: One or more lines.
         """
         self._workspace.show(text)
+
+    def call(self, part: Stage) -> Any:
+        """Run one of this stage's parts, which can reach only what the part itself declares.
+
+        Args:
+            part: One of `stage.parts`.
+        """
+        run = Run[Settings](self._workspace, part)
+        run.stamps = self.stamps
+        return part.function(run)
 
     def all_settings(self) -> dict[str, Any]:
         """Every setting, for the record of a run. No result may depend on an undeclared one."""
@@ -260,10 +278,17 @@ class Run(Generic[StudySettings]):
         return self.folder / file
 
     def _own_prompts(self) -> dict[str, str]:
-        """Hashes of the prompts that the stage's study declares, or of all if it declares none."""
+        """Hashes of the prompts of the stage's study. A plugin's stage may read any prompt."""
         if "prompt" not in self.stage.settings:
             return {}
         study: Any = catalog.study_of(self.stage)
-        own = study.settings.model_fields["prompt"].annotation.model_fields if study else {}
         hashes = self._workspace.prompts
-        return {name: hashes[name] for name in own or hashes}
+        if study is None or catalog.is_from_plugin(self.stage):
+            return hashes
+        names = study.settings.model_fields["prompt"].annotation.model_fields
+        return {name: hashes[name] for name in names or hashes}
+
+
+def _as_number(value: Any) -> Any:
+    """A value that JSON lacks, such as one of numpy's numbers, as one that JSON has."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -16,7 +16,7 @@ _HELP = """pragmeter: how pragmatically does a language model communicate?
 
 Usage: pragmeter [-m] [KEY=VALUE ...]    run stages; -m sweeps over lists of values
        pragmeter init DIR                start a DVC project of your own
-       pragmeter dvc                     update a project's DVC files after you add a plugin
+       pragmeter dvc                     update the DVC files after changing plugins or stages
 
 Examples:
   pragmeter model=smollm2-360m out=runs/360m

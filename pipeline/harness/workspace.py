@@ -122,6 +122,8 @@ class Workspace:
 
     def changes_since(self, stamp: Stamp, writer: Stage) -> list[str]:
         """What a stored table was made from that is no longer the same."""
+        if stamp.stage != writer.name:
+            return [f"code: that of the stage {stamp.stage}"]
         changed = stamps.differences(stamp, self._with_earlier(writer), self.prompts)
         for role, then in stamp.models.items():
             spec: Any = getattr(self.settings, role, None)
@@ -135,12 +137,13 @@ class Workspace:
 
     def _with_earlier(self, stage: Stage) -> dict[str, Any]:
         """All that a stage depends on, directly or through the tables that it reads."""
-        writers = catalog.writers()
-        values: dict[str, Any] = {}
-        for file in stage.reads + stage.may_read:
-            if file in stage.reads or (self.folder / file).exists():
-                values |= self._with_earlier(writers[file])
-        return values | self.dependencies(stage)
+        writers, stages = catalog.writers(), [stage]
+        for reader in stages:  # the list grows as we go
+            optional = [file for file in reader.may_read if (self.folder / file).exists()]
+            for file in (*reader.reads, *optional):
+                if writers[file].name not in {known.name for known in stages}:
+                    stages.append(writers[file])
+        return {key: x for known in stages for key, x in self.dependencies(known).items()}
 
     def _input(self, key: str) -> Input:
         if key not in self._inputs:

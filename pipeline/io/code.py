@@ -8,10 +8,11 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+from pydantic import BaseModel
+
 from pipeline.io.files import digest, digest_path, files_under
 
 _OUR_MODULES = {"pipeline", "pragmeter"}
-_CONSTANTS = (bool, int, float, str, tuple)
 
 
 def file_of(definition: Any) -> Path | None:
@@ -40,12 +41,10 @@ def with_neighbours(file: Path) -> list[Path]:
     if file.parent.name in {"site-packages", "dist-packages"}:  # its neighbours are libraries
         return files
     for source in files:  # the list grows as we go
-        for name in _imported_names(source):
-            module, package = file.with_name(f"{name}.py"), file.with_name(name)
-            if (package / "__init__.py").is_file():
-                files += [path for path in _python_files(package) if path not in files]
-            elif module.is_file() and module not in files:
-                files.append(module)
+        for module in _imported_modules(source):
+            top, path = file.with_name(module[0]), file.parent.joinpath(*module).with_suffix(".py")
+            imported = _python_files(top) if (top / "__init__.py").is_file() else [path]
+            files += [path for path in imported if path.is_file() and path not in files]
     return files
 
 
@@ -53,34 +52,43 @@ def _python_files(folder: Path) -> list[Path]:
     return [path for path in files_under(folder) if path.suffix == ".py"]
 
 
-def _imported_names(file: Path) -> list[str]:
-    modules: list[str] = []
+def _imported_modules(file: Path) -> list[list[str]]:
+    """The parts of each dotted name that a file imports, and that may be a module."""
+    names: set[str] = set()
     with suppress(SyntaxError, ValueError):  # running the file says what is wrong with it
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):
-                modules += [alias.name for alias in node.names]
+                names.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                modules.append(node.module)
-    return sorted({module.partition(".")[0] for module in modules} - _OUR_MODULES)
+                names.update([node.module, *(f"{node.module}.{x.name}" for x in node.names)])
+    modules = [name.split(".") for name in sorted(names)]
+    return [module for module in modules if module[0] not in _OUR_MODULES]
 
 
 def _in_a_notebook(value: Any, seen: set[int]) -> object:
-    """A definition's instructions, with the notebook's constants and functions that it names."""
-    value = getattr(value, "__func__", value)
-    if isinstance(value, _CONSTANTS):
+    """A definition's instructions, with the notebook's values and definitions that it names."""
+    if isinstance(value, bool | int | float | str | bytes):
         return repr(value)
-    if id(value) in seen or not (inspect.isclass(value) or inspect.isfunction(value)):
+    if isinstance(value, BaseModel):
+        return value.model_dump_json()
+    if isinstance(value, list | tuple | dict):
+        contents = list(value.items()) if isinstance(value, dict) else list(value)
+    elif isinstance(value, classmethod | staticmethod | property):
+        contents = [value.fget if isinstance(value, property) else value.__func__]
+    elif inspect.isclass(value) and not file_of(value):
+        members = [(name, x) for name, x in vars(value).items() if not name.startswith("__")]
+        defaults = [field.default for field in getattr(value, "model_fields", {}).values()]
+        contents = [*value.__bases__, vars(value).get("__init__"), *members, *defaults]
+    elif inspect.isfunction(value) and not file_of(value):
+        contents = [repr(_instructions(value.__code__)), value.__defaults__]
+        contents += [value.__globals__.get(name) for name in sorted(_names_in(value.__code__))]
+        with suppress(ValueError):  # a variable of an outer function may have no value yet
+            contents += [cell.cell_contents for cell in value.__closure__ or ()]
+    else:
+        return None  # it comes from a library, or is an object that we cannot look into
+    if id(value) in seen:
         return None
-    seen.add(id(value))
-    if file_of(value):  # it comes from a library
-        return None
-    if inspect.isclass(value):
-        members = {name: x for name, x in vars(value).items() if name != "__firstlineno__"}
-        defaults = {name: x.default for name, x in getattr(value, "model_fields", {}).items()}
-        return {name: _in_a_notebook(x, seen) for name, x in (members | defaults).items()}
-    names = sorted(_names_in(value.__code__))
-    used = [_in_a_notebook(value.__globals__.get(name), seen) for name in names]
-    return [_instructions(value.__code__), repr(value.__defaults__), used]
+    return [_in_a_notebook(item, seen | {id(value)}) for item in contents]
 
 
 def _names_in(code: CodeType) -> set[str]:

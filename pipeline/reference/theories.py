@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,7 @@ from pipeline.errors import UserError
 from pipeline.rsa import Array
 
 SpeakerFunction = Callable[..., ArrayLike]
+_FROM_SETTINGS = {"alpha", "depth"}
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,11 @@ class Situation:
 
 @dataclass(frozen=True)
 class Speaker:
-    """A registered speaker. `speaker` explains the fields."""
+    """A registered speaker."""
 
     function: SpeakerFunction
-    variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    variants: Mapping[str, Mapping[str, Any]]  # its rows in the report's table of speakers
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # arguments that no setting changes
 
     @cached_property
     def parameters(self) -> set[str]:
@@ -51,7 +54,8 @@ class Speaker:
     def speak(self, game: Situation, **values: Any) -> Array:
         """P(utterance | object). The function is given those of the values that it names."""
         taken = {name: value for name, value in values.items() if name in self.parameters}
-        weights = np.asarray(self.function(game, **taken), dtype=float)
+        own_copy = replace(game, **{name: copy(x) for name, x in vars(game).items()})
+        weights = np.asarray(self.function(own_copy, **{**taken, **self.fixed}), dtype=float)
         name = self.function.__name__
         if weights.shape != game.truth.shape:
             raise UserError(
@@ -80,7 +84,9 @@ def speaker(
         function: Takes a `Situation`, and returns a weight for each utterance and object, in
             the shape of `truth`. Each column is scaled to add up to 1. An argument named `alpha`
             gets `rsa.alpha`, and is fitted in the report. One named `depth` gets `rsa.depth`.
-        variants: To compare several versions in the report, each one's name and arguments.
+        variants: To compare several values of other arguments, a name for each version and its
+            arguments, as in {"mild": {"bias": 2}, "strong": {"bias": 8}}. `rsa.speaker` takes
+            these names too.
 
     Example:
         >>> @pragmeter.speaker
@@ -91,18 +97,41 @@ def speaker(
 
     def register(function: SpeakerFunction) -> SpeakerFunction:
         name = function.__name__
-        _, *arguments = inspect.signature(function).parameters.values() or [None]
-        required = {x.name for x in arguments if x and x.default is x.empty}
-        given = set.intersection(*map(set, variants.values())) if variants else set()
-        if unknown := sorted(required - {"alpha", "depth", *given}):
-            raise UserError(
-                f"The speaker {name} needs the argument {unknown[0]}, which no setting gives.",
-                "Give that argument a default, or name it alpha or depth.",
-            )
-        registry.add("speaker", name, Speaker(function, variants or {name: {}}), function)
+        rows = variants or {name: {}}
+        if not all(isinstance(arguments, Mapping) for arguments in rows.values()):
+            fix = 'Name each version, as in variants={"mild": {"bias": 2}, "strong": {"bias": 8}}.'
+            raise UserError(f"The variants of the speaker {name} are not dicts of arguments.", fix)
+        for arguments in rows.values():
+            _check_arguments(function, arguments)
+        # A variant that only fixes alpha or depth is chosen through those two settings.
+        by_settings = {row: fixed for row, fixed in rows.items() if set(fixed) <= _FROM_SETTINGS}
+        if by_settings or not _required(function) - _FROM_SETTINGS:
+            registry.add("speaker", name, Speaker(function, by_settings), function)
+        for row, fixed in rows.items():
+            if row not in by_settings:
+                registry.add("speaker", row, Speaker(function, {row: fixed}, fixed), function)
         return function
 
     return register(function) if function else register
+
+
+def _required(function: SpeakerFunction) -> set[str]:
+    """The arguments after the first that have no default."""
+    arguments = list(inspect.signature(function).parameters.values())[1:]
+    return {argument.name for argument in arguments if argument.default is argument.empty}
+
+
+def _check_arguments(function: SpeakerFunction, given: Mapping[str, Any]) -> None:
+    name = function.__name__
+    for argument in sorted(_required(function) - _FROM_SETTINGS - set(given)):
+        raise UserError(
+            f"The speaker {name} needs the argument {argument}, which no setting gives.",
+            f"Name it alpha to have it fitted, or give it a default, or compare values with "
+            f'variants={{"low": {{"{argument}": 1}}, "high": {{"{argument}": 4}}}}.',
+        )
+    for argument in sorted(set(given) - set(inspect.signature(function).parameters)):
+        problem = f"A variant gives {argument}, which the speaker {name} does not take."
+        raise UserError(problem, "Check its spelling.")
 
 
 @speaker(variants={"literal": {"depth": 0}} | {f"rsa_{n}": {"depth": n} for n in (1, 2, 3)})

@@ -1,7 +1,9 @@
 """What counts as a plugin's code."""
 
+import importlib
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -47,16 +49,53 @@ def test_the_files_that_a_plugin_imports_from_its_folder_are_its_code(tmp_path, 
     assert "- lab/spelling.py" in text and "unrelated" not in text
 
 
+def test_a_neighbour_is_loaded_anew_even_if_the_user_has_imported_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(tmp_path)
+    write(Path("mine.py"), STAGE)
+    write(Path("words/more.py"), "WORD = 'old'")  # a folder with no __init__.py
+    with patch.dict(sys.modules):
+        imported = importlib.import_module("words.more")
+        write(Path("words/more.py"), "WORD = 'new'")
+        with plugins.loaded(["mine.py"]):
+            assert registry.get("stage", "word").function.__globals__["more"].WORD == "new"
+        assert sys.modules["words.more"] is imported
+
+    write(Path("other/mine.py"), STAGE)
+    write(Path("other/words/more.py"), "WORD = 'other'")
+    with pytest.raises(ValueError, match="different modules named words"):
+        pragmeter.run("word", plugins=["mine.py", "other/mine.py"])
+
+
+def test_a_table_of_a_renamed_stage_is_stale(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(Path("words/more.py"), "WORD = 'old'")
+    write(Path("mine.py"), STAGE)
+    pragmeter.run("word", plugins="mine.py")
+    write(Path("mine.py"), STAGE.replace("def word", "def renamed"))
+    with pytest.raises(ValueError, match=r"is stale: .* that of the stage word"):
+        pragmeter.run("reader", plugins="mine.py")
+
+
 CELL = """
-BONUS = 3
-def helper(): return [BONUS for _ in range(2)]
-class Model:
-    size = 4
-    def logits(self, ids, scale=5): return helper() * scale
+import pragmeter
+BONUS, ITEMS = 2, [{"weight": 3}]
+class Options(pragmeter.Record):
+    memory: int = 4
+def scaled(by):
+    return lambda: [BONUS * by for _ in ITEMS]
+helper = scaled(5)
+class Base:
+    @property
+    def limit(self): return 6
+class Model(Base):
+    sizes, options = [7], Options()
+    def logits(self, ids, scale=8): return helper() * scale
 """
 
 
-@pytest.mark.parametrize("number", "2345")
+@pytest.mark.parametrize("number", "2345678")
 def test_in_a_notebook_the_constants_and_functions_that_it_names_are_its_code(number):
     def hash_of(cell):
         names = {"__name__": "a notebook"}

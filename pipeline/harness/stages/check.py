@@ -31,7 +31,7 @@ def check(run: Run[Settings]) -> None:
     with Problems() as problems:
         for part in run.stage.parts:
             with problems.noting():
-                inspections.append(part.function(run) or Inspection())
+                inspections.append(run.call(part) or Inspection())
         for later in catalog.in_order([step.stage for step in catalog.main_run()]):
             if catalog.is_from_plugin(later):
                 with problems.noting():

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pipeline.errors import UserError
+from pipeline.errors import RENAME, UserError
 from pipeline.harness import catalog
 from pipeline.harness.declarations import stage
 from pipeline.harness.run import Run
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_FOLDERS = ("figures", "tables", "plots")
 _PACKAGES = (
     "pragmeter",
     "torch",
@@ -69,6 +70,8 @@ def correlate(run: Run[Settings]) -> None:
     run.retire(_listed_in_the_last_record(run.folder))
     for name, content in files.items():
         write(run.out / name, content)
+    for folder in _FOLDERS:  # DVC expects each, even if no chapter has put anything in it
+        (run.folder / folder).mkdir(exist_ok=True)
     columns = ["measure", "item", "condition", "value"]
     run.write("units.parquet", pd.DataFrame(report.units, columns=columns))
     metrics = {"model": model, **report.metrics, "counts": run.notes_read}
@@ -87,7 +90,7 @@ def _chapters(run: Run[Settings]) -> Iterator["Chapter"]:
             writers = [catalog.writers()[file].name for file in part.reads]
             yield Chapter(missing=list(dict.fromkeys(writers)))
             continue
-        chapter = part.function(run)
+        chapter = run.call(part)
         if not isinstance(chapter, Chapter):
             problem = f"The chapter {part.name} returned {chapter!r:.60}."
             raise UserError(problem, "It must return a pragmeter.Chapter.")
@@ -98,7 +101,7 @@ def _chapters(run: Run[Settings]) -> Iterator["Chapter"]:
         for name in names:
             if owners.setdefault(name, part.name) != part.name:
                 problem = f"Both {owners[name]} and {part.name} write {name}."
-                raise UserError(problem, "Give yours another name.")
+                raise UserError(problem, RENAME)
         yield chapter
 
 
@@ -136,5 +139,4 @@ def _listed_in_the_last_record(folder: Path) -> list[str]:
         names = json.loads((folder / "run.json").read_bytes())["files"]
     except (OSError, ValueError, KeyError):
         return []
-    folders = {"figures", "tables", "plots"}
-    return [name for name in names if Path(name).parent.as_posix() in folders]
+    return [name for name in names if Path(name).parent.as_posix() in _FOLDERS]

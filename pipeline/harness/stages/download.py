@@ -24,7 +24,7 @@ def download(run: Run[Settings]) -> None:
     """Fetch the public corpora into data/."""
     failures = []
     for part in run.stage.parts:
-        corpus: Download = part.function(run)
+        corpus: Download = run.call(part)
         try:
             if not corpus.target.exists():
                 corpus.fetch(corpus.target)

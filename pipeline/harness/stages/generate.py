@@ -9,4 +9,4 @@ from pipeline.harness.settings import Settings
 def generate(run: Run[Settings]) -> None:
     """Write generated data. With seed=0 and out=data, it is the default data."""
     for part in run.stage.parts:
-        part.function(run)
+        run.call(part)
