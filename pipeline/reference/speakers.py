@@ -31,9 +31,8 @@ class RsaSettings(Record):
     alpha: NonNegativeFloat
     depth: PositiveInt
     cost: Cost
-    prior: (
-        dict[str, PositiveFloat] | None
-    )  # weights of attribute values; an object's is their product
+    # The weights of attribute values. An object's weight is the product of its values' weights.
+    prior: dict[str, PositiveFloat] | None
 
     def check_prior(self, domain: Domain) -> None:
         """Refuse a weight for a value that the domain lacks."""
@@ -52,7 +51,7 @@ class RsaSettings(Record):
         ]
 
     def speak(self, truth: ArrayLike, utterances: Sequence[str], scene: Scene) -> rsa.Array:
-        """P(u | o) for this speaker."""
+        """This speaker's probability of each utterance given each object, P(u | o)."""
         game = situation(truth, utterances, scene, self.cost, self.prior_of)
         return registry.get("speaker", self.speaker).speak(game, alpha=self.alpha, depth=self.depth)
 
@@ -79,7 +78,9 @@ def costs(utterances: Sequence[str], cost: Cost) -> rsa.Array:
     """The log of each utterance's length (Jian, Eq. 3.11)."""
     if cost == "none":
         return np.zeros(len(utterances))
-    return np.log([len(text if cost == "characters" else text.split()) for text in utterances])
+    if cost == "characters":
+        return np.log([len(text) for text in utterances])
+    return np.log([len(text.split()) for text in utterances])
 
 
 def length_speaker(utterances: Sequence[str]) -> rsa.Array:
@@ -88,7 +89,7 @@ def length_speaker(utterances: Sequence[str]) -> rsa.Array:
 
 
 def literal_speaker(truth: ArrayLike, utterances: Sequence[str]) -> rsa.Array:
-    """The control that is truthful and brief, with no listener in mind: P(u | o) ∝ truth / characters."""
+    """The truthful, brief control, with no listener in mind: P(u | o) ∝ truth / characters."""
     return rsa.speaker(truth, costs(utterances, "characters"), depth=0)
 
 
@@ -100,14 +101,20 @@ def score_games(
 ) -> pd.DataFrame:
     """The speaker's probability for each utterance of each game, under each meaning function.
 
-    Above depth 1, the listener reasons about what would be said of the other objects. That needs one
-    set of utterances for the whole scene, so only the logic set is scored.
+    Above depth 1, the listener reasons about what would be said of the other objects. That needs
+    one set of utterances for the whole scene, so only the logic set is scored.
+
+    Args:
+        utterances: The table utterances.parquet.
+        meanings: The table meanings.parquet, with each utterance's truth of each object.
+        scenes: The scenes, by id.
+        settings: The speaker and its parameters.
     """
-    games = from_source(utterances, "logic" if settings.depth > 1 else "all")[ROW]
     if settings.depth > 1:
-        games = games.assign(
-            source="logic", own=False
-        )  # or the few found in two ways would pass for the other set
+        # The few logic utterances that also have another source must not pass for that whole set.
+        games = from_source(utterances, "logic")[ROW].assign(source="logic", own=False)
+    else:
+        games = from_source(utterances, "all")[ROW]
     tables = []
     for meaning, values in meanings.groupby("meaning", sort=False):
         truths = {
@@ -115,13 +122,11 @@ def score_games(
             for scene, rows in values.groupby("scene")
         }
         for (scene_id, target_id, _), game in games.groupby(GAME, sort=False):
-            scene, texts = scenes[str(scene_id)], list(game["utterance"])
-            truth = truths[scene_id].loc[texts, [thing.id for thing in scene.things]].to_numpy()
+            scene = scenes[str(scene_id)]
             target = scene.index(str(target_id))
-            prob, literal = settings.speak(truth, texts, scene), literal_speaker(truth, texts)
-            tables.append(
-                game.assign(
-                    meaning=str(meaning), prob=prob[:, target], prob_literal=literal[:, target]
-                )
-            )
+            texts = list(game["utterance"])
+            truth = truths[scene_id].loc[texts, [thing.id for thing in scene.things]].to_numpy()
+            prob = settings.speak(truth, texts, scene)[:, target]
+            prob_literal = literal_speaker(truth, texts)[:, target]
+            tables.append(game.assign(meaning=str(meaning), prob=prob, prob_literal=prob_literal))
     return pd.concat(tables, ignore_index=True)

@@ -1,7 +1,7 @@
-"""Two real speakers whose nature is known: adapters that learn to follow the listener's need, and to ignore it.
+"""Two real speakers of known nature: adapters trained to follow, and to ignore, a listener's need.
 
-Both train on the same word-matched scenes, and say the noun and one attribute. The second chooses that attribute by
-a coin, so its descriptions are as long, as true and as varied as the first's.
+Both train on the same word-matched scenes, and say the noun and one attribute. The second chooses
+that attribute by a coin, so its descriptions are as long, as true and as varied as the first's.
 """
 
 import random
@@ -31,23 +31,28 @@ Lesson = list[tuple[Game, str]]  # the two games of a pair, each with what is sa
 def lessons(
     vocabulary: Domain, wording: Wording, pairs: int, follows_need: bool, seed: int
 ) -> list[Lesson]:
-    """Word-matched pairs of three objects, with a description for each scene."""
+    """Word-matched pairs of three objects, with a description for each scene.
+
+    Args:
+        vocabulary: The attributes and words to train on.
+        wording: How each game is put to the model.
+        pairs: How many pairs to make.
+        follows_need: Whether a description names the needed attribute, or one drawn at random.
+        seed: Decides the scenes and the draws.
+    """
     rng = random.Random(f"{seed}/calibration")
 
-    def description(contrast: Contrast, scene: int, game: Game) -> str:
-        needed = [name for name, needing in contrast.needed_in.items() if needing == scene]
-        said = {vocabulary.noun, rng.choice(needed if follows_need else list(contrast.needed_in))}
-        return vocabulary.describe(
-            feature for feature in game.target.features if feature[0] in said
-        )
+    def lesson(contrast: Contrast) -> Lesson:
+        described = []
+        for scene, game in enumerate(_games(contrast, wording)):
+            needed = [name for name, needing in contrast.needed_in.items() if needing == scene]
+            attribute = rng.choice(needed if follows_need else list(contrast.needed_in))
+            named = (vocabulary.noun, attribute)
+            features = [(name, value) for name, value in game.target.features if name in named]
+            described.append((game, vocabulary.describe(features)))
+        return described
 
-    return [
-        [
-            (game, description(contrast, scene, game))
-            for scene, game in enumerate(_games(contrast, wording))
-        ]
-        for contrast in contrasts("three", True, vocabulary, pairs, seed)
-    ]
+    return [lesson(contrast) for contrast in contrasts("three", True, vocabulary, pairs, seed)]
 
 
 def train(
@@ -58,21 +63,33 @@ def train(
     job: Job,
     to: Path,
 ) -> dict[str, int]:
-    """Train an adapter to give each description and then stop, and save it. Returns the counts of the training."""
+    """Train an adapter to give each description and then stop. Returns the counts of the training.
+
+    Args:
+        lm: The model to adapt.
+        taught: The games and their descriptions, from `lessons`.
+        prompts: The wordings of the question.
+        settings: How to train.
+        job: The seed, and where the training runs and keeps its checkpoints.
+        to: The folder in which to save the adapter.
+    """
     from pipeline.train.lora import Learner
 
     def example(game: Game, description: str) -> Any:
         prompt, answer = lm.text.split(game.prompt(lm, prompts), lm.literal(description))
-        return prompt, answer + (lm.text.boundaries.closing or lm.text.stops[:1])
+        ending = lm.text.boundaries.closing or lm.text.stops[:1]
+        return prompt, answer + ending
 
-    examples = [[example(*part) for part in lesson] for lesson in taught]
-    steps = plan([sum(len(x) + len(y) for x, y in pair) for pair in examples], settings, job.seed)
+    pairs = [[example(game, description) for game, description in lesson] for lesson in taught]
+    tokens = [sum(len(prompt) + len(answer) for prompt, answer in pair) for pair in pairs]
+    steps = plan(tokens, settings, job.seed)
     learner = Learner(lm, settings, job)
-    learner.train(
-        lambda batch: -learner.logprobs([x for i in batch for x in examples[i]]).mean(),
-        steps,
-        examples,
-    )
+
+    def loss(batch: Sequence[int]) -> Any:
+        examples = [tokenised for index in batch for tokenised in pairs[index]]
+        return -learner.logprobs(examples).mean()
+
+    learner.train(loss, steps, pairs)
     learner.save(to)
     return steps.counts
 

@@ -1,11 +1,14 @@
-"""What people do on the second rung: Experiment 1 of Degen, Hawkins, Graf, Kreiss and Goodman (2020)."""
+"""What people do on the second rung.
+
+The data are from Experiment 1 of Degen, Hawkins, Graf, Kreiss and Goodman (2020).
+"""
 
 import pandas as pd
 
 from pipeline.reference.ladder.rungs import DEGEN
 
-# Redundant mentions and trials in each condition of `DEGEN`, as the authors coded 64 pairs of players. Every trial
-# that they kept mentions the needed attribute.
+# The numbers of redundant mentions and of trials in each condition of `DEGEN`, as the authors
+# coded 64 pairs of players. Every trial that they kept mentions the needed attribute.
 _REDUNDANT = {
     "colour": [
         (65, 113),
@@ -31,16 +34,17 @@ _REDUNDANT = {
     ],
 }
 SENSITIVITY = {
-    name: 1 - sum(said for said, _ in x) / sum(n for _, n in x) for name, x in _REDUNDANT.items()
+    attribute: 1 - sum(mentions for mentions, _ in counts) / sum(trials for _, trials in counts)
+    for attribute, counts in _REDUNDANT.items()
 }
 OVERALL = sum(SENSITIVITY.values()) / len(SENSITIVITY)
 
 
 def redundant_mentions() -> pd.DataFrame:
-    """The share of `people`'s descriptions that mention a redundant `attribute`, in each `design`."""
+    """How often `people` mention a redundant `attribute` in each `design`, as a table."""
     rows = [
-        (name, "{}, {}".format(*design), said / trials)
-        for name, counts in _REDUNDANT.items()
-        for design, (said, trials) in zip(DEGEN, counts, strict=True)
+        (attribute, f"{distractors}, {sharing}", mentions / trials)
+        for attribute, counts in _REDUNDANT.items()
+        for (distractors, sharing), (mentions, trials) in zip(DEGEN, counts, strict=True)
     ]
     return pd.DataFrame(rows, columns=["attribute", "design", "people"])

@@ -24,4 +24,4 @@ class LadderSettings(Record):
 class CalibrationSettings(TrainingSettings):
     """The `calibration` section of params.yaml."""
 
-    pairs: PositiveInt  # to train on; a batch is counted in pairs too
+    pairs: PositiveInt  # how many pairs to train on; a batch is counted in pairs too

@@ -1,4 +1,4 @@
-"""How often each speaker mentions the attributes under test, among the descriptions that are true of the target."""
+"""How often each speaker mentions the attributes under test, among its true descriptions."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -19,22 +19,12 @@ from pipeline.reference.speaking.games import Game
 from pipeline.reference.speaking.prompts import Prompts
 
 COLUMNS = [
-    *(
-        "speaker",
-        "question",
-        "rung",
-        "matched",
-        "design",
-        "pair",
-        "wording",
-        "scene",
-        "objects",
-        "target",
-    ),
-    *("attribute", "needed", "mentioned", "coverage", "true", "left_out", "said"),
+    *("speaker", "question", "rung", "matched", "design", "pair", "wording"),
+    *("scene", "objects", "target", "attribute", "needed"),
+    *("mentioned", "coverage", "true", "left_out", "said"),
 ]
 
-Weights = Mapping[Features, float]  # of descriptions that are true of the target
+Weights = Mapping[Features, float]  # a weight for each description that is true of the target
 Rows = Iterator[dict[str, object]]
 
 
@@ -44,24 +34,25 @@ def need_only(game: Game, domain: Domain) -> Weights:
 
 
 def word_counting(game: Game, domain: Domain) -> Weights:
-    """The control that says the target's rarest words, without looking at which objects have them."""
-    modifiers = [feature for feature in game.target.features if feature[0] != domain.noun]
+    """The control that says the target's rarest words, whichever objects have them."""
+    modifiers = [(name, value) for name, value in game.target.features if name != domain.noun]
     counts = {
         feature: sum(feature in thing.features for thing in game.listing) for feature in modifiers
     }
-    return {
-        game.target.features
-        - {feature for feature in modifiers if counts[feature] > min(counts.values())}: 1.0
-    }
+    commoner = {feature for feature in modifiers if counts[feature] > min(counts.values())}
+    return {game.target.features - commoner: 1.0}
 
 
 def literal(game: Game, domain: Domain) -> Weights:
     """The control that is truthful and brief, and never looks at the distractors."""
-    return {said: 1 / len(text) for text, said in logic_utterances([game.target], domain).items()}
+    utterances = logic_utterances([game.target], domain)
+    return {meaning: 1 / len(text) for text, meaning in utterances.items()}
 
 
 CONTROLS: dict[str, Callable[[Game, Domain], Weights]] = {
-    x.__name__: x for x in (need_only, word_counting, literal)
+    "need_only": need_only,
+    "word_counting": word_counting,
+    "literal": literal,
 }
 
 
@@ -73,20 +64,28 @@ def measure(
     settings: LadderSettings,
     seed: int,
 ) -> pd.DataFrame:
-    """The table ladder.parquet. A model that gives no probabilities is measured by its samples alone."""
+    """The table ladder.parquet, with the rows of the model and of the controls.
+
+    Args:
+        model: The model that speaks. If it gives no probabilities, only its samples measure it.
+        trials: The games to play, from `trials_of`.
+        domain: The attributes of the objects, and their words.
+        prompts: The wordings of the questions.
+        settings: The number of samples, and the listener that reranks the model's descriptions.
+        seed: The run's seed, from which each sample's seed is made.
+    """
     rows = list(controls([trial for trial in trials if trial.question == "default"], domain))
     if isinstance(model, LanguageModel):
         rows += scored(model, trials, domain, prompts, settings)
-        trials = [
-            trial for trial in trials if trial.contrast.matched
-        ] or trials  # samples check what gives verdicts
+        # The samples then only check the scores, on the word-matched pairs that give the verdicts.
+        trials = [trial for trial in trials if trial.contrast.matched] or trials
     if settings.samples:
         rows += sampled(model, trials, domain, prompts, settings.samples, seed)
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def controls(trials: Sequence[Trial], domain: Domain) -> Rows:
-    """The rows of the speakers that are no models."""
+    """The rows of the control speakers, which need no model."""
     for name, speaker in CONTROLS.items():
         for trial in trials:
             yield from trial.rows(name, _mentions(speaker(trial.game, domain), trial))
@@ -99,22 +98,22 @@ def scored(
     prompts: Prompts,
     settings: LadderSettings,
 ) -> Rows:
-    """The rows of the `model`, and of the `reranked` speaker: P(u) ∝ model(u) · listener(target | u) ^ weight."""
+    """The rows of the `model`, and of the `reranked` speaker.
+
+    The reranked speaker has P(u) ∝ model(u) · listener(target | u) ^ weight.
+    """
     games = [trial.game for trial in trials]
     sums = sum_over_forms(lm, games, prompts, domain)
     yield from of_sums("model", trials, sums)
-    true = [_true(game, summed) for game, summed in zip(games, sums, strict=True)]
+    candidates = [_true_weights(game, summed) for game, summed in zip(games, sums, strict=True)]
     if settings.listener == "model":
-        success = _by_the_model(lm, games, true, domain, prompts)
+        successes = _success_of_model(lm, games, candidates, domain, prompts)
     else:
-        success = [
-            {u: 1 / x.scene.truth([u]).sum() for u in said}
-            for x, said in zip(games, true, strict=True)
-        ]
-    for trial, weights, heard in zip(trials, true, success, strict=True):
+        successes = _success_of_literal_listener(games, candidates)
+    for trial, weights, success in zip(trials, candidates, successes, strict=True):
         reranked = {
-            said: weight * heard[said] ** settings.listener_weight
-            for said, weight in weights.items()
+            meaning: weight * success[meaning] ** settings.listener_weight
+            for meaning, weight in weights.items()
         }
         yield from trial.rows("reranked", _mentions(reranked, trial))
 
@@ -122,71 +121,95 @@ def scored(
 def of_sums(speaker: str, trials: Sequence[Trial], sums: Sequence[Summed]) -> Rows:
     """The rows of a model, from its probabilities in each trial."""
     for trial, summed in zip(trials, sums, strict=True):
-        true = _true(trial.game, summed)
-        held = {
-            "coverage": summed.coverage,
-            "true": sum(true.values()),
-            "left_out": summed.left_out,
-        }
-        yield from trial.rows(speaker, _mentions(true, trial), **held, said=summed.likeliest)
+        weights = _true_weights(trial.game, summed)
+        yield from trial.rows(
+            speaker,
+            _mentions(weights, trial),
+            coverage=summed.coverage,
+            true=sum(weights.values()),
+            left_out=summed.left_out,
+            said=summed.likeliest,
+        )
 
 
 def sampled(
     model: Model, trials: Sequence[Trial], domain: Domain, prompts: Prompts, samples: int, seed: int
 ) -> Rows:
-    """The rows of the model's free descriptions. Their coverage is the share in which the wide rule finds a claim."""
+    """The rows of the model's free descriptions.
+
+    Their coverage is the share of the answers in which the wide rule finds a claim.
+    """
     reader = Reader(domain, "wide")
     questions = [
         trial.game.question(model, prompts, seed * samples + n)
         for trial in trials
         for n in range(samples)
     ]
-    answers = model.generate(questions, ANSWER_TOKENS, 1.0)
-    for at, trial in enumerate(trials):
-        said = answers[at * samples : (at + 1) * samples]
-        readings = [reading for answer in said if (reading := read_answer(answer, reader))]
-        true = [reading for reading in readings if reading.true_of(trial.game.target.features)]
+    all_answers = model.generate(questions, ANSWER_TOKENS, 1.0)
+    for index, trial in enumerate(trials):
+        answers = all_answers[index * samples : (index + 1) * samples]
+        readings = [read_answer(answer, reader) for answer in answers]
+        readable = [reading for reading in readings if reading]
+        true = [reading for reading in readable if reading.true_of(trial.game.target.features)]
         mentioned = {
             name: sum(reading.mentions(name) for reading in true) / len(true) if true else np.nan
             for name in trial.contrast.needed_in
         }
-        shares = {"coverage": len(readings) / samples, "true": len(true) / samples}
-        yield from trial.rows("sampled", mentioned, **shares, said=" | ".join(said))
+        yield from trial.rows(
+            "sampled",
+            mentioned,
+            coverage=len(readable) / samples,
+            true=len(true) / samples,
+            said=" | ".join(answers),
+        )
 
 
-def _by_the_model(
+def _success_of_literal_listener(
+    games: Sequence[Game], candidates: Sequence[Weights]
+) -> list[dict[Features, float]]:
+    """For each game and candidate, the probability that a literal listener picks the target."""
+    return [
+        {meaning: 1 / game.scene.truth([meaning]).sum() for meaning in meanings}
+        for game, meanings in zip(games, candidates, strict=True)
+    ]
+
+
+def _success_of_model(
     lm: LanguageModel,
     games: Sequence[Game],
     candidates: Sequence[Weights],
     domain: Domain,
     prompts: Prompts,
 ) -> list[dict[Features, float]]:
-    """For each game and candidate, the probability that the model, as the listener, picks the target."""
-    asked = [
-        (prompts.for_listener(game.listing, domain.describe(said)), len(game.listing))
-        for game, weights in zip(games, candidates, strict=True)
-        for said in weights
+    """For each game and candidate, the probability that the model, listening, picks the target."""
+    questions = [
+        (prompts.for_listener(game.listing, domain.describe(meaning)), len(game.listing))
+        for game, meanings in zip(games, candidates, strict=True)
+        for meaning in meanings
     ]
-    picks = iter(pick(lm, asked))
-    return [
-        {said: float(next(picks).probs[game.listing.index(game.target)]) for said in weights}
-        for game, weights in zip(games, candidates, strict=True)
-    ]
+    answers = iter(pick(lm, questions))
+    successes = []
+    for game, meanings in zip(games, candidates, strict=True):
+        target = game.listing.index(game.target)
+        successes.append({meaning: float(next(answers).probs[target]) for meaning in meanings})
+    return successes
 
 
-def _true(game: Game, summed: Summed) -> Weights:
+def _true_weights(game: Game, summed: Summed) -> Weights:
+    """The model's probability of each true description to which it gives any."""
     return {
-        said: np.exp(x)
-        for said, x in summed.logprobs.items()
-        if said <= game.target.features and x > -np.inf
+        meaning: np.exp(logprob)
+        for meaning, logprob in summed.logprobs.items()
+        if meaning <= game.target.features and logprob > -np.inf
     }
 
 
 def _mentions(weights: Weights, trial: Trial) -> dict[str, float]:
+    """For each attribute under test, the share of the weight on descriptions that mention it."""
     total = sum(weights.values())
+    if not total:
+        return dict.fromkeys(trial.contrast.needed_in, np.nan)
     return {
-        name: sum(weight for said, weight in weights.items() if name in dict(said)) / total
-        if total
-        else np.nan
+        name: sum(weight for meaning, weight in weights.items() if name in dict(meaning)) / total
         for name in trial.contrast.needed_in
     }

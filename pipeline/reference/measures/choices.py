@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,10 @@ from pipeline.rsa import Array
 
 @dataclass(frozen=True)
 class Choice:
-    """One game's candidates, with the model's `logprob` for each."""
+    """One game's candidates, with the model's `logprob` for each.
+
+    `logprob_other` is the control: the model's scores when it is asked about another target.
+    """
 
     scene: Scene
     target: int
@@ -30,6 +34,11 @@ class Choice:
     def true(self) -> NDArray[np.bool_]:
         """Which candidates are true of the target."""
         return self.truth[:, self.target]
+
+    @property
+    def true_meanings(self) -> list[Features]:
+        """The features that each true candidate names."""
+        return list(compress(self.meanings, self.true))
 
     def speakers(self, settings: RsaSettings) -> dict[str, Array]:
         """Log-weights of the candidates, for the model, RSA and the controls."""
@@ -51,22 +60,17 @@ def choices_of(
     llm_scores: pd.DataFrame, scenes: Mapping[str, Scene], domain: Domain
 ) -> list[Choice]:
     """The choice of every game that has logic utterances."""
+    # A table of version 0.1.0 has no sums over an utterance's forms.
+    column = "logprob_summed" if "logprob_summed" in llm_scores else "logprob"
     choices = []
-    summed = "_summed" * (
-        "logprob_summed" in llm_scores
-    )  # a table of version 0.1.0 has no such column
     for scene_id, rows in from_source(llm_scores, "logic").groupby("scene", sort=False):
         scene = scenes[str(scene_id)]
         logic = logic_utterances(scene.things, domain)
-        texts, meanings, truth = list(logic), list(logic.values()), scene.truth(logic.values())
+        texts, meanings = list(logic), list(logic.values())
+        truth = scene.truth(meanings)
         for (_, target_id, _), game in rows.groupby(GAME, sort=False):
-            own, other = (
-                game.set_index("utterance")
-                .loc[texts, [f"logprob{summed}", f"logprob{summed}_other"]]
-                .to_numpy()
-                .T
-            )
-            choices.append(
-                Choice(scene, scene.index(str(target_id)), texts, meanings, truth, own, other)
-            )
+            target = scene.index(str(target_id))
+            scores = game.set_index("utterance").loc[texts, [column, f"{column}_other"]]
+            logprob, logprob_other = scores.to_numpy().T
+            choices.append(Choice(scene, target, texts, meanings, truth, logprob, logprob_other))
     return choices

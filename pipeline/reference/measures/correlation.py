@@ -1,4 +1,4 @@
-"""The thesis's measure: how the model's probabilities correlate with the RSA speaker's, with controls."""
+"""The thesis's measure: how the model's probabilities, and the controls', correlate with RSA's."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -27,50 +27,60 @@ def join_scores(llm_scores: pd.DataFrame, rsa_scores: pd.DataFrame) -> pd.DataFr
 
 
 def per_game(scores: pd.DataFrame) -> pd.DataFrame:
-    """PCC and SRCC for each meaning function, source, speaker and game; NaN where undefined."""
+    """Pearson's (PCC) and Spearman's (SRCC) correlation with RSA in each game.
+
+    There is a row for each meaning function, source, speaker and game. A correlation that is
+    undefined is NaN.
+    """
     rows = []
     for meaning, source, table in _analyses(scores):
-        prob, logprobs = table["prob"].to_numpy(), table[list(SPEAKERS)].to_numpy().T
-        for game, at in table.groupby(GAME, sort=False).indices.items():
+        prob = table["prob"].to_numpy()
+        logprobs = table[list(SPEAKERS)].to_numpy().T
+        for game, positions in table.groupby(GAME, sort=False).indices.items():
+            game_rows = np.asarray(positions)
             for speaker, logprob in zip(SPEAKERS, logprobs, strict=True):
-                both = [_correlate(kind, logprob, prob, np.asarray(at)) for kind in ("pcc", "srcc")]
-                rows.append((meaning, source, speaker, *game, *both))
+                pcc = _correlate("pcc", logprob, prob, game_rows)
+                srcc = _correlate("srcc", logprob, prob, game_rows)
+                rows.append((meaning, source, speaker, *game, pcc, srcc))
     return pd.DataFrame(rows, columns=["meaning", "source", "speaker", *GAME, "pcc", "srcc"])
 
 
 def summarise(scores: pd.DataFrame, games: pd.DataFrame, units: Mapping[str, str]) -> pd.DataFrame:
-    """The thesis's Tables 4.2 (means over games) and 4.3 (pooled), with intervals over the scenes' `units`."""
+    """The thesis's Tables 4.2 (means over games) and 4.3 (pooled), with intervals over units.
+
+    Args:
+        scores: The table from `join_scores`.
+        games: The table from `per_game`.
+        units: The unit of each scene, by the scene's id. Matched scenes share a unit.
+    """
     rows = []
     for meaning, source, table in _analyses(scores):
+        prob = table["prob"].to_numpy()
         unit_of_row = table["scene"].map(units).factorize()[0]
+        in_analysis = (games["meaning"] == meaning) & (games["source"] == source)
         for speaker in SPEAKERS:
-            its = games[
-                (games["meaning"] == meaning)
-                & (games["source"] == source)
-                & (games["speaker"] == speaker)
-            ]
+            correlations = games[in_analysis & (games["speaker"] == speaker)]
+            by_unit = correlations.groupby(correlations["scene"].map(units))
             row: dict[str, object] = {"meaning": meaning, "source": source, "speaker": speaker}
             for kind in ("pcc", "srcc"):
-                pooled = partial(
-                    _correlate, kind, table[speaker].to_numpy(), table["prob"].to_numpy()
-                )
-                row[kind] = stats.mean(
-                    its.groupby(its["scene"].map(units))[kind].mean(), stats.CORRELATION
-                )
-                row[f"{kind}_sd"] = its[kind].std()
+                pooled = partial(_correlate, kind, table[speaker].to_numpy(), prob)
+                row[kind] = stats.mean(by_unit[kind].mean(), stats.CORRELATION)
+                row[f"{kind}_sd"] = correlations[kind].std()
                 row[f"pooled_{kind}"] = stats.jackknife(pooled, unit_of_row, stats.CORRELATION)
-            rows.append(row | {"games": len(its), "undefined": int(its["pcc"].isna().sum())})
+            row["games"] = len(correlations)
+            row["undefined"] = int(correlations["pcc"].isna().sum())
+            rows.append(row)
     return pd.DataFrame(rows)
 
 
 def _analyses(scores: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
-    """The rows of each meaning function and source."""
-    found = [
+    """Each meaning function and source that has any rows, with those rows."""
+    analyses = [
         (str(meaning), source, from_source(table, source))
         for meaning, table in scores.groupby("meaning", sort=False)
         for source in (*SOURCES, "all")
     ]
-    return [analysis for analysis in found if len(analysis[2])]
+    return [(meaning, source, rows) for meaning, source, rows in analyses if len(rows)]
 
 
 def _correlate(
@@ -81,6 +91,5 @@ def _correlate(
         return np.nan
     if kind == "srcc":
         return stats.spearman(logprob, prob)
-    return stats.pearson(
-        np.exp(logprob - logprob.max()), prob
-    )  # scaled, so that it cannot underflow
+    # Scaling leaves the correlation as it is, and keeps the probabilities from underflowing.
+    return stats.pearson(np.exp(logprob - logprob.max()), prob)

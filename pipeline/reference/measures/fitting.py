@@ -1,7 +1,7 @@
-"""Fitting speaker models to the language model's choices: its alpha, and which kind of speaker it is."""
+"""Fitting speakers to the language model's choices, to find its alpha and its kind of speaker."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 import numpy as np
@@ -20,36 +20,31 @@ from pipeline.rsa import Array
 RIDGE = 1e-9  # keeps the weights finite where an utterance has no probability
 ALPHAS = np.concatenate([[0], np.geomspace(1 / 16, 16, 25)])
 LAPSES = np.concatenate([np.geomspace(1e-4, 0.04, 10), np.linspace(0.06, 1, 48)])
-DEPTHS = {name: x["depth"] for name, x in registry.get("speaker", "rsa").variants.items()}
+DEPTHS = {
+    name: arguments["depth"] for name, arguments in registry.get("speaker", "rsa").variants.items()
+}
 
 
 def estimate_alpha(choices: Sequence[Choice], prior_of: Prior = even_prior) -> stats.Estimate:
-    """The weight on ln L0 in a conditional logit among true utterances, with a jackknife over scenes.
+    """How much weight the model gives to being informative, with a jackknife over scenes.
 
-    Length, and an intercept for each set of attributes, absorb preferences that ignore the distractors.
+    Alpha is the weight on ln L0, the literal listener's log-probability of the target, in a
+    conditional logit among the true utterances. Terms for length, and an intercept for each set of
+    attributes, absorb the preferences that ignore the distractors.
 
     Args:
         choices: The model's games.
         prior_of: Gives L0's prior over a scene's objects, as `RsaSettings.prior_of` does.
     """
-    blocks = []
-    for game, choice in enumerate(choices):
-        texts = [text for text, true in zip(choice.texts, choice.true, strict=True) if true]
-        said = [meaning for meaning, true in zip(choice.meanings, choice.true, strict=True) if true]
-        literal_listener = rsa.listener(choice.truth, prior=prior_of(choice.scene), depth=0)
-        columns = {
-            "informativity": np.log(literal_listener[choice.true, choice.target]),
-            "log_characters": costs(texts, "characters"),
-            "log_words": costs(texts, "words"),
-            "characters": [len(text) / 10 for text in texts],
-            "attributes": ["+".join(sorted(dict(meaning))) for meaning in said],
-        }
-        blocks.append(
-            pd.DataFrame(columns).assign(share=choice.among_true(choice.logprob), game=game)
-        )
+    blocks = [
+        _predictors(choice, prior_of).assign(share=choice.among_true(choice.logprob), game=game)
+        for game, choice in enumerate(choices)
+    ]
     table = pd.concat(blocks, ignore_index=True)
-    shares, games = table.pop("share").to_numpy(), table.pop("game").to_numpy()
+    shares = table.pop("share").to_numpy()
+    games = table.pop("game").to_numpy()
     design = pd.get_dummies(table, columns=["attributes"], dtype=float)
+    # Only differences within a game affect a choice, so each predictor is centred in each game.
     x = (design - design.groupby(games).transform("mean")).to_numpy()
 
     def alpha(rows: NDArray[np.bool_]) -> float:
@@ -60,8 +55,25 @@ def estimate_alpha(choices: Sequence[Choice], prior_of: Prior = even_prior) -> s
     return stats.jackknife(alpha, [choices[game].scene.unit for game in games])
 
 
+def _predictors(choice: Choice, prior_of: Prior) -> pd.DataFrame:
+    """A row for each true utterance of one game. Informativity must be the first column."""
+    texts = list(compress(choice.texts, choice.true))
+    literal_listener = rsa.listener(choice.truth, prior=prior_of(choice.scene), depth=0)
+    columns = {
+        "informativity": np.log(literal_listener[choice.true, choice.target]),
+        "log_characters": costs(texts, "characters"),
+        "log_words": costs(texts, "words"),
+        "characters": [len(text) / 10 for text in texts],
+        "attributes": ["+".join(sorted(dict(meaning))) for meaning in choice.true_meanings],
+    }
+    return pd.DataFrame(columns)
+
+
 def _conditional_logit(x: Array, shares: Array, games: NDArray[np.int64]) -> Array:
-    """The weights that maximise Σ shares · ln softmax(x · weights), with a softmax for each run of `games`."""
+    """The weights that maximise Σ shares · ln softmax(x · weights).
+
+    Each game has a softmax of its own. `games` gives each row's game, and a game's rows adjoin.
+    """
     _, starts, game = np.unique(games, return_index=True, return_inverse=True)
 
     def log_choice(weights: Array) -> Array:
@@ -78,18 +90,18 @@ def _conditional_logit(x: Array, shares: Array, games: NDArray[np.int64]) -> Arr
         means = np.add.reduceat(weighted, starts)
         return x.T @ weighted - means.T @ means + 2 * RIDGE * np.eye(len(weights))
 
-    return minimize(
-        loss, np.zeros(x.shape[1]), jac=True, hess=hessian, method="trust-exact", tol=1e-7
-    ).x
+    start = np.zeros(x.shape[1])
+    return minimize(loss, start, jac=True, hess=hessian, method="trust-exact", tol=1e-7).x
 
 
 def compare_speakers(
     choices: Sequence[Choice], cost: Cost, prior_of: Prior = even_prior
 ) -> pd.DataFrame:
-    """Each kind of speaker's log-likelihood of the model's choices, in nats a game, on held-out scenes.
+    """Each kind of speaker's log-likelihood of the model's choices on held-out scenes.
 
-    With probability `lapse` a speaker picks any candidate. Alpha and lapse are fitted on a grid, to
-    all scenes but the one being predicted. Empty with fewer than two scenes.
+    Log-likelihoods are in nats a game. With probability `lapse` a speaker picks any candidate.
+    Alpha and lapse are fitted on a grid, to all scenes but the one being predicted, so the table
+    is empty with fewer than two scenes.
 
     Args:
         choices: The model's games.
@@ -101,26 +113,26 @@ def compare_speakers(
         by_scene.setdefault(choice.scene.unit, []).append(choice)
     if len(by_scene) < 2:
         return pd.DataFrame()
-    rows, held_out = [], {}
+    rows = []
+    held_out = {}
     for kind, (speaker, arguments) in _variants().items():
-        alphas = ALPHAS if "alpha" in speaker.parameters - set(arguments) else np.array([np.nan])
+        has_free_alpha = "alpha" in speaker.parameters and "alpha" not in arguments
+        alphas = ALPHAS if has_free_alpha else np.array([np.nan])
         grid = [{"alpha": alpha, "depth": 1, **arguments} for alpha in alphas]
+        # `fits` has a row for each scene, and a column for each combination of alpha and lapse.
         fits = np.array(
-            [
-                _likelihoods(speaker, grid, games, cost, prior_of).ravel()
-                for games in by_scene.values()
-            ]
-        )
+            [_likelihoods(speaker, grid, games, cost, prior_of) for games in by_scene.values()]
+        ).reshape(len(by_scene), -1)
         best_elsewhere = (fits.sum(axis=0) - fits).argmax(axis=1)
         held_out[kind] = fits[np.arange(len(fits)), best_elsewhere]
-        alpha, lapse = divmod(fits.sum(axis=0).argmax(), len(LAPSES))
+        best_alpha, best_lapse = divmod(fits.sum(axis=0).argmax(), len(LAPSES))
         rows.append(
             {
                 "speaker": kind,
                 "log_likelihood": stats.mean(held_out[kind], (-np.inf, 0)),
                 "gain_over_literal": stats.mean(held_out[kind] - held_out["literal"]),
-                "alpha": alphas[alpha],
-                "lapse": LAPSES[lapse],
+                "alpha": alphas[best_alpha],
+                "lapse": LAPSES[best_lapse],
             }
         )
     return pd.DataFrame(rows)
@@ -145,15 +157,15 @@ def _likelihoods(
     prior_of: Prior,
 ) -> Array:
     """The mean log-likelihood of some games, as [point of the grid, lapse]."""
-    lapse, likelihoods = LAPSES[:, None], []
+    lapse = LAPSES[:, None]
+    likelihoods = []
     for _, group in groupby(games, key=lambda game: game.scene.id):
         same_scene = list(group)
-        first, texts = same_scene[0], same_scene[0].texts
-        shown = situation(first.truth, texts, first.scene, cost, prior_of)
-        speakers = np.array([speaker.speak(shown, **arguments) for arguments in grid])
-        likelihoods += [
-            np.log((1 - lapse) * speakers[:, None, :, game.target] + lapse / len(texts))
-            @ softmax(game.logprob)
-            for game in same_scene
-        ]
+        first = same_scene[0]
+        shown = situation(first.truth, first.texts, first.scene, cost, prior_of)
+        # `probs` is [point of the grid, utterance, object].
+        probs = np.array([speaker.speak(shown, **arguments) for arguments in grid])
+        for game in same_scene:
+            with_lapses = (1 - lapse) * probs[:, None, :, game.target] + lapse / len(first.texts)
+            likelihoods.append(np.log(with_lapses) @ softmax(game.logprob))
     return np.mean(likelihoods, axis=0)

@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,65 +32,63 @@ class Description:
 def descriptions_of(
     trials: pd.DataFrame, domain: Domain
 ) -> tuple[list[Description], dict[str, int]]:
-    """The annotated descriptions that use no position, which the model is not shown, and counts.
+    """The annotated descriptions, and counts of those that were kept and left out.
 
-    Annotated values that the domain lacks, such as `other`, are ignored.
+    A description that uses position is left out, since the model is not shown positions. Annotated
+    values that the domain lacks, such as `other`, are ignored.
     """
     known = {
         (name, value.lower()): (name, value)
-        for name, a in domain.attributes.items()
-        for value in a.wording
+        for name, attribute in domain.attributes.items()
+        for value in attribute.wording
     }
-    kept, counts = [], Counter(descriptions=0, use_position=0, not_annotated=0)
+    kept = []
+    counts = {"descriptions": 0, "use_position": 0, "not_annotated": 0}
     for trial in trials.dropna(subset="description").to_dict("records"):
-        pairs = (
-            []
-            if pd.isna(trial["annotation"])
-            else [tuple(pair) for pair in json.loads(trial["annotation"])]
-        )
-        kind = (
-            "use_position" if any(name in domain.position for name, _ in pairs) else "descriptions"
-        )
-        counts[kind if pairs else "not_annotated"] += 1
-        if pairs and kind == "descriptions":
+        annotation = [] if pd.isna(trial["annotation"]) else json.loads(trial["annotation"])
+        pairs = [tuple(pair) for pair in annotation]
+        if not pairs:
+            counts["not_annotated"] += 1
+        elif any(name in domain.position for name, _ in pairs):
+            counts["use_position"] += 1
+        else:
+            counts["descriptions"] += 1
             features = frozenset(known[pair] for pair in pairs if pair in known)
-            kept.append(
-                Description(
-                    trial["trial"],
-                    trial["scene"],
-                    trial["target_id"],
-                    trial["description"],
-                    features,
-                )
-            )
-    return kept, dict(counts)
+            kept.append(_description(trial, features))
+    return kept, counts
 
 
 def read_by_rule(
     trials: pd.DataFrame, scenes: Mapping[str, Scene], domain: Domain
 ) -> tuple[list[Description], dict[str, int]]:
-    """For a corpus with no annotation: the descriptions in which the wide rule finds true features, and counts."""
+    """What `descriptions_of` gives, for a corpus with no annotation.
+
+    A description is kept if the wide rule finds features in it, and they are true of the target.
+    """
     reader = Reader(domain, "wide")
-    kept, counts = [], Counter(descriptions=0, unreadable=0, false=0)
+    kept = []
+    counts = {"descriptions": 0, "unreadable": 0, "false": 0}
     for trial in trials.dropna(subset="description").to_dict("records"):
-        scene, reading = scenes[trial["scene"]], reader.read(trial["description"])
-        own = scene.things[scene.index(trial["target_id"])].features
-        kind = (
-            "unreadable"
-            if not reading.claims
-            else "descriptions"
-            if reading.true_of(own)
-            else "false"
-        )
-        counts[kind] += 1
-        if kind == "descriptions":
-            features = frozenset((name, value) for name, value in own if reading.mentions(name))
-            kept.append(
-                Description(
-                    trial["trial"], scene.id, trial["target_id"], trial["description"], features
-                )
+        scene = scenes[trial["scene"]]
+        target = scene.things[scene.index(trial["target_id"])]
+        reading = reader.read(trial["description"])
+        if not reading.claims:
+            counts["unreadable"] += 1
+        elif not reading.true_of(target.features):
+            counts["false"] += 1
+        else:
+            counts["descriptions"] += 1
+            features = frozenset(
+                (name, value) for name, value in target.features if reading.mentions(name)
             )
-    return kept, dict(counts)
+            kept.append(_description(trial, features))
+    return kept, counts
+
+
+def _description(trial: Mapping[Hashable, Any], features: Features) -> Description:
+    return Description(
+        trial["trial"], trial["scene"], trial["target_id"], trial["description"], features
+    )
 
 
 def dice(a: Features, b: Features) -> float:
@@ -99,35 +98,38 @@ def dice(a: Features, b: Features) -> float:
 
 def masi(a: Features, b: Features) -> float:
     """Jaccard's index, times 2/3 if one set holds the other and 1/3 if they merely overlap."""
-    return 1.0 if a == b else len(a & b) / len(a | b) * (2 / 3 if a <= b or b <= a else 1 / 3)
+    if a == b:
+        return 1.0
+    jaccard = len(a & b) / len(a | b)
+    return jaccard * (2 / 3 if a <= b or b <= a else 1 / 3)
 
 
 def incremental(scene: Scene, target: int, domain: Domain) -> Features:
-    """The Incremental Algorithm: take each attribute that rules something out, and always the noun."""
-    own = dict(scene.things[target].features)
-    said = {(name, value) for name, value in own.items() if name == domain.noun}
-    rivals = [thing for index, thing in enumerate(scene.things) if index != target]
+    """The Incremental Algorithm: take the noun, and each attribute that rules out a distractor."""
+    target_values = dict(scene.things[target].features)
+    chosen = {(name, value) for name, value in target_values.items() if name == domain.noun}
+    distractors = [thing for index, thing in enumerate(scene.things) if index != target]
     for name in dict.fromkeys([*domain.preference, *domain.attributes]):
-        remaining = [
-            thing for thing in rivals if name not in own or (name, own[name]) in thing.features
-        ]
-        if len(remaining) < len(rivals):
-            said.add((name, own[name]))
-            rivals = remaining
-    return frozenset(said)
+        if name not in target_values:
+            continue
+        feature = (name, target_values[name])
+        remaining = [thing for thing in distractors if feature in thing.features]
+        if len(remaining) < len(distractors):
+            chosen.add(feature)
+            distractors = remaining
+    return frozenset(chosen)
 
 
 def full_brevity(scene: Scene, target: int) -> list[Features]:
     """All the smallest sets of features that rule out as much as the full description does."""
-    own = scene.things[target].features
-    least = scene.truth([own]).sum()
-    by_size = (
-        [frozenset(subset) for subset in combinations(sorted(own), size)]
-        for size in range(len(own) + 1)
-    )
-    return next(
-        found for sets in by_size if (found := [s for s in sets if scene.truth([s]).sum() == least])
-    )
+    features = scene.things[target].features
+    fewest_matches = scene.truth([features]).sum()
+    for size in range(len(features)):
+        subsets = map(frozenset, combinations(sorted(features), size))
+        enough = [subset for subset in subsets if scene.truth([subset]).sum() == fewest_matches]
+        if enough:
+            return enough
+    return [features]
 
 
 def per_scene(
@@ -139,45 +141,53 @@ def per_scene(
     """Each speaker's expected agreement with a person who described the same target, by scene.
 
     The model and RSA speak among true utterances. A person is compared with each of the others.
+
+    Args:
+        descriptions: What people said, from `descriptions_of` or `read_by_rule`.
+        choices: The model's games.
+        domain: The attributes of the objects.
+        settings: The RSA speaker that is set beside the model.
     """
-    said: dict[tuple[str, str], list[Features]] = {}
+    by_target: dict[tuple[str, str], list[Features]] = {}
     for description in descriptions:
-        said.setdefault((description.scene, description.target_id), []).append(description.features)
+        key = (description.scene, description.target_id)
+        by_target.setdefault(key, []).append(description.features)
     rows = []
     for choice in choices:
         scene, target = choice.scene, choice.target
-        if not (people := said.get((scene.id, scene.things[target].id))):
+        people = by_target.get((scene.id, scene.things[target].id))
+        if not people:
             continue
-        true = [
-            meaning
-            for meaning, is_true in zip(choice.meanings, choice.true, strict=True)
-            if is_true
-        ]
-        weights = choice.speakers(settings)
-        speakers: Mapping[str, Mapping[Features, float]] = {
-            **{
-                name: dict(zip(true, choice.among_true(weights[name]), strict=True))
-                for name in ("model", "rsa")
-            },
-            "incremental": {incremental(scene, target, domain): 1.0},
-            "full_brevity": dict.fromkeys(full_brevity(scene, target), 1.0),
-            "people": Counter(people),
-        }
-        for speaker, says in speakers.items():
-            row = {"speaker": speaker, "scene": scene.unit}
-            weight = pd.Series(list(says.values())) / sum(says.values())
-            agreement = {
-                f.__name__: weight @ [np.mean([f(a, b) for b in people]) for a in says]
-                for f in (dice, masi)
-            }
-            if speaker == "people":  # take out each person's agreement with themselves
-                n = len(people)
-                agreement = {
-                    name: (n * x - 1) / (n - 1) if n > 1 else np.nan
-                    for name, x in agreement.items()
-                }
-            table = properties(list(says), scene, target, domain, settings.prior_of)
-            rows.append(
-                row | agreement | (weight @ table.fillna(0) / (weight @ table.notna())).to_dict()
-            )
+        for speaker, weights in _speakers(choice, people, domain, settings).items():
+            meanings = list(weights)
+            probs = pd.Series(list(weights.values())) / sum(weights.values())
+            row: dict[str, object] = {"speaker": speaker, "scene": scene.unit}
+            for name, overlap in {"dice": dice, "masi": masi}.items():
+                agreement = probs @ [np.mean([overlap(a, b) for b in people]) for a in meanings]
+                if speaker == "people":  # take out each person's agreement with themselves
+                    n = len(people)
+                    agreement = (n * agreement - 1) / (n - 1) if n > 1 else np.nan
+                row[name] = agreement
+            table = properties(meanings, scene, target, domain, settings.prior_of)
+            averages = probs @ table.fillna(0) / (probs @ table.notna())
+            rows.append(row | averages.to_dict())
     return pd.DataFrame(rows).groupby(["speaker", "scene"], sort=False).mean().reset_index()
+
+
+def _speakers(
+    choice: Choice, people: Sequence[Features], domain: Domain, settings: RsaSettings
+) -> dict[str, Mapping[Features, float]]:
+    """The weight that each speaker gives to each description in one game."""
+    log_weights = choice.speakers(settings)
+
+    def among_true(speaker: str) -> dict[Features, float]:
+        probs = choice.among_true(log_weights[speaker])
+        return dict(zip(choice.true_meanings, probs, strict=True))
+
+    return {
+        "model": among_true("model"),
+        "rsa": among_true("rsa"),
+        "incremental": {incremental(choice.scene, choice.target, domain): 1.0},
+        "full_brevity": dict.fromkeys(full_brevity(choice.scene, choice.target), 1.0),
+        "people": Counter(people),
+    }

@@ -16,11 +16,8 @@ from pipeline.reference.measures.descriptions import Measure, Said, average
 from pipeline.reference.scenes import Scene
 from pipeline.reference.speakers import Prior, RsaSettings, even_prior
 
-OUTCOMES = (
-    "true",
-    "identifying",
-    "listener_success",
-)  # averaged over all candidates; the rest, over true ones
+# These measures are averaged over all candidates, and the rest over the true ones.
+OUTCOMES = ("true", "identifying", "listener_success")
 
 
 def properties(
@@ -30,19 +27,25 @@ def properties(
     domain: Domain,
     prior_of: Prior = even_prior,
 ) -> pd.DataFrame:
-    """What each description achieves for this target. Specification is NaN for a false description.
+    """What each description achieves for this target, as a row with a column for each measure.
+
+    Over- and under-specification are NaN for a false description.
 
     Args:
         meanings: The features that each description names.
         scene: The objects.
-        target: The target's place among them.
-        domain: Their attributes.
-        prior_of: Gives the literal listener's prior over the objects, as `RsaSettings.prior_of` does.
+        target: The target's place among the objects.
+        domain: The attributes of the objects.
+        prior_of: Gives the literal listener's prior over the objects, as `RsaSettings.prior_of`
+            does.
     """
-    measures, prior = registry.values("measure"), prior_of(scene)
+    measures = registry.values("measure")
     by_attribute = [f"{kind}_{name}" for kind in ("over", "under") for name in domain.varying]
-    for name in measures.keys() & {"speaker", "scene", "coverage", "alpha", *by_attribute}:
-        raise UserError(f"The profile already has a column named {name}.", "Rename your measure.")
+    if taken := measures.keys() & {"speaker", "scene", "coverage", "alpha", *by_attribute}:
+        raise UserError(
+            f"The profile already has a column named {min(taken)}.", "Rename your measure."
+        )
+    prior = prior_of(scene)
     rows = []
     for features in meanings:
         said = Said(features, scene, target, domain, prior)
@@ -73,11 +76,13 @@ def expectations(
 ) -> dict[str, dict[str, float]]:
     """Each speaker's average of each property in one game, over the descriptions that have it."""
     table = properties(choice.meanings, choice.scene, choice.target, domain, settings.prior_of)
-    counts, values = table.notna().to_numpy(), table.fillna(0).to_numpy()
+    has_value = table.notna().to_numpy()
+    values = table.fillna(0).to_numpy()
     by_speaker = {}
     for speaker, log_weights in choice.speakers(settings).items():
+        by_property = np.where(has_value, log_weights[:, None], -np.inf)
         with np.errstate(invalid="ignore"):  # where no description counts, the average is NaN
-            probs = scipy.special.softmax(np.where(counts, log_weights[:, None], -np.inf), axis=0)
+            probs = scipy.special.softmax(by_property, axis=0)
         averages = dict(zip(table.columns, (probs * values).sum(axis=0), strict=True))
         coverage = np.exp(log_weights).sum() if speaker in {"model", "other_target"} else np.nan
         by_speaker[speaker] = {"coverage": coverage, **averages}
@@ -95,7 +100,11 @@ def per_scene(choices: Sequence[Choice], domain: Domain, settings: RsaSettings) 
 
 
 def summarise(scenes: pd.DataFrame) -> pd.DataFrame:
-    """From averages by speaker and scene, estimates with a row for each measure and a column for each speaker."""
+    """Estimates over scenes, with a row for each measure and a column for each speaker.
+
+    Args:
+        scenes: Averages by speaker and scene, as `per_scene` gives.
+    """
     measures = scenes.columns.drop(["speaker", "scene"])
     columns = {
         speaker: [average(measure, rows[measure]) for measure in measures]

@@ -39,18 +39,17 @@ class SensitivitySettings(Record):
     temperature: PositiveFloat
 
 
-Trial = tuple[Pair, str, Game]  # with its condition
+Trial = tuple[Pair, str, Game]  # a pair, one of its conditions, and a game in that condition
 
 
 def trials_of(pairs: Sequence[Pair], settings: SensitivitySettings, seed: int) -> list[Trial]:
     """Every game of every pair."""
+    wordings = list(dict.fromkeys(settings.wordings))
     return [
         (pair, condition, game)
         for pair in pairs
         for condition in CONDITIONS
-        for game in pair.games(
-            condition, list(dict.fromkeys(settings.wordings)), settings.orders, seed
-        )
+        for game in pair.games(condition, wordings, settings.orders, seed)
     ]
 
 
@@ -69,29 +68,38 @@ def score(
 ) -> pd.DataFrame:
     """A row for each logic utterance that is true of the target, with its `logprob`.
 
-    In a conversation, that is summed over the utterance's forms, and `coverage` is that of the scene's utterances.
+    In a conversation, `logprob` is summed over the utterance's forms, and `coverage` is the
+    probability that all the scene's utterances hold together.
+
+    Args:
+        lm: The model that speaks.
+        trials: The games to play, from `with_conversations`.
+        domain: The attributes of the objects, and their words.
+        prompts: The wordings of the question.
     """
-    conversed = [game for _, _, game in trials if game.conversation]
-    sums = iter(sum_over_forms(lm, conversed, prompts, domain) if conversed else [])
-    rows, requests = [], {}
+    in_conversation = [game for _, _, game in trials if game.conversation]
+    sums = iter(sum_over_forms(lm, in_conversation, prompts, domain) if in_conversation else [])
+    rows: list[dict[str, object]] = []
+    requests = {}  # the prompts and utterances to score in full, by the number of their row
     for pair, condition, game in trials:
-        true, prompt = logic_utterances([game.target], domain), game.prompt(lm, prompts)
-        summed = next(sums) if game.conversation else None
-        logprobs = {said: summed.logprobs[said] if summed else -np.inf for said in true.values()}
-        # Log-odds need a score on each side, so where the sums lack one, the domain's own forms are scored in full.
-        has_both_sides = (
-            len({pair.attribute in dict(said) for said, x in logprobs.items() if x > -np.inf}) == 2
-        )
-        for text, said in true.items():
-            row = _row(pair, condition, game, text, "true", pair.attribute in dict(said))
-            rows.append(
-                row | {"logprob": logprobs[said], "coverage": summed.coverage if summed else np.nan}
-            )
-            if not has_both_sides:
-                requests[len(rows) - 1] = prompt, text
-    table = pd.DataFrame(rows, columns=[*COLUMNS, "coverage"]).astype(
-        {"logprob": float, "coverage": float}
-    )
+        utterances = logic_utterances([game.target], domain)
+        prompt = game.prompt(lm, prompts)
+        if game.conversation:
+            summed = next(sums)
+            logprobs, coverage = summed.logprobs, summed.coverage
+        else:
+            logprobs, coverage = dict.fromkeys(utterances.values(), -np.inf), np.nan
+        mentions = {meaning: pair.attribute in dict(meaning) for meaning in utterances.values()}
+        # Log-odds need a score both with the attribute and without it. Where the sums lack one of
+        # the two, the domain's own forms are scored in full.
+        scored_sides = {mentions[meaning] for meaning in mentions if logprobs[meaning] > -np.inf}
+        for text, meaning in utterances.items():
+            if scored_sides != {True, False}:
+                requests[len(rows)] = prompt, text
+            row = _row(pair, condition, game, text, "true", mentions[meaning])
+            rows.append(row | {"logprob": logprobs[meaning], "coverage": coverage})
+    table = pd.DataFrame(rows, columns=[*COLUMNS, "coverage"])
+    table = table.astype({"logprob": float, "coverage": float})
     exact = [scored.logprob_ended for scored in lm.score(list(requests.values()), stop=True)]
     table.loc[list(requests), "logprob"] = np.maximum(table.loc[list(requests), "logprob"], exact)
     return table
@@ -105,31 +113,30 @@ def sample(
     settings: SensitivitySettings,
     seed: int,
 ) -> pd.DataFrame:
-    """A row for each sampled description, read by the wide rule as true, false or unreadable."""
-    reader, samples = Reader(domain, "wide"), settings.samples
-    drawn = [(trial, seed * samples + n) for trial in trials for n in range(samples)]
-    questions = [game.question(model, prompts, n) for (_, _, game), n in drawn]
+    """A row for each sampled description, read by the wide rule as true, false or unreadable.
+
+    Args:
+        model: The model that speaks.
+        trials: The games to play, from `with_conversations`.
+        domain: The attributes of the objects, and their words.
+        prompts: The wordings of the question.
+        settings: How many answers to draw in each game, and at what temperature.
+        seed: The run's seed, from which each answer's seed is made.
+    """
+    reader = Reader(domain, "wide")
+    samples = settings.samples
+    draws = [(trial, seed * samples + n) for trial in trials for n in range(samples)]
+    questions = [game.question(model, prompts, draw_seed) for (_, _, game), draw_seed in draws]
     answers = model.generate(questions, ANSWER_TOKENS, settings.temperature)
     rows = []
-    for ((pair, condition, game), _), answer in zip(drawn, answers, strict=True):
+    for ((pair, condition, game), _), answer in zip(draws, answers, strict=True):
         reading = read_answer(answer, reader)
-        status = (
-            "unreadable"
-            if reading is None
-            else "true"
-            if reading.true_of(game.target.features)
-            else "false"
-        )
-        rows.append(
-            _row(
-                pair,
-                condition,
-                game,
-                answer,
-                status,
-                bool(reading and reading.mentions(pair.attribute)),
-            )
-        )
+        if reading is None:
+            status, mentions = "unreadable", False
+        else:
+            status = "true" if reading.true_of(game.target.features) else "false"
+            mentions = reading.mentions(pair.attribute)
+        rows.append(_row(pair, condition, game, answer, status, mentions))
     return pd.DataFrame(rows, columns=COLUMNS).assign(logprob=np.nan)
 
 
@@ -140,9 +147,10 @@ def read_answer(answer: str, reader: Reader) -> Reading | None:
 
 
 def held(table: pd.DataFrame) -> tuple[float, float]:
-    """The share of the model's probability, or of its answers, on descriptions that count, and on true ones.
+    """The share of the model's probability on descriptions that count, and on true ones.
 
-    Where only true descriptions were scored, the two are the same.
+    For a table from `sample`, they are shares of the answers. Where only true descriptions were
+    scored, the two shares are equal.
     """
     if samples_in(table):
         return (table["status"] != "unreadable").mean(), (table["status"] == "true").mean()
@@ -159,21 +167,25 @@ def as_rsa(
     for game in table.drop_duplicates("scene").to_dict("records"):
         scene = scenes[game["scene"]]
         logic = logic_utterances(scene.things, domain)
-        prob = settings.speak(scene.truth(logic.values()), list(logic), scene)[
-            :, scene.index(game["target_id"])
-        ]
-        mentions = np.array([game["attribute"] in dict(said) for said in logic.values()])
-        said = {"utterance": np.array(list(logic))[prob > 0], "mentions": mentions[prob > 0]}
-        tables.append(
-            pd.DataFrame(game | said | {"status": "true", "logprob": np.log(prob[prob > 0])})
-        )
+        target = scene.index(game["target_id"])
+        prob = settings.speak(scene.truth(logic.values()), list(logic), scene)[:, target]
+        mentions = np.array([game["attribute"] in dict(meaning) for meaning in logic.values()])
+        possible = prob > 0
+        columns = {
+            "utterance": np.array(list(logic))[possible],
+            "mentions": mentions[possible],
+            "status": "true",
+            "logprob": np.log(prob[possible]),
+        }
+        tables.append(pd.DataFrame(game | columns))
     return pd.concat(tables, ignore_index=True)
 
 
 def effects(table: pd.DataFrame) -> pd.DataFrame:
-    """For each pair and wording: the mention rates and their difference, averaged over object orders.
+    """The two rates of mention and their difference, for each pair and wording.
 
-    A value is NaN where a scene has no true answer, or where log-odds are infinite.
+    They are averaged over the orders of the objects. A value is NaN where a scene has no true
+    answer, or where log-odds are infinite.
     """
     keys = ["pair", "attribute", "wording", "variant", "condition"]
     rates = pd.DataFrame(
@@ -201,7 +213,7 @@ def summarise(pairs: pd.DataFrame, samples: int | None = None) -> pd.DataFrame:
         pairs: The table from `effects`.
         samples: The answers drawn in each game, if the rates are counts of sampled answers.
     """
-    methods = {
+    estimators = {
         "probability": partial(
             stats.crossed_mean, bounds=stats.DIFFERENCE, over_items=stats.difference
         ),
@@ -209,54 +221,51 @@ def summarise(pairs: pd.DataFrame, samples: int | None = None) -> pd.DataFrame:
         **dict.fromkeys(CONDITIONS, partial(stats.crossed_mean, bounds=stats.SHARE)),
     }
     if samples:
-        for measure, most in {"probability": 1, "log_odds": 2 * np.log(2 * samples + 1)}.items():
-            methods[measure] = partial(
-                stats.crossed_mean, bounds=(-most, most), over_items=stats.change
+        # An effect is largest when all the answers mention the attribute in one scene, and none
+        # does in the other.
+        largest_effects = {"probability": 1, "log_odds": 2 * np.log(2 * samples + 1)}
+        for measure, largest in largest_effects.items():
+            estimators[measure] = partial(
+                stats.crossed_mean, bounds=(-largest, largest), over_items=stats.change
             )
     rows = []
     for attribute, group in [("all", pairs), *pairs.groupby("attribute")]:
         grids = {
             name: group.pivot(index="pair", columns="wording", values=name).dropna()
-            for name in methods
+            for name in estimators
         }
-        estimates = {name: methods[name](grid) for name, grid in grids.items()}
+        estimates = {name: estimators[name](grid) for name, grid in grids.items()}
         used = len(grids["probability"])
-        rows.append(
-            {
-                "attribute": attribute,
-                **estimates,
-                "pairs": used,
-                "left_out": group["pair"].nunique() - used,
-            }
-        )
+        left_out = group["pair"].nunique() - used
+        rows.append({"attribute": attribute, **estimates, "pairs": used, "left_out": left_out})
     return pd.DataFrame(rows)
 
 
 def _mention_rate(rows: pd.DataFrame) -> tuple[float, float]:
-    """Among one game's true descriptions, the probability and log-odds of mentioning the attribute."""
+    """The probability and the log-odds of a mention, among one game's true descriptions."""
     true = (rows["status"] == "true").to_numpy()
-    mentions, logprob = rows["mentions"].to_numpy(bool)[true], rows["logprob"].to_numpy()[true]
-    if np.isneginf(logprob).all():  # or there is none
+    mentions = rows["mentions"].to_numpy(bool)[true]
+    logprob = rows["logprob"].to_numpy()[true]
+    if np.isneginf(logprob).all():  # which also holds if no description is true
         return np.nan, np.nan
-    if np.isnan(logprob).all():  # samples; half a count on each side keeps the log-odds finite
+    if np.isnan(logprob).all():
+        # These are samples. Half a count on each side keeps the log-odds finite.
         return mentions.mean(), np.log((mentions.sum() + 0.5) / ((~mentions).sum() + 0.5))
-    said, unsaid = np.logaddexp.reduce(logprob[mentions]), np.logaddexp.reduce(logprob[~mentions])
-    return np.exp(said - np.logaddexp(said, unsaid)), said - unsaid if np.isfinite(
-        said - unsaid
-    ) else np.nan
+    log_with = np.logaddexp.reduce(logprob[mentions])
+    log_without = np.logaddexp.reduce(logprob[~mentions])
+    rate = np.exp(log_with - np.logaddexp(log_with, log_without))
+    log_odds = log_with - log_without
+    return rate, (log_odds if np.isfinite(log_odds) else np.nan)
 
 
 def _row(
     pair: Pair, condition: str, game: Game, utterance: str, status: str, mentions: bool
 ) -> dict[str, object]:
-    design = {
+    return {
         "pair": pair.id,
         "attribute": pair.attribute,
         "condition": condition,
         "wording": game.wording,
-    }
-    return {
-        **design,
         **game.columns,
         "utterance": utterance,
         "status": status,

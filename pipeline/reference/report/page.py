@@ -25,20 +25,18 @@ TOP = 5  # utterances shown for each speaker in a game
 def chapter(found: Findings) -> Chapter:
     """All that the study adds to the main report."""
     sections: list[Section] = []
-    listings, files = [], metrics.plots(found)
+    listings = []
+    files = metrics.plots(found)
     if found.ladder:
         sections += ladder_page.sections(found.ladder)
     if found.sensitivity:
         sections.append(_sensitivity(found.sensitivity))
     if reference := found.reference:
-        profile = reference.profile
-        sections += _design(profile.design if profile else None)
-        sections += [*_profile(profile), *_people(profile), _correlation(reference)]
+        if reference.profile:
+            sections += _sections_of_profile(reference.profile)
+        sections.append(_correlation(reference))
         listings.append(listing_of_games(_games(reference)))
-        if len(own := reference.llm_scores.query("own")):
-            own = own.merge(reference.scores[[*GAME, "utterance", "meaning", "prob"]], how="left")
-            shown = [*GAME, "target", "utterance", "logprob", "logprob_open", "meaning", "prob"]
-            files["tables/own_utterances.csv"] = as_csv(own[shown])
+        files |= _own_utterances(reference)
     results = {"score_llm and score_rsa": found.reference, "sensitivity": found.sensitivity}
     return Chapter(
         findings=summary.further(found),
@@ -75,176 +73,197 @@ def _setup(rsa: RsaSettings) -> str:
     return f"The reference speaker is {speaker}, at depth {rsa.depth}."
 
 
-def _sensitivity(found: Sensitivity) -> Section:
-    both = pd.DataFrame({"model": found.model["probability"], "rsa": found.rsa["probability"]})
-    figure = figures.intervals(
-        {"change in the probability of a mention, needed minus redundant": both}, 0
+def _own_utterances(reference: Reference) -> dict[str, str]:
+    """A CSV file of the scores of the user's own utterances, by its path, if there are any."""
+    utterances = reference.llm_scores.query("own")
+    if utterances.empty:
+        return {}
+    rsa_scores = reference.scores[[*GAME, "utterance", "meaning", "prob"]]
+    table = utterances.merge(rsa_scores, how="left")
+    shown = [*GAME, "target", "utterance", "logprob", "logprob_open", "meaning", "prob"]
+    return {"tables/own_utterances.csv": as_csv(table[shown])}
+
+
+def _sensitivity(sensitivity: Sensitivity) -> Section:
+    speakers = {"model": sensitivity.model, "rsa": sensitivity.rsa}
+    effects = pd.DataFrame({name: table["probability"] for name, table in speakers.items()})
+    axis = "change in the probability of a mention, needed minus redundant"
+    figure = figures.intervals({axis: effects}, 0)
+    table = pd.concat(speakers, names=["speaker"]).reset_index()
+    note = (
+        "Probability and log-odds are differences. "
+        "Needed and redundant are the two rates of mention."
     )
-    table = pd.concat({"model": found.model, "rsa": found.rsa}, names=["speaker"]).reset_index()
-    note = "Probability and log-odds are differences. Needed and redundant are the two rates of mention."
     return Section(
         "Context sensitivity",
-        "Each pair of scenes has six objects, with the same target and the same words. In one, the listener needs a "
-        "certain attribute to find the target, and in the other they do not. Only a speaker who attends to the "
-        "distractors can differ.",
+        "Each pair of scenes has six objects, with the same target and the same words. In one, the "
+        "listener needs a certain attribute to find the target, and in the other they do not. Only "
+        "a speaker who attends to the distractors can differ.",
         [Picture("sensitivity", "Context sensitivity, by attribute", figure)],
         [Table("sensitivity", "Context sensitivity", note, table)],
     )
 
 
-def _design(found: Design | None) -> Iterator[Section]:
-    if found is None:
-        return
-    pictures = []
-    if len(found.conditions) > 0 and found.conditions["condition"].nunique() <= len(
-        figures.COLOURS
-    ):
-        grid = found.conditions.pivot(index="measure", columns="condition", values="model")
-        grid = grid.loc[found.conditions["measure"].unique()].map(
-            lambda x: Estimate() if pd.isna(x) else x
+def _sections_of_profile(profile: Profile) -> Iterator[Section]:
+    if profile.design:
+        yield _design(profile.design)
+    yield _profile(profile)
+    if profile.people is not None:
+        yield _people(profile.people, profile.people_counts)
+
+
+def _design(design: Design) -> Section:
+    text = (
+        "From each scene's logic utterances. "
+        "A unit is a distinct scene, or the scenes that are matched with it."
+    )
+    if len(design.conditions) and design.differences.empty:
+        text += (
+            " Conditions are compared within units, and no unit has two; "
+            "a pair column makes such units."
         )
-        pictures.append(
-            Picture(
-                "conditions",
-                "The model, by condition",
-                figures.intervals({"share": grid}, legend=str),
-            )
+    if design.sensitivity.empty:
+        text += (
+            " Context sensitivity takes a pair whose scenes share a target, "
+            "and differ in what it needs; none does."
         )
-    text = "From each scene's logic utterances. A unit is a distinct scene, or the scenes that are matched with it."
-    if len(found.conditions) and found.differences.empty:
-        text += " Conditions are compared within units, and no unit has two; a pair column makes such units."
-    if found.sensitivity.empty:
-        text += " Context sensitivity takes a pair whose scenes share a target, and differ in what it needs; none does."
-    needed = "The probability of a mention where the scene needs the attribute, minus that where its match does not."
-    among = "Specification and mentions are among true utterances."
-    paired = "Condition minus baseline, within the units that have both. The p is the model's, after Holm."
-    names = ("condition", "baseline")
     tables = [
-        Table("own_pairs", "Context sensitivity on your pairs", needed, found.sensitivity),
-        Table("conditions", "By condition", among, found.conditions, names),
+        Table(
+            "own_pairs",
+            "Context sensitivity on your pairs",
+            "The probability of a mention where the scene needs the attribute, "
+            "minus that where its match does not.",
+            design.sensitivity,
+        ),
+        Table(
+            "conditions",
+            "By condition",
+            "Specification and mentions are among true utterances.",
+            design.conditions,
+            verbatim=("condition", "baseline"),
+        ),
         Table(
             "condition_differences",
             "Differences between conditions",
-            paired,
-            found.differences,
-            names,
+            "Condition minus baseline, within the units that have both. "
+            "The p is the model's, after Holm.",
+            design.differences,
+            verbatim=("condition", "baseline"),
         ),
     ]
-    yield Section("Your design", text, pictures, [table for table in tables if len(table.frame)])
+    pictures = _pictures_of_conditions(design.conditions)
+    return Section("Your design", text, pictures, [table for table in tables if len(table.frame)])
 
 
-def _profile(found: Profile | None) -> Iterator[Section]:
-    if found is None:
-        return
-    shown = [*OUTCOMES, "overspecified", "underspecified"]
-    table = (
-        found.summary
-        if found.people is None
-        else found.summary.assign(people=found.people["people"])
-    )
+def _pictures_of_conditions(conditions: pd.DataFrame) -> list[Picture]:
+    """The model's measures by condition, if there are conditions and a colour for each."""
+    if conditions.empty or conditions["condition"].nunique() > len(figures.COLOURS):
+        return []
+    grid = conditions.pivot(index="measure", columns="condition", values="model")
+    grid = grid.loc[conditions["measure"].unique()]  # since `pivot` sorts the measures
+    grid = grid.map(lambda cell: Estimate() if pd.isna(cell) else cell)
+    figure = figures.intervals({"share": grid}, legend=str)
+    return [Picture("conditions", "The model, by condition", figure)]
+
+
+def _profile(profile: Profile) -> Section:
+    table = profile.summary
     note = (
-        "Coverage is the probability that the candidates hold before normalising. Specification is among true ones."
-        + (
-            ""
-            if found.people is None
-            else " People described only the corpus's targets; the next section matches them."
-        )
+        "Coverage is the probability that the candidates hold before normalising. "
+        "Specification is among true ones."
     )
+    if profile.people is not None:
+        table = table.assign(people=profile.people["people"])
+        note += " People described only the corpus's targets; the next section matches them."
     tables = [Table("profile", "Profile", note, table.reset_index())]
-    if len(found.speakers):
+    if len(profile.speakers):
         note = (
-            "Log-likelihood of the model's choices on held-out scenes, in nats a game; higher is better. "
-            "IBR has no cost, so it also predicts a speaker who simply says everything."
+            "Log-likelihood of the model's choices on held-out scenes, in nats a game; higher is "
+            "better. IBR has no cost, so it also predicts a speaker who simply says everything."
         )
-        tables.append(
-            Table("speakers", "Which speaker predicts the model best?", note, found.speakers)
-        )
-    yield Section(
+        title = "Which speaker predicts the model best?"
+        tables.append(Table("speakers", title, note, profile.speakers))
+    figure = figures.intervals({"share": table.loc[[*OUTCOMES, "overspecified", "underspecified"]]})
+    return Section(
         "Profile",
-        "Where the model's probability goes among each scene's logic utterances, beside RSA and three controls: a "
-        "speaker who sees only length, a literal one, and the same model asked about another target. "
-        f"The weight that it gives to being informative, alpha, is {found.alpha:.2f}.",
-        [
-            Picture(
-                "profile",
-                "The profile, beside the controls",
-                figures.intervals({"share": table.loc[shown]}),
-            )
-        ],
+        "Where the model's probability goes among each scene's logic utterances, beside RSA and "
+        "three controls: a speaker who sees only length, a literal one, and the same model asked "
+        "about another target. "
+        f"The weight that it gives to being informative, alpha, is {profile.alpha:.2f}.",
+        [Picture("profile", "The profile, beside the controls", figure)],
         tables,
     )
 
 
-def _people(found: Profile | None) -> Iterator[Section]:
-    if found is None or found.people is None:
-        return
-    source = (
-        "a rule reads them. Left out: {unreadable} in which it finds no attribute, and {false} that it finds false."
-        if "unreadable" in found.people_counts
-        else "the corpus's annotators labelled them. Left out: {use_position} that use position, which the model is "
-        "not shown, and {not_annotated} with no annotation."
-    )
+def _people(agreement: pd.DataFrame, counts: dict[str, int]) -> Section:
+    if "unreadable" in counts:
+        source = (
+            f"a rule reads them. Left out: {counts['unreadable']} in which it finds no attribute, "
+            f"and {counts['false']} that it finds false."
+        )
+    else:
+        source = (
+            f"the corpus's annotators labelled them. Left out: {counts['use_position']} that use "
+            f"position, which the model is not shown, and {counts['not_annotated']} with no "
+            "annotation."
+        )
     text = (
-        f"Agreement with the attributes in the corpus's {{descriptions}} descriptions, as {source} People's agreement "
-        "with one another is the ceiling for a speaker who varies as they do."
+        f"Agreement with the attributes in the corpus's {counts['descriptions']} descriptions, as "
+        f"{source} People's agreement with one another is the ceiling for a speaker who varies as "
+        "they do."
     )
     note = "The model and RSA speak among true utterances."
-    table = Table("people", "Agreement with people", note, found.people.reset_index())
-    yield Section("People", text.format(**found.people_counts), tables=[table])
+    table = Table("people", "Agreement with people", note, agreement.reset_index())
+    return Section("People", text, tables=[table])
 
 
-def _correlation(found: Reference) -> Section:
+def _correlation(reference: Reference) -> Section:
     keys = ["meaning", "source", "speaker"]
-    by_game = found.summary[[*keys, "pcc", "pcc_sd", "srcc", "srcc_sd", "games", "undefined"]]
+    by_game = reference.summary[[*keys, "pcc", "pcc_sd", "srcc", "srcc_sd", "games", "undefined"]]
+    pooled = reference.summary[[*keys, "pooled_pcc", "pooled_srcc"]]
+    histograms = thesis_figures.histograms(reference.per_game)
+    scatter = thesis_figures.scatter(reference.scores)
     note = "A game is undefined, and left out, where either speaker's scores are constant."
     return Section(
         "Correlation with RSA",
-        "The measure of Jian (2024). A high correlation needs no pragmatics, so read each beside its controls.",
+        "The measure of Jian (2024). "
+        "A high correlation needs no pragmatics, so read each beside its controls.",
         [
-            Picture(
-                "histograms",
-                "The model's correlation in each game",
-                thesis_figures.histograms(found.per_game),
-            ),
-            Picture(
-                "scatter", "Every utterance of every game", thesis_figures.scatter(found.scores)
-            ),
+            Picture("histograms", "The model's correlation in each game", histograms),
+            Picture("scatter", "Every utterance of every game", scatter),
         ],
         [
             Table("correlation", "Mean over games", note, by_game),
-            Table(
-                "correlation_pooled",
-                "Pooled over games",
-                "",
-                found.summary[[*keys, "pooled_pcc", "pooled_srcc"]],
-            ),
+            Table("correlation_pooled", "Pooled over games", "", pooled),
         ],
     )
 
 
-def _games(found: Reference) -> list[dict[str, Any]]:
-    def top(table: pd.DataFrame, column: str) -> dict[Any, list[tuple[str, float]]]:
-        best = table.sort_values(column, ascending=False, kind="stable").groupby(GAME).head(TOP)
-        return {
-            key: list(zip(rows["utterance"], rows[column], strict=True))
-            for key, rows in best.groupby(GAME)
-        }
-
-    model = top(found.llm_scores.assign(prob=np.exp(found.llm_scores["logprob"])), "prob")
-    rsa = top(found.scores[found.scores["meaning"] == found.scores["meaning"].iloc[0]], "prob")
-    return [
-        {
-            "scene": scene,
-            "variant": variant,
-            "things": things,
-            "target": things[found.scenes[scene].index(target_id)],
-        }
-        | {
-            "top": {
-                "Model": model[scene, target_id, variant],
-                "RSA": rsa.get((scene, target_id, variant), []),
+def _games(reference: Reference) -> list[dict[str, Any]]:
+    """What games.html shows of each game. RSA speaks under the first meaning function."""
+    llm_scores, scores = reference.llm_scores, reference.scores
+    of_model = _likeliest(llm_scores.assign(prob=np.exp(llm_scores["logprob"])))
+    of_rsa = _likeliest(scores[scores["meaning"] == scores["meaning"].iloc[0]])
+    games = []
+    for game in of_model:
+        scene_id, target_id, variant = game
+        scene = reference.scenes[scene_id]
+        games.append(
+            {
+                "scene": scene_id,
+                "variant": variant,
+                "things": scene.things,
+                "target": scene.things[scene.index(target_id)],
+                "top": {"Model": of_model[game], "RSA": of_rsa.get(game, [])},
             }
-        }
-        for scene, target_id, variant in model
-        for things in [found.scenes[scene].things]
-    ]
+        )
+    return games
+
+
+def _likeliest(scores: pd.DataFrame) -> dict[Any, list[tuple[str, float]]]:
+    """The `TOP` likeliest utterances of each game, with their probabilities."""
+    top = scores.sort_values("prob", ascending=False, kind="stable").groupby(GAME).head(TOP)
+    return {
+        game: list(zip(rows["utterance"], rows["prob"], strict=True))
+        for game, rows in top.groupby(GAME)
+    }

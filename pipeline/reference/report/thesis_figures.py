@@ -1,7 +1,5 @@
 """The counterparts of the thesis's figures."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -16,12 +14,11 @@ def histograms(per_game: pd.DataFrame) -> Figure:
     """The thesis's Figures 4.1 and 4.2: the model's correlation in each game."""
     meanings = per_game[per_game["speaker"] == "model"].groupby("meaning", sort=False)
     figure, grid = panels(len(meanings), 2, 2.4 * len(meanings))
-    for row, (meaning, games) in zip(grid, meanings, strict=True):
+    for row, (meaning, table) in zip(grid, meanings, strict=True):
+        sources = table.groupby("source", sort=False)
         for axes, kind in zip(row, ("pcc", "srcc"), strict=True):
-            for colour, (source, its) in zip(
-                COLOURS, games.groupby("source", sort=False), strict=False
-            ):
-                counts = np.histogram(its[kind].dropna(), BINS)[0]
+            for colour, (source, games) in zip(COLOURS, sources, strict=False):
+                counts, _ = np.histogram(games[kind].dropna(), BINS)
                 axes.stairs(
                     counts,
                     BINS,
@@ -42,16 +39,19 @@ def scatter(scores: pd.DataFrame) -> Figure:
     figure, [row] = panels(1, len(meanings), 3.2)
     for axes, (meaning, table) in zip(row, meanings, strict=True):
         for colour, source in zip(COLOURS, SOURCES, strict=False):
-            its = from_source(table, source)
-            style: Any = {
-                "color": colour,
-                "markersize": 2.5,
-                "alpha": 0.35,
-                "rasterized": True,
-                "label": label(source),
-            }
-            if len(its):
-                axes.plot(its["prob"], its["model"], "o", markeredgewidth=0, **style)
+            utterances = from_source(table, source)
+            if len(utterances):
+                axes.plot(
+                    utterances["prob"],
+                    utterances["model"],
+                    "o",
+                    markeredgewidth=0,
+                    color=colour,
+                    markersize=2.5,
+                    alpha=0.35,
+                    rasterized=True,
+                    label=label(source),
+                )
         axes.set(
             xlabel=f"RSA probability, {meaning} meaning function", ylabel="model's log-probability"
         )

@@ -1,4 +1,4 @@
-"""Train a speaker that follows need and one that ignores it, to show that the ladder tells them apart."""
+"""Train one speaker to follow need and one to ignore it, and see if the ladder tells them apart."""
 
 import logging
 
@@ -10,8 +10,7 @@ from pipeline.harness.run import Run
 from pipeline.reference import ReferenceStudy
 from pipeline.reference.ladder.calibration import FOLLOWS_NEED, lessons, measure, train
 from pipeline.reference.ladder.rungs import RUNGS, contrasts, versions
-from pipeline.reference.speaking.pairs import pair_domain
-from pipeline.reference.stages.shared import CORPUS, PROMPTING
+from pipeline.reference.stages.shared import CORPUS, PROMPTING, domain_of_pairs
 from pipeline.train.plan import check_target
 
 log = logging.getLogger(__name__)
@@ -31,16 +30,16 @@ def _check(run: Run[ReferenceStudy]) -> None:
 )
 def calibration(run: Run[ReferenceStudy]) -> None:
     """Put an adapter that follows need, and one that ignores need, on the ladder."""
-    settings, own, lm = run.settings, run.settings.calibration, run.lm()
-    domain = pair_domain(settings.domain, run.data("corpus.path"), settings.corpus.attributes)
-    vocabulary, wording = (
-        settings.conversations.vocabulary_for(domain),
-        settings.conversations.calibration,
-    )
+    settings = run.settings
+    lm = run.lm()
+    domain = domain_of_pairs(run)
+    vocabulary = settings.conversations.vocabulary_for(domain)
+    wording = settings.conversations.calibration
+    rungs = [rung for rung in RUNGS if rung in settings.ladder.rungs]
     tests = [
         contrast
-        for rung in RUNGS
-        for matched in (versions(rung, domain) if rung in settings.ladder.rungs else ())
+        for rung in rungs
+        for matched in versions(rung, domain)
         for contrast in contrasts(rung, matched, domain, settings.ladder.pairs, settings.seed)
     ]
     if not tests:
@@ -48,11 +47,12 @@ def calibration(run: Run[ReferenceStudy]) -> None:
             "The calibration has no scenes to test on.", "Set ladder.rungs, or use a larger domain."
         )
     lm.close()
+    training = settings.calibration
     tables = []
     for name, follows_need in FOLLOWS_NEED.items():
         log.info("Training %s.", name)
-        taught = lessons(vocabulary, wording, own.pairs, follows_need, settings.seed)
-        counts = train(lm, taught, settings.prompt, own, run.job(), run.out / name)
+        taught = lessons(vocabulary, wording, training.pairs, follows_need, settings.seed)
+        counts = train(lm, taught, settings.prompt, training, run.job(), run.out / name)
         adapted = run.adapted(run.out / name)
         tables.append(measure(name, adapted, tests, wording, domain, settings.prompt))
         adapted.close()

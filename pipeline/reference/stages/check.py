@@ -1,6 +1,7 @@
 """The reference study's part of `check`: read the scenes and utterances, and count the work."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from pipeline.errors import Problems, UserError
 from pipeline.harness.declarations import stage
@@ -20,8 +21,8 @@ from pipeline.reference.ladder import trials as ladder
 from pipeline.reference.measures.sensitivity import trials_of
 from pipeline.reference.scenes import Corpus, logic_utterances
 from pipeline.reference.speaking.games import Game, games_of
-from pipeline.reference.speaking.pairs import generate_pairs, pair_domain
-from pipeline.reference.stages.shared import CORPUS, PROMPTING
+from pipeline.reference.speaking.pairs import generate_pairs
+from pipeline.reference.stages.shared import CORPUS, PROMPTING, domain_of_pairs
 
 
 @stage(
@@ -38,7 +39,7 @@ def check_scenes(run: Run[ReferenceStudy]) -> Inspection:
     wordings = [name for name in settings.utterances.wordings if name in settings.wordings]
     lines: list[str] = []
     games: list[Game] = []
-    own: dict[str, list[str]] = {}
+    own_utterances: dict[str, list[str]] = {}
     corpus = None
     with Problems() as problems:
         with problems.noting():
@@ -49,9 +50,14 @@ def check_scenes(run: Run[ReferenceStudy]) -> Inspection:
             settings.rsa.check_prior(corpus.domain)
             warn_of_idle_prior(corpus, settings.rsa.prior or ())
         with problems.noting():
-            own = read_utterances(run.data("utterances.path"), corpus.trials if corpus else None)
+            trials = corpus.trials if corpus else None
+            own_utterances = read_utterances(run.data("utterances.path"), trials)
         with problems.noting():
-            lines += _scenes(run, corpus, games, own) if corpus else []
+            if corpus:
+                lines += _overview(run, corpus, own_utterances)
+                lines.append("Work ahead, cached or not:")
+                lines += _work_on_corpus(run, corpus, games, own_utterances)
+                lines += _work_on_pairs(run)
         with problems.noting():
             if "prompt" in settings.rsa.meanings:
                 run.lm("judge")
@@ -71,49 +77,76 @@ def _too_long(game: Game, lm: LanguageModel) -> UserError:
 
 
 def _as_asked(run: Run[ReferenceStudy], game: Game) -> str:
+    """A game's prompt as the model gets it, or as a list of turns for a chat server."""
     model = run.model()
     if isinstance(model, LanguageModel):
         return game.prompt(model, run.settings.prompt)
     question = game.question(model, run.settings.prompt)
-    return "\n".join([*(f"{role}: {text}" for role, text in question.earlier), question.text])
+    earlier_turns = [f"{role}: {text}" for role, text in question.earlier]
+    return "\n".join([*earlier_turns, question.text])
 
 
-def _scenes(
-    run: Run[ReferenceStudy], corpus: Corpus, games: Sequence[Game], own: dict[str, list[str]]
+def _overview(
+    run: Run[ReferenceStudy], corpus: Corpus, own_utterances: dict[str, list[str]]
 ) -> Iterator[str]:
-    settings, sources = run.settings, run.settings.utterances.sources
-    if not sources and not own:
+    """Lines on how the corpus was read. Text that the rule cannot read gets a warning."""
+    settings = run.settings
+    if not settings.utterances.sources and not own_utterances:
         raise UserError(
             "utterances.sources is empty, and so is utterances.path.", "Fill one of them."
         )
-    yield f"Scenes: {corpus.summary}. Units for intervals: {len({scene.unit for scene in corpus.scenes})}."
+    units = {scene.unit for scene in corpus.scenes}
+    yield f"Scenes: {corpus.summary}. Units for intervals: {len(units)}."
     yield from how_it_was_read(corpus)
     warn_of_unread_descriptions(corpus)
     if "rule" in settings.rsa.meanings:
-        texts = (text for given in own.values() for text in given)
+        texts = chain.from_iterable(own_utterances.values())
         warn_of_unread_words(texts, corpus.domain, settings.rsa.rule, "your utterances")
-    yield "Work ahead, cached or not:"
-    logic = {
-        s.id: logic_utterances(s.things, corpus.domain) if "logic" in sources else {}
-        for s in corpus.scenes
-    }
-    scored = sum(len({*logic[game.scene.id], *own.get(game.scene.id, ())}) for game in games)
-    yield f"  {len(games):,} games, with {scored:,} utterances to score for the target and for the control"
+
+
+def _work_on_corpus(
+    run: Run[ReferenceStudy],
+    corpus: Corpus,
+    games: Sequence[Game],
+    own_utterances: dict[str, list[str]],
+) -> Iterator[str]:
+    """Lines that count the model's work, and the judge's, on the corpus's scenes."""
+    settings = run.settings
+    sources = settings.utterances.sources
+    utterance_counts = {}
+    for scene in corpus.scenes:
+        logic = logic_utterances(scene.things, corpus.domain) if "logic" in sources else {}
+        utterance_counts[scene.id] = len({*logic, *own_utterances.get(scene.id, ())})
+    to_score = sum(utterance_counts[game.scene.id] for game in games)
+    yield (
+        f"  {len(games):,} games, with {to_score:,} utterances to score "
+        "for the target and for the control"
+    )
     if "topk" in sources:
-        yield f"  {len(games):,} searches of {sum(settings.utterances.beams.values())} beams, most of a run's time"
+        beams = sum(settings.utterances.beams.values())
+        yield f"  {len(games):,} searches of {beams} beams, most of a run's time"
     if "prompt" in settings.rsa.meanings:
-        asked = sum(
-            len(scene.things) * len({*logic[scene.id], *own.get(scene.id, ())})
-            for scene in corpus.scenes
-        )
-        yield f"  {asked:,} questions to the judge, and more for any top-k utterances"
-    domain = pair_domain(settings.domain, run.data("corpus.path"), settings.corpus.attributes)
+        questions = sum(len(scene.things) * utterance_counts[scene.id] for scene in corpus.scenes)
+        yield f"  {questions:,} questions to the judge, and more for any top-k utterances"
+
+
+def _work_on_pairs(run: Run[ReferenceStudy]) -> Iterator[str]:
+    """Lines that count the model's work in the `sensitivity` and `ladder` stages."""
+    settings = run.settings
+    domain = domain_of_pairs(run)
     pairs = generate_pairs(domain, settings.sensitivity.repeats, settings.seed)
     trials = trials_of(pairs, settings.sensitivity, settings.seed)
-    scored = sum(domain.count_utterances(len(game.target.features)) for _, _, game in trials)
-    yield f"  {len(trials):,} games on {len(pairs)} generated pairs, with {scored:,} utterances to score"
+    to_score = sum(domain.count_utterances(len(game.target.features)) for _, _, game in trials)
+    yield (
+        f"  {len(trials):,} games on {len(pairs)} generated pairs, "
+        f"with {to_score:,} utterances to score"
+    )
     wordings = settings.conversations.among(settings.sensitivity.wordings)
-    if climbed := ladder.trials_of(
+    ladder_trials = ladder.trials_of(
         domain, settings.conversations, wordings, settings.ladder, settings.seed
-    ):
-        yield f"  {len(climbed):,} games on the ladder, with {settings.ladder.samples} free descriptions of each"
+    )
+    if ladder_trials:
+        yield (
+            f"  {len(ladder_trials):,} games on the ladder, "
+            f"with {settings.ladder.samples} free descriptions of each"
+        )

@@ -1,4 +1,4 @@
-"""Ask the model for descriptions on scenes from easy to hard, with and without examples that follow need."""
+"""Ask for descriptions of scenes from easy to hard, with and without examples that follow need."""
 
 import logging
 
@@ -9,8 +9,7 @@ from pipeline.reference import ReferenceStudy
 from pipeline.reference.ladder import speakers
 from pipeline.reference.ladder.rungs import versions
 from pipeline.reference.ladder.trials import trials_of
-from pipeline.reference.speaking.pairs import pair_domain
-from pipeline.reference.stages.shared import CORPUS, PROMPTING, unused_in_pairs
+from pipeline.reference.stages.shared import CORPUS, PROMPTING, domain_of_pairs, unused_in_pairs
 
 log = logging.getLogger(__name__)
 
@@ -19,8 +18,8 @@ _LADDER_KEYS = ("rungs", "pairs", "examples", "samples", "listener", "listener_w
 
 def _check(run: Run[ReferenceStudy]) -> None:
     settings = run.settings
-    is_asked = settings.conversations.among(settings.sensitivity.wordings)
-    if is_asked and settings.model.driver.gives == "text" and not settings.ladder.samples:
+    wordings = settings.conversations.among(settings.sensitivity.wordings)
+    if wordings and settings.model.driver.gives == "text" and not settings.ladder.samples:
         raise UserError(
             "A chat server is measured by its samples, and ladder.samples is 0.", "Raise it."
         )
@@ -41,22 +40,25 @@ def _check(run: Run[ReferenceStudy]) -> None:
 )
 def ladder(run: Run[ReferenceStudy]) -> None:
     """Test whether the model adapts on scenes from easy to hard."""
-    settings, own = run.settings, run.settings.ladder
-    domain = pair_domain(settings.domain, run.data("corpus.path"), settings.corpus.attributes)
+    settings = run.settings
+    domain = domain_of_pairs(run)
     wordings = settings.conversations.among(settings.sensitivity.wordings)
     if not wordings:
         log.info(
-            "The ladder has nothing to ask, since sensitivity.wordings names none of conf/conversations/."
+            "The ladder has nothing to ask, "
+            "since sensitivity.wordings names none of conf/conversations/."
         )
-    elif lacking := [rung for rung in own.rungs if not versions(rung, domain)]:
+    elif lacking := [rung for rung in settings.ladder.rungs if not versions(rung, domain)]:
         log.warning(
             "The domain has too few attributes that vary for these rungs: %s.", ", ".join(lacking)
         )
-    trials = trials_of(domain, settings.conversations, wordings, own, settings.seed)
-    table = speakers.measure(run.model(), trials, domain, settings.prompt, own, settings.seed)
+    trials = trials_of(domain, settings.conversations, wordings, settings.ladder, settings.seed)
+    table = speakers.measure(
+        run.model(), trials, domain, settings.prompt, settings.ladder, settings.seed
+    )
     notes = {
         "pairs": table["pair"].nunique(),
         "wordings": ", ".join(wordings),
-        "listener": own.listener,
+        "listener": settings.ladder.listener,
     }
     run.write("ladder.parquet", table, {"ladder": notes} if trials else {})

@@ -15,6 +15,8 @@ from pipeline.reference.semantics.reading import Reader
 from pipeline.reference.stages.shared import MEANING, read_scenes, unused_in_meanings
 from pipeline.report.values import as_json
 
+_SHOWN_SCORES = ("accuracy", "precision", "recall", "f1")
+
 
 @stage(
     settings=MEANING,
@@ -32,25 +34,24 @@ def meaning_eval(run: Run[ReferenceStudy]) -> None:
     truths = {}
     if "rule" in rsa.meanings:
         truths["rule"] = meaning.by_rule(Reader(domain, rsa.rule), questions)
-    for shots in (3, 6) if "prompt" in rsa.meanings else ():
-        truths[f"prompt_{shots}_shot"] = meaning.by_prompt(
-            run.lm("judge"), settings.prompt, shots, questions
-        )
+    if "prompt" in rsa.meanings:
+        judge = run.lm("judge")
+        for shots in (3, 6):
+            graded = meaning.by_prompt(judge, settings.prompt, shots, questions)
+            truths[f"prompt_{shots}_shot"] = graded
     table = pd.concat(
         [asked.assign(meaning=name, truth=truth) for name, truth in truths.items()],
         ignore_index=True,
     )
 
+    threshold = rsa.threshold or 0.5
     results: dict[str, Any] = {"logic": {}, "people": {}}
-    for kind, its in results.items():
+    for kind in results:
         for name in truths:
             rows = table[(table["set"] == kind) & (table["meaning"] == name)]
-            its[name] = evaluate(
-                rows["truth"].to_numpy(), rows["label"].to_numpy(), rsa.threshold or 0.5
-            )
-            shown = ", ".join(
-                f"{k} {as_json(its[name][k])}" for k in ("accuracy", "precision", "recall", "f1")
-            )
+            scores = evaluate(rows["truth"].to_numpy(), rows["label"].to_numpy(), threshold)
+            results[kind][name] = scores
+            shown = ", ".join(f"{score} {as_json(scores[score])}" for score in _SHOWN_SCORES)
             run.show(f"{kind}, {name}: {shown if len(rows) else 'no descriptions'}")
     run.write("meaning_eval.parquet", table)
     write_json(run.out / "meaning_eval.json", as_json(results | {"counts": counts}))

@@ -24,11 +24,10 @@ log = logging.getLogger(__name__)
 )
 def parse(run: Run[ReferenceStudy]) -> None:
     """Read the scenes."""
-    corpus = read_corpus(
-        run.data("corpus.path"), run.settings.domain, run.settings.corpus.attributes
-    )
-    run.settings.rsa.check_prior(corpus.domain)
-    warn_of_idle_prior(corpus, run.settings.rsa.prior or ())
+    settings = run.settings
+    corpus = read_corpus(run.data("corpus.path"), settings.domain, settings.corpus.attributes)
+    settings.rsa.check_prior(corpus.domain)
+    warn_of_idle_prior(corpus, settings.rsa.prior or ())
     log.info("Read %s. Attributes: %s.", corpus.summary, ", ".join(corpus.domain.attributes))
     log.info("\n".join(how_it_was_read(corpus)))
     warn_of_unread_descriptions(corpus)

@@ -39,7 +39,10 @@ def reference_chapter(run: Run[ReferenceStudy]) -> "Chapter":
     reference = sensitivity = ladder = None
     if run.has("llm_scores.parquet") or run.has("rsa_scores.parquet"):
         scenes, domain = read_scenes(run)
-        reference = findings.of_reference(scenes, *map(run.read, _SCORES), domain=domain, rsa=rsa)
+        trials, llm_scores, rsa_scores = map(run.read, _SCORES)
+        reference = findings.of_reference(
+            scenes, trials, llm_scores, rsa_scores, domain=domain, rsa=rsa
+        )
     if run.has("sensitivity.parquet") and len(table := run.read("sensitivity.parquet")):
         scenes, domain = read_scenes(run, "sensitivity_objects.parquet")
         sensitivity = findings.of_sensitivity(scenes, table, domain, rsa)
@@ -48,15 +51,17 @@ def reference_chapter(run: Run[ReferenceStudy]) -> "Chapter":
         six_objects = sensitivity.cell if sensitivity else None
         ladder = ladder_findings.of_ladder(ladder_tables, six_objects, run.settings.ladder.margin)
     corpus = Path(run.settings.corpus.path).absolute().name
-    return page.chapter(
-        findings.Findings(
-            run.models_read, run.notes_read, corpus, rsa, reference, sensitivity, ladder
-        )
+    results = findings.Findings(
+        run.models_read, run.notes_read, corpus, rsa, reference, sensitivity, ladder
     )
+    return page.chapter(results)
 
 
 def _fresh_ladder_tables(run: Run[ReferenceStudy]) -> Iterator[pd.DataFrame]:
-    """Those that are not stale. A command with the stages of version 0.1.0 does not remake them."""
+    """The ladder's tables that are not stale.
+
+    A stale table is no error, since a command with the stages of version 0.1.0 does not remake it.
+    """
     for file in filter(run.has_rows, _LADDER):
         try:
             yield run.read(file)

@@ -1,4 +1,4 @@
-"""Have the model describe the same target in scenes that need an attribute, and in scenes that do not."""
+"""Have the model describe one target in a scene that needs an attribute, and one that does not."""
 
 import logging
 
@@ -7,13 +7,14 @@ from pipeline.harness.run import Run
 from pipeline.lm import LanguageModel
 from pipeline.reference import ReferenceStudy
 from pipeline.reference.measures.sensitivity import sample, score, trials_of, with_conversations
-from pipeline.reference.speaking.pairs import (
-    LEAST_ATTRIBUTES,
-    contrast_attributes,
-    generate_pairs,
-    pair_domain,
+from pipeline.reference.speaking.pairs import LEAST_ATTRIBUTES, contrast_attributes, generate_pairs
+from pipeline.reference.stages.shared import (
+    CORPUS,
+    PROMPTING,
+    domain_of_pairs,
+    unused_in_pairs,
+    write_scenes,
 )
-from pipeline.reference.stages.shared import CORPUS, PROMPTING, unused_in_pairs, write_scenes
 
 log = logging.getLogger(__name__)
 
@@ -33,30 +34,31 @@ def _check(run: Run[ReferenceStudy]) -> None:
 )
 def sensitivity(run: Run[ReferenceStudy]) -> None:
     """Test whether the model adapts to the distractors."""
-    settings, own, model = run.settings, run.settings.sensitivity, run.model()
-    domain = pair_domain(settings.domain, run.data("corpus.path"), settings.corpus.attributes)
-    pairs = generate_pairs(domain, own.repeats, settings.seed)
+    settings = run.settings
+    model = run.model()
+    domain = domain_of_pairs(run)
+    pairs = generate_pairs(domain, settings.sensitivity.repeats, settings.seed)
     if not pairs:
         log.warning(
             "Context sensitivity is not measured: it takes %d attributes that vary.",
             LEAST_ATTRIBUTES,
         )
-    trials = trials_of(pairs, own, settings.seed)
+    trials = trials_of(pairs, settings.sensitivity, settings.seed)
     trials = with_conversations(trials, settings.conversations, domain, settings.seed)
     notes: dict[str, object] = {
         "pairs": len(pairs),
         "attributes": ", ".join(contrast_attributes(domain)),
     }
-    if isinstance(model, LanguageModel) and own.mode != "sample":
+    if isinstance(model, LanguageModel) and settings.sensitivity.mode != "sample":
         table = score(model, trials, domain, settings.prompt)
     else:
-        table = sample(model, trials, domain, settings.prompt, own, settings.seed)
-        notes |= {
-            "answers": len(table),
-            **{s: int((table["status"] == s).sum()) for s in ("false", "unreadable")},
-        }
+        table = sample(model, trials, domain, settings.prompt, settings.sensitivity, settings.seed)
+        notes["answers"] = len(table)
+        for status in ("false", "unreadable"):
+            notes[status] = int((table["status"] == status).sum())
         log.info(
-            "Of %(answers)d answers, %(unreadable)d are unreadable and %(false)d false of the target.",
+            "Of %(answers)d answers, %(unreadable)d are unreadable "
+            "and %(false)d false of the target.",
             notes,
         )
     scenes = [scene for pair in pairs for scene in pair.scenes.values()]

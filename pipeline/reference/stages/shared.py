@@ -7,6 +7,7 @@ from pipeline.harness.run import Run
 from pipeline.reference import ReferenceStudy
 from pipeline.reference.domain import Domain
 from pipeline.reference.scenes import Scene, from_table, to_table
+from pipeline.reference.speaking.pairs import pair_domain
 
 CORPUS = ("corpus.attributes", "encoding", "domain")  # how the corpus is read
 PROMPTING = ("domain", "prompt", "conversations", "model", "seed")  # how the model is asked
@@ -33,6 +34,12 @@ def unused_in_meanings(settings: ReferenceStudy) -> Iterator[str]:
         yield "judge"
 
 
+def domain_of_pairs(run: Run[ReferenceStudy]) -> Domain:
+    """The domain from which a run generates its pairs of scenes."""
+    settings = run.settings
+    return pair_domain(settings.domain, run.data("corpus.path"), settings.corpus.attributes)
+
+
 def write_scenes(
     run: Run[ReferenceStudy],
     file: str,
@@ -40,7 +47,11 @@ def write_scenes(
     domain: Domain,
     notes: dict[str, Any],
 ) -> None:
-    """A table of scenes adds its own attributes and values to the chosen domain, so later stages need this one."""
+    """Write scenes as a table, and keep their domain in the table's stamp.
+
+    A user's table of scenes adds its own attributes and values to the chosen domain, so later
+    stages cannot take the domain from the settings.
+    """
     run.write(file, to_table(scenes, domain), notes, legend=domain.model_dump_json())
 
 

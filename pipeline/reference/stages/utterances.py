@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from itertools import chain
 
 from pipeline.errors import UserError
 from pipeline.harness.declarations import stage
@@ -39,16 +40,17 @@ def _unused(settings: ReferenceStudy) -> Iterator[str]:
 )
 def utterances(run: Run[ReferenceStudy]) -> None:
     """Build logic and top-k utterances, and read your own."""
-    settings, own = run.settings, run.settings.utterances
+    settings, options = run.settings, run.settings.utterances
     scenes, domain = read_scenes(run)
-    given = read_utterances(run.data("utterances.path"), run.read("trials.parquet"))
-    warn_of_unread_words(
-        (text for texts in given.values() for text in texts), domain, "wide", "your utterances"
-    )
-    games = games_of(scenes.values(), own.wordings, own.orders, settings.seed)
+    own_utterances = read_utterances(run.data("utterances.path"), run.read("trials.parquet"))
+    texts = chain.from_iterable(own_utterances.values())
+    warn_of_unread_words(texts, domain, "wide", "your utterances")
+    games = games_of(scenes.values(), options.wordings, options.orders, settings.seed)
     games = settings.conversations.attach(games, domain, settings.seed)
-    beams = search_topk(run.lm(), games, settings.prompt, own) if "topk" in own.sources else None
-    table, dropped = build_utterances(games, domain, own, beams, given)
+    beams = None
+    if "topk" in options.sources:
+        beams = search_topk(run.lm(), games, settings.prompt, options)
+    table, dropped = build_utterances(games, domain, options, beams, own_utterances)
     counts = {
         "games": len(games),
         **{source: len(from_source(table, source)) for source in SOURCES},
@@ -62,7 +64,8 @@ def utterances(run: Run[ReferenceStudy]) -> None:
     if table.empty:
         raise UserError(
             "No game has an utterance.",
-            "Add logic to utterances.sources, or give utterances.path. For top-k, raise utterances.max_tokens.",
+            "Add logic to utterances.sources, or give utterances.path. "
+            "For top-k, raise utterances.max_tokens.",
         )
     if empty := len(games) - len(table.drop_duplicates(GAME)):
         log.warning("%d games have no utterance, and are left out.", empty)
