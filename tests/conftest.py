@@ -13,9 +13,9 @@ from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
 
 from pipeline import load_model
 from pipeline.__main__ import main
-from tests.gguf_files import write_gguf
 from tests.helpers import SMOL, T5, save_tiny, write_trial
-from tests.scenes_3d import save_tiny_vlm
+from tests.lm.gguf_files import write_gguf
+from tests.perspective.scenes_3d import save_tiny_vlm
 
 gc.freeze()  # what the imports made, which every collection would search again
 gc.set_threshold(100_000)

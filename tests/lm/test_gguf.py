@@ -8,9 +8,9 @@ from scipy.special import log_softmax
 from pipeline import load_model
 from pipeline.errors import UserError
 from pipeline.lm import Compute, ModelSpec, open_model
-from tests.gguf_files import write_gguf
 from tests.helpers import close
 from tests.lm.families import BOS, LLAMA_3, LONGROPE, Reference, build, chatml, turns
+from tests.lm.gguf_files import write_gguf
 
 TOKENIZER = {"kind": "bytes", "bos": "<s>", "frame": "$A"}
 TOLERANCE = 5e-3

@@ -14,9 +14,9 @@ import torch
 from pipeline import load_model
 from pipeline.errors import UserError
 from pipeline.lm import Compute, Likely, ModelSpec, Question, open_model
-from tests.gguf_files import write_gguf
 from tests.helpers import close
 from tests.lm.families import WINDOW, Reference, build
+from tests.lm.gguf_files import write_gguf
 
 MESSAGES = ["Name the chair.", "Name the blue fan."]
 ANSWERS = [

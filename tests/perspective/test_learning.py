@@ -18,7 +18,7 @@ from pipeline.perspective.training import objectives
 from pipeline.perspective.training.learning import Example, train
 from pipeline.train.plan import Job
 from tests.helpers import PROMPTS, close, read_yaml
-from tests.scenes_3d import SMOLVLM, facing_scene, save_tiny_vlm
+from tests.perspective.scenes_3d import SMOLVLM, facing_scene, save_tiny_vlm
 
 PARAMS = read_yaml("params.yaml")
 

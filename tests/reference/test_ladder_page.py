@@ -8,8 +8,8 @@ from pipeline.io.files import write
 from pipeline.reference.report import page
 from pipeline.reference.report.findings import Findings
 from pipeline.report import chapters
-from tests import ladders
 from tests.helpers import rsa_settings, visit
+from tests.reference import ladders
 
 VERDICTS = [
     (ladders.pragmatic, {}, "the model adapts to its listener", "(six objects)"),

@@ -29,7 +29,7 @@ from pipeline.perspective.training.adversary import Policy
 from pipeline.perspective.training.placing import Opponents, train_adversary
 from pipeline.train.plan import Job
 from tests.helpers import PROMPTS, close, read_yaml
-from tests.scenes_3d import facing_scene, studio
+from tests.perspective.scenes_3d import facing_scene, studio
 
 WEST, CENTRE, EAST = range(3)
 PLAYERS = Players(

@@ -18,7 +18,7 @@ from pipeline.perspective.playing.people import read_answers
 from pipeline.perspective.report.findings import Study
 from pipeline.perspective.scenes import from_table
 from tests.helpers import close, commands, visit
-from tests.scenes_3d import facing_scene
+from tests.perspective.scenes_3d import facing_scene
 
 SMALL = [
     "perspective.scenes=6",

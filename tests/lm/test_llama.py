@@ -8,8 +8,8 @@ from pipeline.lm import Compute, ModelSpec, open_model
 from pipeline.reference.corpora.corpus import read_corpus
 from pipeline.reference.scenes import logic_utterances
 from pipeline.reference.speaking.games import games_of
-from tests.gguf_files import write_gguf
 from tests.helpers import FURNITURE, PROMPTS, ROOT, SMOL, close, plain_logprobs, save_tiny
+from tests.lm.gguf_files import write_gguf
 
 DRIFT = 0.05
 

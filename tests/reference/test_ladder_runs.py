@@ -12,7 +12,6 @@ from pipeline import load_model
 from pipeline.reference.ladder import speakers
 from pipeline.reference.speaking.forms import meanings_by_form, sum_over_forms
 from pipeline.reference.speaking.games import games_of
-from tests import ladders
 from tests.helpers import (
     FURNITURE,
     PROMPTS,
@@ -23,7 +22,8 @@ from tests.helpers import (
     plain_model,
     scene_of,
 )
-from tests.ladders import CONVERSATIONS
+from tests.reference import ladders
+from tests.reference.ladders import CONVERSATIONS
 
 FEW = ["ladder.rungs=[three]", "ladder.pairs=2", "ladder.samples=1"]
 

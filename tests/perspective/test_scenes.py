@@ -22,7 +22,7 @@ from pipeline.perspective.building.shapes import box, piece
 from pipeline.perspective.building.world import SPEAKER, World
 from pipeline.perspective.geometry import RADIUS, Pose, relative_yaw
 from tests.helpers import ROOT, close
-from tests.scenes_3d import studio
+from tests.perspective.scenes_3d import studio
 
 HALL = shell(np.array([-20, -20]), np.array([20, 20]), 3)
 ROOMS = [

@@ -20,9 +20,9 @@ from pipeline.reference.report.ladder_findings import Ladder
 from pipeline.reference.speaking.conversations import Wording
 from pipeline.reference.speaking.forms import meanings_by_form, surface_forms
 from pipeline.reference.speaking.games import games_of
-from tests import ladders
 from tests.helpers import FURNITURE, PEOPLE, close, features, scene_of
-from tests.ladders import CONVERSATIONS, climb
+from tests.reference import ladders
+from tests.reference.ladders import CONVERSATIONS, climb
 
 
 def words(text):

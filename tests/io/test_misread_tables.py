@@ -26,8 +26,8 @@ from pipeline.reference.domain import Domain
 from pipeline.reference.semantics.reading import Reader
 from pipeline.reference.speaking.pairs import pair_domain
 from tests.helpers import FURNITURE, ROOT, read_yaml, trial_xml
-from tests.test_stimuli import described, read
-from tests.test_tables import saved, xlsx
+from tests.io.test_tables import saved, xlsx
+from tests.reference.test_stimuli import described, read
 
 ANIMALS = Domain(**read_yaml("conf/domain/animals.yaml"))
 TRIALS = pd.DataFrame({"scene": ["1", "2", "dogs-1"], "item": ["1", "2", "dogs-1"]})
