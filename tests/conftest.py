@@ -9,13 +9,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import torch
 from hypothesis import settings
-from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
+from transformers import T5Config, T5ForConditionalGeneration
 
 from pipeline import load_model
 from pipeline.__main__ import main
-from tests.helpers import SMOL, T5, save_tiny, write_trial
+from tests.helpers import SMOL, T5, save_tiny, short_tokenizer, write_trial
 from tests.lm.gguf_files import write_gguf
 from tests.perspective.scenes_3d import save_tiny_vlm
+from tests.release.released import without_drawing
 
 gc.freeze()  # what the imports made, which every collection would search again
 gc.set_threshold(100_000)
@@ -23,6 +24,42 @@ os.environ |= {"DVC_NO_ANALYTICS": "1", "RAY_USAGE_STATS_ENABLED": "0"}
 os.environ.pop("HYDRA_FULL_ERROR", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# The files of release/ are never edited, so their tests are marked here. Those that are in
+# neither set need an extra.
+QUICK_IN_RELEASE = {
+    "test_scores_have_not_moved",
+    "test_later_stages_read_the_released_tables_and_pictures",
+    "test_the_stages_options_and_defaults_are_kept",
+    "test_one_setting_restores_the_released_defaults",
+}
+SLOW_IN_RELEASE = {
+    "test_released_tables_are_reported_on_under_the_new_default_wording",
+    "test_the_documented_overrides_are_accepted",
+    "test_dvc_goes_on_in_a_project_of_the_released_init",
+}
+# Each worker takes whole files, so the longest start first and the workers finish together.
+LONGEST_FILES = {
+    "harness/test_dvc.py",
+    "release/test_release.py",
+    "harness/test_command.py",
+    "perspective/test_study.py",
+    "test_examples.py",
+    "perspective/test_scenes.py",
+    "reference/test_ladder_runs.py",
+    "train/test_training.py",
+}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects by the marks
+def pytest_collection_modifyitems(items):
+    def file_of(item):
+        return item.nodeid.partition("::")[0].removeprefix("tests/")
+
+    for item in items:
+        if file_of(item).startswith("release/") and item.originalname not in QUICK_IN_RELEASE:
+            item.add_marker("slow" if item.originalname in SLOW_IN_RELEASE else "extra")
+    items.sort(key=lambda item: file_of(item) not in LONGEST_FILES)
 
 
 @pytest.fixture(scope="session")
@@ -32,14 +69,14 @@ def smol():
 
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
-    """The folder of a tiny random Llama, with SmolLM2's tokenizer and chat template."""
+    """The folder of a tiny random Llama, with SmolLM2's commonest tokens and its chat template."""
     return save_tiny(tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture(scope="session")
 def tiny_t5(tmp_path_factory):
-    """The folder of a tiny random T5, with flan-T5's tokenizer."""
-    folder, tokenizer = tmp_path_factory.mktemp("tiny-t5"), AutoTokenizer.from_pretrained(T5)
+    """The folder of a tiny random T5, with flan-T5's commonest tokens."""
+    folder, tokenizer = tmp_path_factory.mktemp("tiny-t5"), short_tokenizer(T5)
     sizes = {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 2, "num_heads": 4}
     torch.manual_seed(0)
     config = T5Config(vocab_size=len(tokenizer), decoder_start_token_id=0, **sizes)
@@ -63,7 +100,7 @@ def gguf_f32(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def small(tmp_path_factory):
-    """Arguments for a run of seconds: two scenes of three objects, and two dialogue cases, in the plain wording."""
+    """Arguments for a run of seconds: two small scenes and two cases, in the plain wording."""
     folder = tmp_path_factory.mktemp("small")
     write_trial(
         folder / "scenes/a.xml",
@@ -78,7 +115,8 @@ def small(tmp_path_factory):
         "large grey sofa front",
     )
     (folder / "cases.csv").write_text(
-        'phenomenon,context,correct,wrong\nrepair,"A: go north\nA: sorry, south\nB:",going south,going north\n'
+        "phenomenon,context,correct,wrong\n"
+        'repair,"A: go north\nA: sorry, south\nB:",going south,going north\n'
         'anaphora,"A: I am in the attic\nB: where?\nA:",in the attic,in the cellar\n'
     )
     data = [f"corpus.path={folder / 'scenes'}", f"cases.path={folder / 'cases.csv'}"]
@@ -126,9 +164,19 @@ def mock():
 
 
 @pytest.fixture
+def no_drawing():
+    """Leaves a report's figures empty, for a test that does not look at them."""
+    with without_drawing():
+        yield
+
+
+@pytest.fixture
 def pragmeter(tmp_path, monkeypatch, capsys):
     """Runs the command in this process, in an empty folder, and returns all that it printed."""
     monkeypatch.chdir(tmp_path)
+    # Hydra composes everything an extra time just to read `hydra.mode`, which the project never
+    # sets. The tests that start a process, and those in release/, still go that way.
+    monkeypatch.setattr("hydra._internal.hydra.Hydra.get_mode", lambda *_, **__: None)
 
     def run(*arguments, fails=False):
         monkeypatch.setattr(sys, "argv", ["pragmeter", *map(str, arguments)])

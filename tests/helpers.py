@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 import torch
 import yaml
-from playwright.sync_api import sync_playwright
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from pipeline.harness.settings import section_at
@@ -24,6 +23,7 @@ ROOT = Path(__file__).parents[1]
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 GPT2 = "distilbert/distilgpt2"
 T5 = "google/flan-t5-small"
+COMMON_TOKENS = 8192
 ATTRIBUTES = ("size", "colour", "type", "orientation")
 
 
@@ -87,9 +87,29 @@ def write_trial(path, *objects, **options):
     return path
 
 
+@cache
+def short_tokenizer(name):
+    """A model's tokenizer and chat template, with only its commonest tokens and its special ones.
+
+    A whole vocabulary takes longer to load and to score than all the rest of a tiny model.
+    """
+    whole = AutoTokenizer.from_pretrained(name)
+    model = json.loads(whole.backend_tokenizer.to_str())["model"]
+    if model["type"] == "Unigram":  # T5's, which is sorted by frequency
+        letters = [entry for entry in model["vocab"][COMMON_TOKENS:] if len(entry[0]) == 1]
+        pieces = [tuple(entry) for entry in model["vocab"][:COMMON_TOKENS] + letters]
+        return type(whole)(vocab=pieces, extra_ids=0, model_max_length=whole.model_max_length)
+    vocabulary = {token: n for token, n in model["vocab"].items() if n < COMMON_TOKENS}
+    merges = [(a, b) for a, b in model["merges"] if {a, b, a + b} <= vocabulary.keys()]
+    short = type(whole)(vocab=vocabulary, merges=merges, chat_template=whole.chat_template)
+    short.add_tokens(list(whole.added_tokens_decoder.values()))
+    short.add_special_tokens(whole.special_tokens_map)
+    return short
+
+
 def save_tiny(folder, kind="llama", seed=0, tokenizer=None, **options):
-    """A random model. Its weights are large enough that a wrong position or mask changes scores clearly."""
-    tokenizer = tokenizer or AutoTokenizer.from_pretrained(SMOL)
+    """A random model, with weights so large that a wrong position or mask changes its scores."""
+    tokenizer = tokenizer or short_tokenizer(SMOL)
     sizes = {
         "hidden_size": 32,
         "num_hidden_layers": 2,
@@ -108,9 +128,8 @@ def save_tiny(folder, kind="llama", seed=0, tokenizer=None, **options):
 
 @cache
 def plain_model(name):
-    return AutoTokenizer.from_pretrained(name), AutoModelForCausalLM.from_pretrained(
-        name, dtype=torch.float32
-    ).eval()
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    return AutoTokenizer.from_pretrained(name), model.eval()
 
 
 @torch.no_grad()
@@ -135,7 +154,10 @@ def close(expected, tolerance=1e-3):
 
 
 def dvc_stages(path):
-    """The stages of a dvc.yaml in order, one for each item of a foreach or a matrix. Only those are filled in."""
+    """The stages of a dvc.yaml in order, one for each item of a foreach or a matrix.
+
+    The items are filled in, and no other variable is.
+    """
     for stage in read_yaml(path)["stages"].values():
         items, matrix = stage.get("foreach", [None]), stage.get("matrix", {})
         for key, values in product(items, product(*matrix.values())):
@@ -159,7 +181,12 @@ def commands(path):
 
 @contextmanager
 def visit(path, loads=0):
-    """A page in Chromium, which must log nothing and ask for nothing but itself, once and at `loads` reloads."""
+    """A page in Chromium, which must log nothing.
+
+    It must also ask for nothing but itself: once, and at each of `loads` reloads.
+    """
+    from playwright.sync_api import sync_playwright
+
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not installed")
     report, problems, requests = Path(path).absolute().as_uri(), [], []
@@ -175,7 +202,10 @@ def visit(path, loads=0):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report)
         yield page
-    assert (problems, [url for url in requests if not url.startswith("data:")]) == (
-        [],
-        [report] * (1 + loads),
-    )
+    assert problems == []
+    assert [url for url in requests if not url.startswith("data:")] == [report] * (1 + loads)
+
+
+def pictures_loaded(page):
+    """For each picture on a page, whether the browser could show it."""
+    return page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth > 0)")

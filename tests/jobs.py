@@ -1,4 +1,4 @@
-"""Jobs in the released project, for tests that run many. Hydra would take a second to compose each."""
+"""Jobs in the released project, for tests that run many. Hydra composes the settings only once."""
 
 import copy
 import io

@@ -44,6 +44,7 @@ def test_every_example_is_short_and_is_run_here():
     assert all(len(text.splitlines()) <= 60 for text in scripts.values())
 
 
+@pytest.mark.slow
 def test_the_plugins_give_the_same_from_the_command_and_from_python(pragmeter):
     Path("examples").symlink_to(EXAMPLES)
     arguments = [f"{key}={value}" for key, value in SMALL.items()]
@@ -55,6 +56,7 @@ def test_the_plugins_give_the_same_from_the_command_and_from_python(pragmeter):
     assert result.metrics == api.read("a").metrics
 
 
+@pytest.mark.slow
 def test_the_plugins_run_under_dvc_in_a_new_project(pragmeter, tmp_path, monkeypatch):
     search = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": search, "PYTHONPATH": str(ROOT)}
@@ -79,6 +81,8 @@ def test_the_plugins_run_under_dvc_in_a_new_project(pragmeter, tmp_path, monkeyp
     edit("params.yaml", r"speaker: rsa", "speaker: colour_lover")
     edit("params.yaml", r"conversations: default", "conversations: none")
     edit("params.yaml", r"repeats: 2", "repeats: 1")
+    edit("params.yaml", r"pairs: 18", "pairs: 3")
+    edit("params.yaml", r"samples: 4", "samples: 1")
     edit("params.yaml", r"\[logic, topk\]", "[logic]")
     edit("params.yaml", "data/scenes", SMALL["corpus.path"])
     edit("params.yaml", "data/cases.csv", SMALL["cases.path"])
@@ -99,6 +103,7 @@ def test_the_plugins_run_under_dvc_in_a_new_project(pragmeter, tmp_path, monkeyp
     ("script", "output"),
     [("run_a_spreadsheet.py", "no rival"), ("score_by_hand.py", "RSA 0.67")],
 )
+@pytest.mark.slow
 def test_a_script_runs(script, output, tiny, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [script, str(tiny)])

@@ -21,7 +21,8 @@ from pipeline.flowers.agents import Team
 from pipeline.flowers.game import Deals, deal, rewards
 from pipeline.flowers.settings import CONDITIONS, Game, PlayerSettings
 from pipeline.flowers.table import Table
-from tests.helpers import PROMPTS, ROOT, close, commands, real, visit
+from tests.helpers import PROMPTS, ROOT, close, commands, pictures_loaded, real, visit
+from tests.release.released import without_drawing
 
 PAYOFFS = ["individual", "shared"]
 seeds = st.integers(0, 2**32)
@@ -51,9 +52,9 @@ def test_a_deal_has_one_high_flower_distinct_low_ones_and_each_hidden_from_one_p
     deals = deal(game, 20, seed)
     for values in deals.values.tolist():
         *low, high = sorted(values)
-        assert (
-            10 <= high <= 12 and len(set(low)) == game.flowers - 1 and set(low) <= set(range(1, 10))
-        )
+        assert 10 <= high <= 12
+        assert len(set(low)) == game.flowers - 1
+        assert set(low) <= set(range(1, 10))
     hidden = torch.stack([deals.seen_by(n) == 0 for n in range(game.players)], 1)
     assert (hidden.sum(1) == 1).all()
     assert set(hidden.sum(2).flatten().tolist()) <= {
@@ -83,10 +84,8 @@ def test_the_expected_reward_is_that_of_enumeration(game, seed):
 
 @pytest.mark.parametrize("game", [game_of(), game_of(players=4, flowers=9)])
 def test_the_landmarks_are_those_of_simulation(game):
-    deals, uniform = (
-        deal(game, 40_000, 0),
-        torch.full((1, game.players, game.flowers), 1 / game.flowers),
-    )
+    deals = deal(game, 40_000, 0)
+    uniform = torch.full((1, game.players, game.flowers), 1 / game.flowers)
     assert rewards(game, uniform, deals.values).sum(-1).mean().item() == close(
         game.random_points, 0.05
     )
@@ -127,6 +126,7 @@ def test_an_agents_gradient_holds_its_own_reward_and_no_others(rounds):
             assert slopes[n].item() != pytest.approx(slopes.sum().item(), rel=1e-2)
 
 
+@pytest.mark.slow
 def test_training_learns_and_resumes_after_a_kill(pragmeter):
     settings = [
         "stages=flowers_train",
@@ -138,7 +138,10 @@ def test_training_learns_and_resumes_after_a_kill(pragmeter):
     pragmeter(*settings, "out=unbroken", "cache.dir=other")
     assert json.loads(Path("unbroken/flowers_train.json").read_text())["points"]["low"] > 18
 
-    script = "from pipeline.train import loop; from pipeline.__main__ import main; loop.SAVE_EVERY = 0; main()"
+    script = (
+        "from pipeline.train import loop; from pipeline.__main__ import main; "
+        "loop.SAVE_EVERY = 0; main()"
+    )
     process = subprocess.Popen(
         [sys.executable, "-c", f"import sys; sys.path[:0] = [{str(ROOT)!r}]; {script}", *settings]
     )
@@ -177,7 +180,7 @@ def test_no_hidden_value_reaches_a_prompt_and_every_list_has_its_own_order(game,
 
 
 class Scripted:
-    """Player 1 takes its best known flower, player 2 the same one if it is named, and player 3 rambles."""
+    """Player 1 takes its best known flower, 2 takes the one that 1 names, and 3 rambles."""
 
     def generate(self, questions, max_tokens, temperature):
         return [self.answer(question.text) for question in questions]
@@ -231,7 +234,7 @@ def test_the_human_games_give_the_papers_counts_and_means(pragmeter):
 
 
 def write_release(folder):
-    """Two games in each condition, in which every pick earns its game's number, and an incomplete one."""
+    """Two games in each condition and an incomplete one. Every pick earns its game's number."""
     kinds = [
         *product(["competCartel", "coopMulti"], ["TRUE", "FALSE"], range(2)),
         ("coopMulti", "TRUE", 0),
@@ -275,6 +278,7 @@ def test_bad_human_data_names_the_place(tmp_path):
         humans.read_trials(tmp_path)
 
 
+@pytest.mark.extra
 def test_every_command_of_the_study_runs_and_a_sweep_gives_the_same(pragmeter, tiny):
     write_release(Path("data/flowers"))
     settings = [
@@ -294,12 +298,7 @@ def test_every_command_of_the_study_runs_and_a_sweep_gives_the_same(pragmeter, t
         pd.read_parquet("outputs/flowers/llm-shared-false/flowers_llm.parquet")["words"].sum() == 0
     )
     with visit("outputs/flowers/flowers_report/report.html") as page:
-        assert (
-            page.eval_on_selector_all(
-                "img", "images => images.map(image => image.naturalWidth > 0)"
-            )
-            == [True] * 4
-        )
+        assert pictures_loaded(page) == [True] * 4
 
     pragmeter(
         "-m",
@@ -309,7 +308,8 @@ def test_every_command_of_the_study_runs_and_a_sweep_gives_the_same(pragmeter, t
         "seed=0,1,2",
         "out=sweep",
     )
-    pragmeter(*settings, "stages=flowers_report", "out=sweep")
+    with without_drawing():
+        pragmeter(*settings, "stages=flowers_report", "out=sweep")
     swept = json.loads(Path("sweep/flowers_metrics.json").read_text())["points"]
     assert swept == {"agents": {"individual_language": points["agents"]["individual_language"]}}
     assert "different flowers.rounds" in pragmeter(

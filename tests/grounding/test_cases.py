@@ -25,6 +25,7 @@ def as_csv(rows, delimiter=","):
     return text.getvalue()
 
 
+@pytest.mark.slow
 def test_perplexity_is_over_the_responses_tokens(smol):
     case = Case("c", "repair", "A: go north\nA: sorry, south\nB:", " going south", " café")
     [row] = perplexity.score_cases(smol, [case], chat=False, truncate=False).to_dict("records")
@@ -39,6 +40,7 @@ def test_perplexity_is_over_the_responses_tokens(smol):
     assert context.endswith("sorry, south<|im_end|>\n<|im_start|>assistant\nB:")
 
 
+@pytest.mark.slow
 def test_a_response_with_no_tag_is_scored_whole(tmp_path, smol):
     write(
         tmp_path / "cases.csv",
@@ -50,14 +52,13 @@ def test_a_response_with_no_tag_is_scored_whole(tmp_path, smol):
     assert (row["context"], row["correct"]) == (smol.prompt("Is it blue?"), "Yes: it is")
 
 
+@pytest.mark.slow
 def test_a_long_case_is_refused_or_truncated_and_counted():
-    lm, cases = (
-        load_model(GPT2),
-        [
-            Case("long", "repair", "a " * 1198 + "B:", " no", " yes it is"),
-            Case("b", "x", "B:", " a", " b"),
-        ],
-    )
+    lm = load_model(GPT2)
+    cases = [
+        Case("long", "repair", "a " * 1198 + "B:", " no", " yes it is"),
+        Case("b", "x", "B:", " a", " b"),
+    ]
     with pytest.raises(UserError, match=r"Case long is 120\d tokens long.*1024"):
         perplexity.score_cases(lm, cases, chat=False, truncate=False)
     table = perplexity.score_cases(lm, cases, chat=False, truncate=True)
@@ -85,9 +86,8 @@ def summary(cases, surprise):
 
 def test_on_the_default_twins_neither_wording_nor_recency_wins():
     def recency(context, response):  # the later a response's words were last said, the better
-        said = [word.removesuffix("s") for word in re.findall(r"\w+", context.split("\n\n")[1])][
-            ::-1
-        ]
+        words = re.findall(r"\w+", context.split("\n\n")[1])
+        said = [word.removesuffix("s") for word in reversed(words)]
         key = re.findall(r"\w+", re.sub(r" (one|do you mean\?)$", "", response))[-1]
         return 1 + (said.index(key) if key in said else 99)
 
@@ -97,7 +97,8 @@ def test_on_the_default_twins_neither_wording_nor_recency_wins():
             b.pair,
             b.wrong,
             b.correct,
-        ) and a.context != b.context
+        )
+        assert a.context != b.context
     by_wording = summary(cases, lambda _, response: 1 + sum(response.encode()))
     assert list(by_wording.index) == [*PHENOMENA, "all"]
     assert (
@@ -120,16 +121,8 @@ def test_a_tie_is_half():
 
 def test_the_real_release():
     cases = cases_at(real("meetup"), "Rules.")
-    assert pd.Series([case.phenomenon for case in cases]).value_counts()[
-        list(PHENOMENA)
-    ].tolist() == [
-        20,
-        20,
-        20,
-        12,
-        50,
-        20,
-    ]
+    counts = pd.Series([case.phenomenon for case in cases]).value_counts()
+    assert counts[list(PHENOMENA)].tolist() == [20, 20, 20, 12, 50, 20]
     for case in cases:
         assert re.search(r"\n(\[\d\d:\d\d:\d\d\] )?[AB]:\Z", case.context)
         assert case.context.count("\n<Image A>") == case.context.count("\n<Image B>") == 1

@@ -68,10 +68,8 @@ def test_embeddings_are_mean_final_states(kind, tiny, tiny_t5, tmp_path):
         "A: go south",
         "a b " * 200 if kind != "t5" else "ok",
     ]
-    plain, tokenizer = (
-        AutoModel.from_pretrained(folder).eval(),
-        AutoTokenizer.from_pretrained(folder),
-    )
+    plain = AutoModel.from_pretrained(folder).eval()
+    tokenizer = AutoTokenizer.from_pretrained(folder)
     for text, vector in zip(texts, load_model(folder).embed(texts), strict=True):
         ids = torch.tensor([tokenizer.encode(text.strip())])
         states = (plain.encoder if kind == "t5" else plain)(input_ids=ids).last_hidden_state
@@ -130,6 +128,7 @@ def test_training_text_shares_no_filler_and_no_turn_with_the_test_cases():
 
 
 @given(st.sets(st.integers(1, 20), max_size=10), st.integers(1, 20), st.integers(0, 99))
+@pytest.mark.slow
 def test_dialogues_that_a_test_names_or_quotes_are_left_out(named, quoted, seed):
     dialogues = {
         f"d{n}": turns_in("\n".join(f"A: turn {t} of dialogue {n}" for t in range(5)))
@@ -155,13 +154,13 @@ def test_dialogues_that_a_test_names_or_quotes_are_left_out(named, quoted, seed)
 def test_examples_cover_every_turn_once(tiny, tiny_t5):
     turns = turns_in("\n".join(f"A: this is turn number {n} of many" for n in range(60)))
     runs, each = (examples_of(load_model(model), {"d": turns}) for model in (tiny, tiny_t5))
-    assert len(runs) > 1 and "".join(text for _, text in runs).splitlines() == [
-        turn.line for turn in turns
-    ]
+    assert len(runs) > 1
+    assert "".join(text for _, text in runs).splitlines() == [turn.line for turn in turns]
     assert [text.strip() for _, text in each] == [turn.text for turn in turns]
     assert each[-1][0].endswith("58 of many\nA:") and "number 0 " not in each[-1][0]
 
 
+@pytest.mark.slow
 def test_the_real_quadruples_dialogues_and_acts():
     items = quadruples.of_release(meetup.Release(real("meetup"), "Rules."))
     assert Counter(item.phenomenon for item in items) == {
@@ -185,10 +184,8 @@ def test_the_real_quadruples_dialogues_and_acts():
 
 
 def test_macro_f1_and_its_baselines_are_those_worked_out_on_paper():
-    labels, guesses = (
-        {"use": [1, 1, 1, 0], "move": [1, 0, 0, 0]},
-        {"use": [1, 1, 0, 1], "move": [1, 0, 0, 0]},
-    )
+    labels = {"use": [1, 1, 1, 0], "move": [1, 0, 0, 0]}
+    guesses = {"use": [1, 1, 0, 1], "move": [1, 0, 0, 0]}
     rows = [
         (f"d{n % 2}", n, act, bool(labels[act][n]), bool(guesses[act][n]), frequency)
         for act, frequency in {"use": 0.75, "move": 0.25}.items()
@@ -203,8 +200,8 @@ def test_macro_f1_and_its_baselines_are_those_worked_out_on_paper():
         "Rules.\nA: north\nB: what?\nA:", {1: ["initiate"], 2: ["use", "req-repair"]}
     )
     assert (
-        shown
-        == "Rules.\nA: north (initiate; unacknowledged)\nB: what? (req-repair, use; misunderstood)\nA:"
+        shown == "Rules.\nA: north (initiate; unacknowledged)\n"
+        "B: what? (req-repair, use; misunderstood)\nA:"
     )
 
 
@@ -216,6 +213,7 @@ def test_a_back_end_without_weights_is_refused_before_any_work(pragmeter):
     assert not Path("outputs").exists()
 
 
+@pytest.mark.extra
 def test_every_command_of_the_study_runs_and_its_report_works(pragmeter, tiny, tiny_t5):
     cases = pd.read_csv(ROOT / "data/cases.csv")[:6].assign(phenomenon="<script>x</script>")
     cases.to_csv("cases.csv", index=False)
@@ -274,6 +272,8 @@ def test_the_tag_that_ends_a_context(context, tag):
     assert Case("c", "repair", context, " a", " b").tag == tag
 
 
+@pytest.mark.usefixtures("no_drawing")
+@pytest.mark.slow
 def test_a_report_refuses_mixed_models_and_names_other_differences(pragmeter, tiny, tiny_t5, small):
     pragmeter(*small, "model=hf", f"model.name={tiny}", "stages=grounding", "out=s/base")
     pragmeter(

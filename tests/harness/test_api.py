@@ -50,6 +50,7 @@ def state_of_the_process():
     }
 
 
+@pytest.mark.slow
 def test_a_run_gives_the_commands_results_and_leaves_the_process_alone(tmp_path, capsys):
     unpack(tmp_path)
     pragmeter.run("parse", out="first")  # libraries set variables as they are first imported
@@ -70,6 +71,7 @@ def test_a_run_gives_the_commands_results_and_leaves_the_process_alone(tmp_path,
         assert "Correlation with RSA" in shown and "Note: " in shown
 
 
+@pytest.mark.slow
 def test_runs_in_one_process_share_no_settings_or_options(tmp_path, monkeypatch):
     def probs(**settings):
         settings = {"utterances.sources": ["logic"], "rsa": settings}
@@ -172,6 +174,7 @@ def test_a_public_function_documents_its_arguments_with_an_example_that_works(na
             pragmeter.run("parse")  # what the example has registered fits with the rest
 
 
+@pytest.mark.slow
 def test_the_import_loads_no_model_library_and_touches_no_logging():
     code = (
         "import logging, sys, pragmeter\n"

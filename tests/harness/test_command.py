@@ -73,11 +73,9 @@ def test_six_stages_on_a_real_model(pragmeter, small, model, request):
         printed = pragmeter(*small, SIX, f"model={model}", *path)
     tables = {name: pd.read_parquet(f"outputs/{name}.parquet") for name in COLUMNS}
     assert all(columns <= set(tables[name]) for name, columns in COLUMNS.items())
-    llm, metrics, run = (
-        tables["llm_scores"],
-        read_json("outputs/metrics.json"),
-        read_json("outputs/run.json"),
-    )
+    llm = tables["llm_scores"]
+    metrics = read_json("outputs/metrics.json")
+    run = read_json("outputs/run.json")
     assert (llm["logprob"] < llm["logprob_open"]).all() and (llm["source"] != "logic").any()
     assert metrics["model"] in printed and str(Path.cwd().parent) not in json.dumps(metrics)
     assert run["model"]["revision"] and run["model"]["device"] and run["packages"]["torch"]
@@ -89,6 +87,7 @@ def test_six_stages_on_a_real_model(pragmeter, small, model, request):
     assert metrics["correlation"]["rule"]["logic"]["pcc"]["value"] == close(np.mean(pcc))
 
 
+@pytest.mark.slow
 def test_a_stored_score_is_that_of_a_plain_pass(pragmeter, smol):
     write_trial(Path("données (1), [a]/a.xml"), "large red chair left", "small red chair left")
     stages = "stages=[parse,utterances,score_llm]"
@@ -112,16 +111,13 @@ def test_a_stored_score_is_that_of_a_plain_pass(pragmeter, smol):
     assert list(scores["logprob_open_other"]) == list(scores["logprob_open"])[::-1]
 
 
+@pytest.mark.slow
 def test_a_sweep_calls_the_model_once_and_can_be_compared(quick):
     jobs = quick("-m", "rsa.alpha=0.5,1,4", SIX, "out=sweep").split("Sweep job")[1:]
     assert [job.count("Loading the weights") for job in jobs] == [1, 0, 0]
     assert [job.count("model calls: 0 computed") for job in jobs] == [0, 2, 2]
-    pcc = {
-        a: read_json(f"sweep/rsa.alpha={a}/metrics.json")["correlation"]["rule"]["logic"]["pcc"][
-            "value"
-        ]
-        for a in (0.5, 1, 4)
-    }
+    metrics = {alpha: read_json(f"sweep/rsa.alpha={alpha}/metrics.json") for alpha in (0.5, 1, 4)}
+    pcc = {alpha: x["correlation"]["rule"]["logic"]["pcc"]["value"] for alpha, x in metrics.items()}
     assert len(set(pcc.values())) == 3
 
     quick("stages=[compare]", "compare.runs=sweep")
@@ -136,6 +132,7 @@ def test_a_sweep_calls_the_model_once_and_can_be_compared(quick):
     )
 
 
+@pytest.mark.slow
 def test_a_sweep_runs_through_joblib(tmp_path, small):
     arguments = [
         "-m",
@@ -193,6 +190,7 @@ def test_a_rule_that_misreads_the_domains_own_wording_is_warned_of(quick):
     )
 
 
+@pytest.mark.slow
 def test_the_people_domain_runs(quick):
     quick("stages=generate", "domain=people", "out=people")
     for path in sorted(Path("people/scenes").iterdir())[2:]:
@@ -207,6 +205,7 @@ def test_the_people_domain_runs(quick):
     assert read_json("outputs/metrics.json")["profile"]["context_sensitivity_of_rsa"] > 0
 
 
+@pytest.mark.slow
 def test_stale_input_is_refused(quick, tiny):
     write_trial(Path("scenes/a.xml"), "large red chair left", "small red chair left")
     run = partial(quick, "corpus.path=scenes", f"model.name={shutil.copytree(tiny, 'weights')}")
@@ -231,9 +230,10 @@ def test_stale_input_is_refused(quick, tiny):
         (["cases.path=empty"], "empty is not the Meetup release"),
         (["corpus.path=~nobody-at-all/x"], "does not exist"),
         (["model.path=other.gguf"], "`path` is only for the llama.cpp back end"),
-        (
+        pytest.param(
             ["model=api", "model.url=http://[localhost/v1", "stages=[sensitivity]"],
             "must be a plain address",
+            marks=pytest.mark.extra,
         ),
         (["utterances.beams={a:0,the:0}"], "a width above 0"),
         (["rsa.alpah=2"], "Did you mean rsa.alpha?"),
@@ -247,7 +247,11 @@ def test_stale_input_is_refused(quick, tiny):
         (["model=smollm2-135"], "Did you mean smollm2-135m?"),
         (["model.name=null"], "model.name is not set"),
         (["model.name=./absent"], "There is no model at absent"),
-        (["model=gguf", "model.path=absent.gguf"], "no GGUF file at absent.gguf"),
+        pytest.param(
+            ["model=gguf", "model.path=absent.gguf"],
+            "no GGUF file at absent.gguf",
+            marks=pytest.mark.extra,
+        ),
         (["stages=[score_rsa]"], "Add utterances to stages"),
         (["stages=[correlate]"], "holds no scores"),
     ],
@@ -274,10 +278,13 @@ def test_the_working_directorys_config_wins(pragmeter):
     assert "params.yaml, line 3" in pragmeter(fails=True)
 
 
-@pytest.mark.parametrize(
-    "option",
-    sorted(str(p.relative_to(ROOT / "conf").with_suffix("")) for p in ROOT.glob("conf/**/*.yaml")),
-)
+def every_option():
+    for path in sorted(ROOT.glob("conf/**/*.yaml")):
+        option = str(path.relative_to(ROOT / "conf").with_suffix(""))
+        yield pytest.param(option, marks=[pytest.mark.extra] if path.stem == "slurm" else [])
+
+
+@pytest.mark.parametrize("option", list(every_option()))
 def test_every_option_composes(pragmeter, option):
     group, _, name = option.rpartition("/")
     corpus = ["corpus.path=data/examples/animals.csv"]
@@ -294,6 +301,7 @@ def test_the_default_data_is_what_the_generators_make(pragmeter):
     )
 
 
+@pytest.mark.slow
 def test_the_cheap_stages_do_not_import_torch(tmp_path):
     code = (
         "import sys; from pipeline.__main__ import main; main(); assert 'torch' not in sys.modules"
@@ -325,7 +333,9 @@ def test_downloads_from_a_local_server_and_repository(pragmeter, tmp_path):
         "unwanted.bin",
     ):
         write(Path("remote", name), "pinned")
-    git("init"), git("add", "."), git("commit", "-m", "one")
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "one")
     commit = git("rev-parse", "HEAD").strip()
     write(Path("remote", ROOMS), "later")
     git("commit", "-am", "two")
@@ -346,9 +356,7 @@ def test_downloads_from_a_local_server_and_repository(pragmeter, tmp_path):
         assert not list(Path("data").iterdir())
         fetch(f"download.tuna={url}/corpus.zip", *pinned(commit))
         server.shutdown()
-    assert (
-        Path("data/meetup", ROOMS).read_text() == "pinned"
-        and not Path("data/meetup/unwanted.bin").exists()
-    )
+    assert Path("data/meetup", ROOMS).read_text() == "pinned"
+    assert not Path("data/meetup/unwanted.bin").exists()
     assert all(Path("data/flowers", name).exists() for name in FILES)
     assert "Read 1 trials" in pragmeter("stages=parse", "corpus.path=data/tuna.zip")

@@ -29,6 +29,7 @@ watchers = []  # an audit hook cannot be removed, so the one hook serves whoever
 sys.addaudithook(lambda event, details: event == "open" and watchers and watchers[-1](details[0]))
 
 
+@pytest.mark.extra
 def test_our_stages_open_no_file_and_read_no_setting_that_they_do_not_declare(
     tmp_path, monkeypatch
 ):

@@ -68,10 +68,8 @@ def test_no_released_stage_has_lost_its_name_or_a_dependency(tmp_path):
 def test_updating_a_released_project_keeps_its_files_and_adds_what_dvc_needs(pragmeter, tmp_path):
     project = unpack(tmp_path)
     write(Path("params.yaml"), "# my comment\n" + Path("params.yaml").read_text())
-    old_dvc, old_params = (
-        Path("dvc.yaml").read_text(),
-        yaml.safe_load(Path("params.yaml").read_text()),
-    )
+    old_dvc = Path("dvc.yaml").read_text()
+    old_params = yaml.safe_load(Path("params.yaml").read_text())
     assert "kept as dvc.yaml.old-1" in pragmeter("dvc")
     assert Path("dvc.yaml.old-1").read_text() == old_dvc
     assert Path("params.yaml").read_text().startswith("# my comment\n")
@@ -89,12 +87,27 @@ def test_updating_a_released_project_keeps_its_files_and_adds_what_dvc_needs(pra
     assert "kept as dvc.yaml.old-2" in pragmeter("dvc")
 
 
-def test_dvc_reruns_just_what_changed(tmp_path, tiny):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+def install_copycat(site):
+    """Install the example's back end as a package. No stage on it has to import transformers."""
+    # Drawing would take most of the time of `correlate`, and nothing here looks at the figures.
+    no_drawing = "from matplotlib.figure import Figure\nFigure.savefig = lambda *_, **__: None\n"
+    write(site / "copycat.py", (ROOT / "examples/add_a_backend.py").read_text() + no_drawing)
+    write(site / "copycat-1.0.dist-info/METADATA", "Name: copycat\nVersion: 1.0\n")
+    write(site / "copycat-1.0.dist-info/entry_points.txt", "[pragmeter.plugins]\ncopycat = copycat")
+    return site
+
+
+@pytest.mark.slow
+def test_dvc_reruns_just_what_changed(tmp_path, tmp_path_factory):
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PYTHONPATH": str(install_copycat(tmp_path_factory.mktemp("site"))),
+    }
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or each stage compiles the code again
 
     def sh(*command, ok=True):
         done = subprocess.run(
-            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
         )
         assert (done.returncode == 0) == ok, done.stdout + done.stderr
         return done.stdout + ("" if ok else done.stderr)
@@ -114,6 +127,7 @@ def test_dvc_reruns_just_what_changed(tmp_path, tiny):
         shutil.copytree(ROOT / name, tmp_path / name)
     for name in (
         *FILES,
+        "pragmeter.py",
         "params.yaml",
         "data/utterances.csv",
         ".gitignore",
@@ -132,23 +146,23 @@ def test_dvc_reruns_just_what_changed(tmp_path, tiny):
     (tmp_path / "data/cases.csv").write_text(
         "phenomenon,context,correct,wrong\nrepair,A: go south B:,south,north\n"
     )
-    (tmp_path / "conf/model/tiny.yaml").write_text(f"name: {tiny}\n")
+    (tmp_path / "conf/model/tiny.yaml").write_text("backend: copycat\n")
     for old, new in [
         (r"model: \S+", "model: tiny"),
         (r"beams: .*", "beams: {a: 2, the: 2}"),
         (r"repeats: \d+", "repeats: 1"),
         (r"pairs: \d+", "pairs: 3"),
         (r"samples: 4", "samples: 1"),
+        (r"examples: 6", "examples: 2"),
     ]:
         edit("params.yaml", old, new)
-    (
-        sh("git", "init"),
-        sh("git", "config", "user.name", "test"),
-        sh("git", "config", "user.email", "test@example.invalid"),
-    )
+    sh("git", "init")
+    sh("git", "config", "user.name", "test")
+    sh("git", "config", "user.email", "test@example.invalid")
 
     assert sorted(repro()) == sorted(MAIN)
-    sh("git", "add", "."), sh("git", "commit", "-m", "first")
+    sh("git", "add", ".")
+    sh("git", "commit", "-m", "first")
     assert stale() == set() and ".pragmeter" not in sh("git", "ls-files")
     listed = sh("dvc", "stage", "list", "--all", "--name-only").split()
     assert len(listed) == sum(len(commands(file)) for file in FILES)
@@ -158,27 +172,16 @@ def test_dvc_reruns_just_what_changed(tmp_path, tiny):
     assert "correlation.rule.logic.pcc.value" in sh("dvc", "metrics", "diff")
     sh("git", "commit", "-am", "second")
 
-    # Queued, in a copy. A new setting makes `grounding` rerun, which shows that the cache of model calls is found.
-    sh(
-        "dvc",
-        "exp",
-        "run",
-        "--queue",
-        "--name",
-        "queued",
-        "-S",
-        "rsa.alpha=0.5",
-        "-S",
-        "grounding.truncate=true",
-    )
-    assert "model calls: 0 computed" in sh("dvc", "exp", "run", "--run-all") + sh(
-        "dvc", "queue", "logs", "queued"
-    )
+    # Queued, in a copy. A new setting makes `grounding` rerun, which shows that the cache of model
+    # calls is found.
+    changes = ["-S", "rsa.alpha=0.5", "-S", "grounding.truncate=true"]
+    sh("dvc", "exp", "run", "--queue", "--name", "queued", *changes)
+    printed = sh("dvc", "exp", "run", "--run-all") + sh("dvc", "queue", "logs", "queued")
+    assert "model calls: 0 computed" in printed
     assert "correlation.rule.logic.pcc.value" in sh("dvc", "metrics", "diff", "HEAD", "queued")
 
-    edit(
-        "params.yaml", r"max_tokens: 80000", "max_tokens: 900"
-    )  # of the tagger, whose table grounding may read
+    # This is a setting of the tagger, whose table grounding may read.
+    edit("params.yaml", r"max_tokens: 80000", "max_tokens: 900")
     assert stale() == {"grounding"}
     edit("params.yaml", r"out: outputs", "out: elsewhere")
     (tmp_path / "outputs").rename(tmp_path / "elsewhere")
@@ -193,5 +196,6 @@ def test_dvc_reruns_just_what_changed(tmp_path, tiny):
     edit("data/scenes/a.xml", "red", "mauve")
     assert stale() == {"parse", "sensitivity", "ladder"}
     assert "unknown colour 'mauve'" in sh("dvc", "repro", ok=False)
-    sh("git", "checkout", "."), sh("dvc", "checkout", "dvc.yaml")
+    sh("git", "checkout", ".")
+    sh("dvc", "checkout", "dvc.yaml")
     assert stale() == set()

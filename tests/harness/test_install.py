@@ -8,7 +8,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from hatchling.builders.wheel import WheelBuilder
 
 import pipeline
 from pipeline.errors import UserError, require_extra
@@ -19,6 +18,8 @@ from tests.helpers import ROOT
 
 @pytest.mark.full
 def test_a_project_runs_on_the_wheel(tmp_path, tiny):
+    from hatchling.builders.wheel import WheelBuilder
+
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
     project = tmp_path / "étude [1]"
@@ -79,7 +80,10 @@ def test_init_joins_a_repository_and_replaces_nothing(pragmeter):
 
 
 def test_the_help_lists_everything_and_imports_nothing_slow(tmp_path):
-    code = "import sys; from pipeline.__main__ import main; main(); assert not {'numpy', 'hydra'} & {*sys.modules}"
+    code = (
+        "import sys; from pipeline.__main__ import main; main(); "
+        "assert not {'numpy', 'hydra'} & {*sys.modules}"
+    )
     text = subprocess.run(
         [sys.executable, "-c", code, "--help"], capture_output=True, text=True, check=True
     ).stdout
@@ -97,7 +101,8 @@ def test_a_missing_extra_gives_its_command():
 
 
 def test_the_public_interface():
-    assert pipeline.__all__ == ["load_model", "rsa"] and pipeline.rsa.__all__ == [
+    assert pipeline.__all__ == ["load_model", "rsa"]
+    assert pipeline.rsa.__all__ == [
         "listener",
         "speaker",
     ]

@@ -154,9 +154,11 @@ def test_a_plugin_lasts_for_one_run():
         api.run("implicature")
 
 
+@pytest.mark.slow
 def test_a_function_in_a_notebook_cell_can_be_registered_and_redefined(monkeypatch):
     def cell(power):
-        code = f"@pragmeter.speaker\ndef short(game):\n  return game.truth / game.cost[:, None]**{power}"
+        code = "@pragmeter.speaker\ndef short(game):\n"
+        code += f"  return game.truth / game.cost[:, None]**{power}"
         exec(code, {"pragmeter": api, "__name__": "notebook"})
 
     monkeypatch.setitem(sys.modules, "notebook", type(sys)("notebook"))
@@ -179,7 +181,8 @@ class Words(pragmeter.Settings):
 @pragmeter.stage(data="word_list", reads="objects.parquet", writes="words.parquet")
 def words(run):
     "Count the words."
-    run.write("words.parquet", run.read("objects.parquet").assign(text=run.data("word_list").read_text()))
+    text = run.data("word_list").read_text()
+    run.write("words.parquet", run.read("objects.parquet").assign(text=text))
 """
     write(Path("params.yaml"), f"plugins: [{plugin(code)}, {BACKEND}]\nmodel: copycat\n")
     assert "- grounding\n- words\n- correlate" in pragmeter("--cfg", "job")
@@ -222,6 +225,7 @@ def test_a_faulty_plugin_gets_a_message(code, message):
     assert registry.entries() == before
 
 
+@pytest.mark.slow
 def test_an_installed_package_is_found_through_its_entry_point_by_the_workers_of_a_sweep():
     plugin(SPEAKER.format("", "game.truth"), "site/lab/__init__.py")
     write(Path("site/lab-1.0.dist-info/METADATA"), "Name: lab\nVersion: 1.0\n")

@@ -1,4 +1,7 @@
-"""Results match their stamps, whatever is edited, killed or run beside them. All cases are model-written."""
+"""Results match their stamps, whatever is edited, killed or run beside them.
+
+All cases are model-written.
+"""
 
 import json
 import os
@@ -57,6 +60,7 @@ def add_a_case():
         file.write("repair,A: go up B:,up,down\n")
 
 
+@pytest.mark.slow
 def test_cases_that_are_edited_while_grounding_runs_leave_a_stale_result(pragmeter):
     read = digest_path(Path("data/mine/cases.csv"))
     with around("grounding", after=add_a_case):
@@ -81,14 +85,21 @@ def test_cases_that_are_edited_while_grounding_runs_leave_a_stale_result(pragmet
             "out=new",
             "flowers_report",
         ),
-        ("data/rooms/rooms.csv", "perspective_scenes", "out=new", "perspective_play"),
+        pytest.param(
+            "data/rooms/rooms.csv",
+            "perspective_scenes",
+            "out=new",
+            "perspective_play",
+            marks=pytest.mark.extra,
+        ),
         ("data/people.csv", "perspective_play", "out=runs/perspective", "perspective_report"),
         ("models/llama/config.json", "grounding", "out=new", "correlate"),
-        (
+        pytest.param(
             f"{ADAPTER}/adapter_config.json",
             "grounding",
             f"model.adapter={ADAPTER}",
             "grounding_report",
+            marks=pytest.mark.extra,
         ),
     ],
 )
@@ -125,7 +136,10 @@ def test_results_inside_the_corpus_are_no_change_to_it(out):
 
 
 def killed_at(moment, work):
-    """Run `work` in a process that gets SIGKILL just before its nth rename or deletion. Tells whether it did."""
+    """Run `work` in another process, and tell whether that was killed.
+
+    The process gets SIGKILL just before its nth rename or deletion, if `moment(n)` is true.
+    """
 
     def child():
         moments = count()
@@ -145,6 +159,7 @@ def killed_at(moment, work):
     return bool(process.exitcode)
 
 
+@pytest.mark.slow
 def test_a_kill_at_every_moment_leaves_old_files_or_new_ones_or_a_marker():
     def publish(folder, files):
         with outputs.locked(folder), outputs.replacing(folder, "stage", ["figures"], []) as draft:
@@ -173,6 +188,7 @@ def test_a_kill_at_every_moment_leaves_old_files_or_new_ones_or_a_marker():
     assert list(dict.fromkeys(seen)) == ["old", "unfinished", "new"]
 
 
+@pytest.mark.slow
 def test_a_kill_in_correlate_after_alpha_changed():
     job("stages=score_rsa", "rsa.alpha=4")
     old = contents("outputs")
@@ -240,12 +256,11 @@ def test_files_that_cannot_all_be_moved_in_are_all_taken_back():
     write(Path("runs/generated/scenes"), "a file of the user's, where a folder must go")
     assert "the old ones stay" in job("stages=generate", "seed=2", "out=runs/generated", fails=True)
     after = contents("runs/generated")
-    assert (
-        set(after) == {"cases.csv", "pairs.csv", "scenes"}
-        and after["cases.csv"] == before["cases.csv"]
-    )
+    assert set(after) == {"cases.csv", "pairs.csv", "scenes"}
+    assert after["cases.csv"] == before["cases.csv"]
 
 
+@pytest.mark.extra
 def test_a_stages_old_files_go_and_the_users_stay():
     job("stages=perspective_scenes", "out=new")
     write(Path("new/perspective_images/mine.png"), "mine")
@@ -280,9 +295,8 @@ def test_a_second_run_waits_for_the_first(monkeypatch):
     process.start()
     assert paused.wait(120)
     job("stages=parse", "out=outputs/inside")  # a folder inside is free
-    assert "No problems found" in job(
-        "stages=check"
-    )  # and a stage that writes nothing does not wait
+    # A stage that writes nothing does not wait.
+    assert "No problems found" in job("stages=check")
 
     seen = []
     monkeypatch.setattr(outputs.log, "filters", [lambda record: waiting.set() or True])
@@ -301,11 +315,10 @@ def test_a_run_with_no_results_creates_nothing():
     assert not Path("new").exists()
 
 
+@pytest.mark.slow
 def test_a_variant_that_is_removed_from_dvc_yaml_leaves_the_report():
-    study, tables = (
-        Path("studies/grounding/dvc.yaml"),
-        {x.name: x for x in Path("runs/grounding").glob("*/*.parquet")},
-    )
+    study = Path("studies/grounding/dvc.yaml")
+    tables = {x.name: x for x in Path("runs/grounding").glob("*/*.parquet")}
     tables |= {x.name: x for x in Path("runs/grounding/base").glob("*.parquet")}
     lines = study.read_text().splitlines(keepends=True)
     for line in lines[lines.index("  grounding_report:\n") :]:
@@ -327,9 +340,8 @@ def test_a_variant_that_is_removed_from_dvc_yaml_leaves_the_report():
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0 and "No DVC stage makes grounding.parquet in: dpo" in done.stderr, (
-        done.stderr
-    )
+    assert done.returncode == 0, done.stderr
+    assert "No DVC stage makes grounding.parquet in: dpo" in done.stderr, done.stderr
     metrics = json.loads(Path("outputs/grounding/grounding_metrics.json").read_text())
     assert list(metrics["perplexity"]) == ["base", "acts", "dialogue", "dialogue_reward", "reward"]
     assert Path("outputs/grounding/dpo/grounding.parquet").exists()

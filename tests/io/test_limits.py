@@ -1,4 +1,7 @@
-"""Input past a limit is refused, and no data runs code. benchmarks/limits.py times the same inputs."""
+"""Input past a limit is refused, and no data runs code.
+
+benchmarks/limits.py times the same inputs.
+"""
 
 import json
 import pickle
@@ -10,8 +13,13 @@ import pytest
 from benchmarks.limits import INPUTS, prepare
 from pipeline.io.files import write
 
+NAMES = [
+    pytest.param(name, marks=[pytest.mark.extra] if name.startswith("rooms/") else [])
+    for name in INPUTS
+]
 
-@pytest.mark.parametrize("name", INPUTS)
+
+@pytest.mark.parametrize("name", NAMES)
 def test_input_past_a_limit_is_refused(pragmeter, name):
     assert INPUTS[name][1] in pragmeter(*prepare(".", name), fails=True)
     Path(name).unlink()

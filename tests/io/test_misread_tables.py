@@ -1,4 +1,7 @@
-"""No table is misread in silence: it gives the right value, or a message. The cases are model-written."""
+"""No table is misread in silence: it gives the right value, or a message.
+
+The cases are model-written.
+"""
 
 import logging
 from pathlib import Path
@@ -16,7 +19,6 @@ from pipeline.io import notices
 from pipeline.io.files import write
 from pipeline.io.tables import read_table
 from pipeline.io.text import assuming, decode
-from pipeline.perspective.building.meshes import read_rooms
 from pipeline.perspective.playing.people import read_answers
 from pipeline.reference.corpora.corpus import read_corpus
 from pipeline.reference.corpora.overview import warn_of_unread_words
@@ -192,6 +194,7 @@ def test_the_chosen_attributes_and_no_others_are_spoken(tmp_path, said):
             read_corpus(corpus, FURNITURE, chosen)
 
 
+@pytest.mark.extra
 def test_check_and_parse_show_each_columns_role_and_an_object(pragmeter, mock):
     write(
         Path("s.csv"),
@@ -200,10 +203,8 @@ def test_check_and_parse_show_each_columns_role_and_an_object(pragmeter, mock):
     write(Path("u.csv"), "utterance\nla manzana\n")
     server = ["model=api", "model.name=m", f"model.url={mock.url}"]
     checked = pragmeter("stages=check", "corpus.path=s.csv", "utterances.path=u.csv", *server)
-    assert (
-        checked.count("Warning: s.csv: the column 'participant'") == 1
-        and "'la', 'manzana'" in checked
-    )
+    assert checked.count("Warning: s.csv: the column 'participant'") == 1
+    assert "'la', 'manzana'" in checked
     assert "read the 2 warnings above" in checked
     parsed = pragmeter("stages=parse", "corpus.path=s.csv", "rsa.prior={purple:2}")
     assert "rsa.prior weighs 'purple', which no object" in parsed
@@ -321,7 +322,10 @@ def test_any_frame_with_gaps_is_described_as_it_was_meant(tmp_path_factory, obje
 
 
 def test_rs_gaps_in_the_design_are_empty(tmp_path):
-    text = '"phenomenon","context","correct","wrong","pair"\n"repair","A: x","NA","b",NA\n"repair","A: y","a","b",NA\n'
+    text = (
+        '"phenomenon","context","correct","wrong","pair"\n'
+        '"repair","A: x","NA","b",NA\n"repair","A: y","a","b",NA\n'
+    )
     assert [(case.correct, case.pair) for case in read_cases(saved(tmp_path, "c.csv", text))] == [
         (" NA", None),
         (" a", None),
@@ -350,9 +354,8 @@ def test_merged_and_hidden_cells(tmp_path, said):
         )
     path = saved(tmp_path, "t.xlsx", xlsx(rows, hide))
     assert described(read_corpus(path, FURNITURE)) == ["a brown cat", "a red dog"]
-    assert warned(said, "hidden columns: 'eyes', 'mood'") and warned(
-        said, "hidden or filtered rows", "'3'"
-    )
+    assert warned(said, "hidden columns: 'eyes', 'mood'")
+    assert warned(said, "hidden or filtered rows", "'3'")
     assert described(read_corpus(path, FURNITURE, ["type", "mood"])) == ["a calm cat", "a sad dog"]
 
 
@@ -450,12 +453,14 @@ def test_peoples_answers_after_pandas_and_excel(tmp_path, said):
         write(tmp_path / name, content)
     answers = read_answers(tmp_path, [SimpleNamespace(scene="0007", key="k")])
     assert (answers.descriptions, answers.elsewhere) == ({"0007": ["by the door", "left"]}, 0)
-    assert warned(said, "b.csv, line 2 repeats the answer") and warned(
-        said, "'c.ods' cannot be read"
-    )
+    assert warned(said, "b.csv, line 2 repeats the answer")
+    assert warned(said, "'c.ods' cannot be read")
 
 
+@pytest.mark.extra
 def test_rooms_with_gaps_repeats_and_an_unknown_column(tmp_path, said):
+    from pipeline.perspective.building.meshes import read_rooms
+
     write(tmp_path / "m.obj", "v 0 0 0\nv 1 0 0\nv 0 1 1\nf 1 2 3\n")
     path = saved(
         tmp_path,
@@ -464,11 +469,9 @@ def test_rooms_with_gaps_repeats_and_an_unknown_column(tmp_path, said):
     )
     rooms = read_rooms(read_table(path, ["room", "mesh"]), tmp_path)
     assert {name: room.bounds[1][0] for name, room in rooms.items()} == {"hall": 1, "hall.": 3}
-    assert (
-        warned(said, "'rotation'")
-        and warned(said, "line 3 repeats")
-        and warned(said, "'hall.' under 'room'")
-    )
+    assert warned(said, "'rotation'")
+    assert warned(said, "line 3 repeats")
+    assert warned(said, "'hall.' under 'room'")
 
 
 # Encodings

@@ -128,11 +128,9 @@ def test_what_looks_like_a_number_or_a_gap_stays_text(tmp_path):
 
 def test_a_workbooks_cells_read_as_they_are_shown(tmp_path):
     def edit(sheet):
-        sheet["B2"].number_format, sheet["C2"].number_format, sheet["D2"].number_format = (
-            "000",
-            "0.00",
-            "0%",
-        )
+        sheet["B2"].number_format = "000"
+        sheet["C2"].number_format = "0.00"
+        sheet["D2"].number_format = "0%"
         sheet.merge_cells("A2:A3")
 
     rows = [list("abcdef"), [1, 7, 0.5, 0.25, True, 0.1 + 0.2], [None, "x"]]
@@ -228,7 +226,10 @@ def test_no_damage_gives_a_traceback(tmp_path_factory, rows, read, form, data):
         assert str(path) in str(error)
 
 
-DOMAIN = "# café\ndefault_noun: bête\nattributes:\n  hat:\n    wording: {yes: à chapeau, no: sans chapeau}\n"
+DOMAIN = (
+    "# café\ndefault_noun: bête\n"
+    "attributes:\n  hat:\n    wording: {yes: à chapeau, no: sans chapeau}\n"
+)
 
 
 @pytest.mark.parametrize(

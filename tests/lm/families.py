@@ -1,6 +1,7 @@
-"""Tiny random models of many families, each with its kind of tokenizer and chat template, and plain references.
+"""Tiny random models of many families, and plain references for them.
 
-The templates are model-written. Each gives the turn format of its family.
+Each model has its family's kind of tokenizer and chat template. The templates are model-written,
+and each gives the turn format of its family.
 """
 
 from dataclasses import dataclass, field
@@ -28,7 +29,8 @@ from transformers import (
 
 WINDOW = 48
 TEXTS = [
-    "Name the red chair, and not the blue fan.\n\nAnswer: a large, grey desk facing to the left.\n\n",
+    "Name the red chair, and not the blue fan.\n\n"
+    "Answer: a large, grey desk facing to the left.\n\n",
     "a red chair\nthe small green sofa\nuser assistant model system final one two three 0123456789",
     "the red chair。 <|a|> </b> [c] x_y Today is January; QI NST, KEF: uvwz",
 ] * 20
@@ -44,10 +46,8 @@ def trained(kind):
         core = Tokenizer(models.BPE())
         runs = [pre_tokenizers.Split(Regex(WORDS_AND_RUNS), "isolated")] * (kind != "bytes")
         as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=not runs)
-        core.pre_tokenizer, core.decoder = (
-            pre_tokenizers.Sequence([*runs, as_bytes]),
-            decoders.ByteLevel(),
-        )
+        core.pre_tokenizer = pre_tokenizers.Sequence([*runs, as_bytes])
+        core.decoder = decoders.ByteLevel()
         trainer = trainers.BpeTrainer(
             initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), show_progress=False
         )
@@ -55,7 +55,8 @@ def trained(kind):
         core = Tokenizer(models.WordPiece(unk_token="[UNK]"))
         core.pre_tokenizer, core.decoder = pre_tokenizers.BertPreTokenizer(), decoders.WordPiece()
         trainer = trainers.WordPieceTrainer(special_tokens=["[UNK]"], show_progress=False)
-    else:  # SentencePiece puts a space before the first word of a text, of every stretch of text, or never
+    else:
+        # SentencePiece puts a space before the first word of a text, of every stretch, or never.
         core = Tokenizer(models.BPE(unk_token="<unk>"))
         scheme = {
             "pieces": "first",
@@ -89,7 +90,7 @@ def make_tokenizer(kind, bos=None, eos="</s>", frame="$A", special=(), added=(),
 
 
 def turns(user, assistant, cue, first=""):
-    """A template from the text around a user's turn and an assistant's, each with {} for the content."""
+    """A template from the text around each role's turn, in which {} stands for the content."""
 
     def said(pattern):
         return "{{ " + " + turn.content + ".join(map(repr, pattern.split("{}"))) + " }}"
@@ -292,9 +293,8 @@ def build(folder, name, tokenizer=None, dtype=torch.float32, **changes):
         family.architecture, **{"vocab_size": len(made)} | family.config | ids | changes
     )
     torch.manual_seed(0)
-    (AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM).from_config(config).to(
-        dtype
-    ).save_pretrained(folder)
+    model_class = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
+    model_class.from_config(config).to(dtype).save_pretrained(folder)
     made.save_pretrained(folder)
     return folder
 

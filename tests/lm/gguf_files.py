@@ -2,12 +2,13 @@
 
 import json
 
-import gguf
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 
 def write_gguf(name, path, quantise=False, causal=True):
+    import gguf
+
     model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
     tokenizer, config = AutoTokenizer.from_pretrained(name), model.config
     gemma, rope = config.model_type == "gemma3_text", config.rope_parameters

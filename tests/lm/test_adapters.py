@@ -1,35 +1,21 @@
 """An adapter runs as peft runs it, with its own tokenizer."""
 
 import shutil
-import warnings
 
-import peft
 import pytest
-import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from pipeline import load_model
 from pipeline.errors import UserError
 from tests.helpers import close
+from tests.lm.adapters import save_adapter
 from tests.lm.families import Reference, build, chatml
 
+peft = pytest.importorskip("peft")
+
 MESSAGE, ANSWERS = "Name the chair.", ["a red chair", "a red fan", "the desk"]
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # peft's, on tied layers
-
-
-def save_adapter(base, folder, config, rows=None):
-    """An adapter with random weights, as if it had been trained."""
-    model = Reference(base).model
-    if rows:
-        model.resize_token_embeddings(rows, mean_resizing=False)
-    model = peft.get_peft_model(model, config)
-    torch.manual_seed(1)
-    for parameter in model.parameters():
-        if parameter.requires_grad:
-            parameter.data += 0.1 * torch.randn_like(parameter)
-    with warnings.catch_warnings(action="ignore"):
-        model.save_pretrained(folder, save_embedding_layers=True if rows else "auto")
-    return folder
+# peft warns of tied layers.
+pytestmark = [pytest.mark.extra, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 
 def assert_matches(lm, plain, answers=ANSWERS):

@@ -1,6 +1,7 @@
 """Every kind of model matches a plain forward pass, by tree or by fallback."""
 
 import logging
+from functools import cache
 
 import pytest
 import torch
@@ -46,28 +47,30 @@ def test_causal_models(tmp_path, caplog, monkeypatch, kind, options, notice):
     assert notice in caplog.text if notice else "plain batches" not in caplog.text
 
 
+@cache
+def plain_seq2seq(name):
+    return AutoTokenizer.from_pretrained(name), AutoModelForSeq2SeqLM.from_pretrained(name).eval()
+
+
 def seq2seq_logprobs(name, prompt, ids):
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(name),
-        AutoModelForSeq2SeqLM.from_pretrained(name).eval(),
-    )
+    tokenizer, model = plain_seq2seq(name)
     with torch.no_grad():
         out = model(**tokenizer(prompt, return_tensors="pt"), labels=torch.tensor([ids]))
     return out.logits[0].log_softmax(-1)[range(len(ids)), ids].tolist(), out.loss.item()
 
 
+@pytest.mark.slow
 def test_the_decoders_start_token_is_unscored():
     ended, bare = load_model(T5).score(
         [("Name a thing.", "red chair</s>"), ("Name a thing.", "red chair")]
     )
-    logprobs, loss = seq2seq_logprobs(
-        T5, "Name a thing.", AutoTokenizer.from_pretrained(T5).encode("red chair")
-    )
+    logprobs, loss = seq2seq_logprobs(T5, "Name a thing.", plain_seq2seq(T5)[0].encode("red chair"))
     assert ended.logprob == close(-3 * loss)
     assert bare.token_logprobs == close(logprobs[:2])
 
 
 @pytest.mark.parametrize("family", ["t5", "bart"])
+@pytest.mark.slow
 def test_a_prompt_is_encoded_once_for_all_its_candidates(tmp_path, family):
     name = T5
     if family == "bart":
@@ -84,10 +87,11 @@ def test_a_prompt_is_encoded_once_for_all_its_candidates(tmp_path, family):
     scores = lm.score(pairs)
     assert (len(encodings), backend.takes_tree) == (2, family == "t5")
     for (prompt, answer), score in list(zip(pairs, scores, strict=True))[1::2]:
-        ids = AutoTokenizer.from_pretrained(name).encode(answer, add_special_tokens=False)
+        ids = plain_seq2seq(name)[0].encode(answer, add_special_tokens=False)
         assert score.token_logprobs == close(seq2seq_logprobs(name, prompt, ids)[0])
 
 
+@pytest.mark.slow
 def test_an_encoders_limit_is_kept():
     with pytest.raises(UserError, match="600 tokens long"):
         load_model(T5).score([("chair " * 600, "red")])

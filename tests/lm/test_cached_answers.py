@@ -1,17 +1,19 @@
-"""The first scorer version's cached answers are served only where they were right, and each says what made it."""
+"""The first scorer version's cached answers are served only where they were right.
+
+Each answer also says what made it.
+"""
 
 import hashlib
 import json
 
-import peft
 import pytest
 
 from pipeline import load_model
 from pipeline.errors import UserError
 from pipeline.lm import Question, source
 from tests.helpers import close
+from tests.lm.adapters import save_adapter
 from tests.lm.families import build
-from tests.lm.test_adapters import save_adapter
 from tests.lm.test_gguf import convert
 
 PLANTED = -123.0  # no model gives it, so a score with this value came from the old entry
@@ -99,7 +101,10 @@ def test_an_old_score_of_a_model_that_is_now_refused_is_not_served(tmp_path):
         ("q_proj", [[0, 2], [1, 2]], False),
     ],
 )
+@pytest.mark.extra
 def test_old_scores_of_an_adapter(tmp_path, layer, copies, served):
+    import peft
+
     base = build(tmp_path / "base", "Llama 3", tie_word_embeddings=True)
     adapter = save_adapter(
         base,
@@ -113,6 +118,7 @@ def test_old_scores_of_an_adapter(tmp_path, layer, copies, served):
 
 
 @pytest.mark.parametrize(("name", "served"), [("Llama 3", True), ("Gemma 3", False)])
+@pytest.mark.extra
 def test_old_scores_of_a_gguf_file(tmp_path, name, served):
     assert (
         is_served(load_model(convert(tmp_path, name), cache=tmp_path / "cache"), ("the", " chair"))
@@ -128,10 +134,8 @@ def test_an_old_written_answer_is_served_only_if_it_ended_where_it_should(tmp_pa
 
 
 def test_each_answer_keeps_the_versions_that_made_it(tmp_path, monkeypatch):
-    folder, pairs = (
-        build(tmp_path / "model", "Llama 3"),
-        [("the", " red"), ("the", " blue"), ("the", " grey")],
-    )
+    folder = build(tmp_path / "model", "Llama 3")
+    pairs = [("the", " red"), ("the", " blue"), ("the", " grey")]
     monkeypatch.setattr(source, "_version", lambda _: "1.0")
     before = load_model(folder, cache=tmp_path / "cache")
     [first] = before.score(pairs[:1])
@@ -146,6 +150,7 @@ def test_each_answer_keeps_the_versions_that_made_it(tmp_path, monkeypatch):
     }
 
 
+@pytest.mark.slow
 def test_a_run_says_which_versions_made_its_scores(pragmeter, tmp_path, monkeypatch):
     arguments = [
         "model=hf",

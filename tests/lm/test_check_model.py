@@ -3,13 +3,12 @@
 import re
 from pathlib import Path
 
-import peft
 import pytest
 
 from pipeline.lm.hf import causal
 from tests.helpers import close
+from tests.lm.adapters import save_adapter
 from tests.lm.families import WINDOW, Reference, build
-from tests.lm.test_adapters import save_adapter
 from tests.lm.test_gguf import convert
 
 
@@ -30,9 +29,8 @@ def hub(folder):
 def test_it_shows_the_tokens_of_a_whole_turn_and_why_it_chose_them(check_model, tmp_path):
     plain = Reference(build(tmp_path / "model", "Gemma 3"))
     printed = check_model(*hub(tmp_path / "model"), "conversations=none")
-    prompt, answer = re.split(
-        "The prompt, which is not scored:|The answer, with|Start of a prompt", printed
-    )[1:3]
+    headings = "The prompt, which is not scored:|The answer, with|Start of a prompt"
+    prompt, answer = re.split(headings, printed)[1:3]
     head, tail = (
         [int(token) for token in re.findall(r"(?m)^ +(\d+) ['\"]", part)]
         for part in (prompt, answer)
@@ -63,7 +61,10 @@ def test_other_kinds_of_model_pass(check_model, tmp_path, name, expected):
     assert re.search(expected, printed) and "The model passes" in printed
 
 
+@pytest.mark.extra
 def test_a_gguf_file_and_an_adapter_pass(check_model, tmp_path):
+    import peft
+
     path = convert(tmp_path, "Gemma 3", sliding_window=512, max_position_embeddings=8192)
     printed = check_model("model=gguf", f"model.path={path}")
     assert "beyond the window of 512 tokens" in printed and "The model passes" in printed
@@ -76,9 +77,8 @@ def test_a_gguf_file_and_an_adapter_pass(check_model, tmp_path):
 def test_it_catches_a_scorer_that_ignores_the_window(check_model, tmp_path, monkeypatch):
     monkeypatch.setattr(causal, "window_of", lambda _: None)
     model = hub(build(tmp_path / "model", "Mistral", sliding_window=400))
-    assert "differ from a plain pass" in check_model(
-        *model, fails=True
-    )  # a conversation is longer than the window
+    # A conversation is longer than the window.
+    assert "differ from a plain pass" in check_model(*model, fails=True)
     printed = check_model(*model, "conversations=none", fails=True)
     assert re.search(r"in company +\d+ tokens +0\.0+\d+ +agrees", printed)
     assert "differ from a plain pass: beyond the window of 400 tokens" in printed

@@ -1,4 +1,4 @@
-"""A conversation has the tokens that the model's own template gives it, with a final assistant turn."""
+"""A conversation, with a final assistant turn, has the tokens that the model's template gives."""
 
 import pytest
 import torch
@@ -14,8 +14,10 @@ from tests.lm.families import Reference, build, chatml
 SYSTEM = "one two three"
 TURNS = [("user", "Name the fan."), ("assistant", "a blue fan"), ("user", "Name the chair.")]
 WITH_ROLES = (
-    "{% if messages[0].role != 'system' %}<|im_start|>system\nToday is January<|im_end|>\n{% endif %}"
-    "{% for turn in messages %}<|im_start|>{{ turn.role }}\n{{ turn.content | trim }}<|im_end|>\n{% endfor %}"
+    "{% if messages[0].role != 'system' %}"
+    "<|im_start|>system\nToday is January<|im_end|>\n{% endif %}"
+    "{% for turn in messages %}"
+    "<|im_start|>{{ turn.role }}\n{{ turn.content | trim }}<|im_end|>\n{% endfor %}"
 )
 REFUSES_SYSTEM = (
     "{% if messages[0].role == 'system' %}{{ raise_exception('No system role') }}{% endif %}"
@@ -32,10 +34,8 @@ def assert_as_in_template(lm, tokenizer, prompt, turns, prefill, continuation):
         messages(*turns, ("assistant", prefill + continuation)), tokenize=False
     )
     encoded, start = tokenizer(text, add_special_tokens=False), text.rindex(continuation.strip())
-    first, last = (
-        encoded.char_to_token(start),
-        encoded.char_to_token(start + len(continuation.strip()) - 1),
-    )
+    first = encoded.char_to_token(start)
+    last = encoded.char_to_token(start + len(continuation.strip()) - 1)
     head, tail = lm.text.split(prompt, continuation)
     assert [*head, *tail] == encoded.input_ids[: last + 1]
     assert len(head) == first
@@ -44,7 +44,7 @@ def assert_as_in_template(lm, tokenizer, prompt, turns, prefill, continuation):
 
 @pytest.fixture(scope="module")
 def with_roles(tmp_path_factory):
-    """Its template has a default system message, and leaves out the start token that its tokenizer adds."""
+    """The template has a default system message, and leaves out the tokenizer's start token."""
     tokenizer = {"template": WITH_ROLES, "frame": "<|endoftext|> $A"}
     return build(tmp_path_factory.mktemp("roles"), "Qwen 2", tokenizer)
 
@@ -90,9 +90,8 @@ def test_a_template_that_reads_only_lists_of_parts_is_given_them(tmp_path, with_
     )
     lm = load_model(build(tmp_path, "Qwen 2", {"template": parts}))
     prompt = lm.prompt(messages(*TURNS), SYSTEM, "the ")
-    assert prompt == load_model(with_roles).prompt(
-        messages(*TURNS), SYSTEM, "the "
-    ) and lm.text.in_template(prompt)
+    assert prompt == load_model(with_roles).prompt(messages(*TURNS), SYSTEM, "the ")
+    assert lm.text.in_template(prompt)
 
 
 def test_a_template_that_drops_earlier_turns_is_refused(tmp_path):
@@ -150,15 +149,15 @@ def test_an_answer_follows_the_earlier_turns_and_the_prefill(with_roles):
         messages(*turns, ("assistant", "the")), tokenize=False
     )
     ids = plain.tokenizer.encode(text.removesuffix("<|im_end|>\n"), add_special_tokens=False)
-    written = plain.model.generate(torch.tensor([ids]), max_new_tokens=5, do_sample=False)[
-        0, len(ids) :
-    ]
+    [whole] = plain.model.generate(torch.tensor([ids]), max_new_tokens=5, do_sample=False)
+    written = whole[len(ids) :]
     question = Question(TURNS[-1][1], earlier=tuple(turns[:-1]), prefill="the")
     assert lm.generate([question], 5) == [plain.tokenizer.decode(written).rstrip()]
     with pytest.raises(UserError, match="no earlier turns"):
         seeing(lm).generate([question], 5)
 
 
+@pytest.mark.extra
 def test_a_server_gets_earlier_turns_and_refuses_a_prefill(mock, tmp_path):
     server = open_model(ModelSpec(backend="api", url=mock.url, name="smol"), Compute(), tmp_path)
     released_key = digest([server.calls.fingerprint, "generate", [TURNS[-1][1], 0, [], 5, 0.0]])

@@ -25,7 +25,7 @@ from tests.helpers import close, plain_logprobs
 
 
 def watched(folder, arguments, fault):
-    """Run the command, logging the requests of each batch as it starts, and send a signal during the chosen one."""
+    """Run the command, log each batch's requests, and send a signal during the chosen batch."""
     os.chdir(folder)
     torch.set_num_threads(1)  # the parent's threads are not forked
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
@@ -46,6 +46,7 @@ def watched(folder, arguments, fault):
     main()
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_and_repeats_one_batch(tmp_path, tiny, small):
     def run(name, fault):
         arguments = [
@@ -72,7 +73,8 @@ def test_a_killed_run_resumes_and_repeats_one_batch(tmp_path, tiny, small):
     ]
     statuses, batches = zip(*(run("broken", fault) for fault in faults), strict=True)
     assert (status, *statuses) == (0, -9, -9, 130, 0)
-    all_but_those_in_flight = [batch for its in batches[:-1] for batch in its[:-1]] + batches[-1]
+    *stopped_runs, last_run = batches
+    all_but_those_in_flight = [batch for log in stopped_runs for batch in log[:-1]] + last_run
     assert list(chain(*all_but_those_in_flight)) == list(chain(*unbroken))
     tables = [
         pd.read_parquet(tmp_path / name / "llm_scores.parquet") for name in ("unbroken", "broken")

@@ -1,6 +1,5 @@
-"""A GGUF file scores as llama.cpp does in a fresh context, with the tokens that transformers would choose."""
+"""A GGUF file scores as llama.cpp does in a fresh context, with the tokens of transformers."""
 
-import llama_cpp
 import numpy as np
 import pytest
 from scipy.special import log_softmax
@@ -11,6 +10,8 @@ from pipeline.lm import Compute, ModelSpec, open_model
 from tests.helpers import close
 from tests.lm.families import BOS, LLAMA_3, LONGROPE, Reference, build, chatml, turns
 from tests.lm.gguf_files import write_gguf
+
+pytestmark = pytest.mark.extra
 
 TOKENIZER = {"kind": "bytes", "bos": "<s>", "frame": "$A"}
 TOLERANCE = 5e-3
@@ -23,6 +24,8 @@ def convert(tmp_path, name, tokenizer=None, causal=True, **changes):
 
 def in_fresh_context(path, head, tail):
     """Through llama-cpp-python's own class, in a context that just holds the request."""
+    import llama_cpp
+
     exact = {
         "type_k": llama_cpp.GGML_TYPE_F32,
         "type_v": llama_cpp.GGML_TYPE_F32,
@@ -54,7 +57,7 @@ def sliding(tmp_path):
 
 
 def test_a_sliding_window_never_lends_cells_that_it_has_let_go(sliding):
-    """Long texts with a short shared opening, as Meetup's cases are. llama.cpp reuses the opening's cells."""
+    """Long texts share a short opening, as Meetup's cases do, and llama.cpp reuses its cells."""
     lm, random = load_model(sliding), np.random.default_rng(0)
     words = "one two three red fan the a desk sofa".split()
     opening = " ".join(random.choice(words, 5))
@@ -77,10 +80,8 @@ def test_longrope_goes_by_a_requests_own_length(tmp_path):
         tmp_path, "Llama 3", rope_parameters=LONGROPE | {"original_max_position_embeddings": 256}
     )
     lm = open_model(ModelSpec(backend="llama.cpp", path=str(path)), Compute(pass_tokens=1024), None)
-    short, long = (
-        [(" one two" * 20, f" {n} red chair" * 8) for n in range(9)],
-        [(" one two" * 150, " red chair")],
-    )
+    short = [(" one two" * 20, f" {n} red chair" * 8) for n in range(9)]
+    long = [(" one two" * 150, " red chair")]
     for pairs in (short[:1], long + short, short[:1]):
         assert_fresh(lm, path, pairs)
 
@@ -118,6 +119,8 @@ def test_both_back_ends_choose_the_same_tokens(tmp_path, template):
 
 
 def test_a_start_token_that_was_taken_out_of_the_template_is_added_as_llama_cpp_adds_it(tmp_path):
+    import llama_cpp
+
     path = convert(
         tmp_path, "Llama 3", {"frame": "<s> $A", "template": turns("Q: {}\n", "A: {}\n", "A:")}
     )

@@ -27,7 +27,7 @@ EXAMPLES = (("user", "one two three " * 20), ("assistant", "a red chair"))
 
 
 def plain_scores(plain, message, answer, stops):
-    """An answer's tokens, the log-probability of each prefix of them, and that of saying it and ending."""
+    """An answer's tokens, and the log-probabilities of each prefix and of the ended answer."""
     if plain.model.config.is_encoder_decoder:
         tail, after = plain.tokenizer.encode(answer, add_special_tokens=False), []
         prompt = torch.tensor([plain.tokenizer.encode(f"{message}\nAnswer:")])
@@ -98,6 +98,7 @@ def test_continuations_on_both_sides_of_longropes_switch(tmp_path):
         )
 
 
+@pytest.mark.extra
 def test_llama_cpp_matches_a_plain_pass(tmp_path):
     folder = build(tmp_path / "model", "Llama 3", {"kind": "bytes", "bos": "<s>", "frame": "$A"})
     lm, plain = load_model(write_gguf(folder, tmp_path / "model.gguf")), Reference(folder)

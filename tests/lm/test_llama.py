@@ -8,8 +8,19 @@ from pipeline.lm import Compute, ModelSpec, open_model
 from pipeline.reference.corpora.corpus import read_corpus
 from pipeline.reference.scenes import logic_utterances
 from pipeline.reference.speaking.games import games_of
-from tests.helpers import FURNITURE, PROMPTS, ROOT, SMOL, close, plain_logprobs, save_tiny
+from tests.helpers import (
+    FURNITURE,
+    PROMPTS,
+    ROOT,
+    SMOL,
+    close,
+    plain_logprobs,
+    plain_model,
+    save_tiny,
+)
 from tests.lm.gguf_files import write_gguf
+
+pytestmark = pytest.mark.extra
 
 DRIFT = 0.05
 
@@ -38,9 +49,8 @@ def test_nothing_is_shifted_by_one_and_no_state_leaks(llama):
     a, b = ("one two three", " four"), ("one two red", " chair, café 🙂")
     for pair in [a, b, a, ("one two", " three four"), ("the red ch", "air")]:
         [score] = llama.score([pair])
-        assert [list(ids) for ids in llama.text.split(*pair)] == AutoTokenizer.from_pretrained(
-            SMOL
-        )(list(pair)).input_ids
+        expected = plain_model(SMOL)[0](list(pair)).input_ids
+        assert [list(ids) for ids in llama.text.split(*pair)] == expected
         assert score.token_logprobs == close(plain_logprobs(SMOL, *pair), DRIFT)
         assert "".join(score.tokens) == pair[1]
 

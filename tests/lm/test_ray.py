@@ -7,6 +7,8 @@ import sys
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.extra
+
 # Two nodes. In the second round, the worker node is killed as the first batch comes back.
 CLUSTER = """
 import sys
@@ -23,15 +25,22 @@ try:
     alone = open_model(spec, Compute(), None)
 
     def compare(word):
-        pairs = [(f"{word} {n} " * 10 + "is", f" {c} chair") for n in range(150) for c in ("red", "blue")]
-        return np.abs(np.subtract(*([s.logprob for s in lm.score(pairs)] for lm in (spread, alone)))).max()
+        prompts = [f"{word} {n} " * 10 + "is" for n in range(150)]
+        pairs = [(prompt, f" {colour} chair") for prompt in prompts for colour in ("red", "blue")]
+        scores = [[score.logprob for score in lm.score(pairs)] for lm in (spread, alone)]
+        return np.abs(np.subtract(*scores)).max()
 
     def nodes():
         where = lambda _: ray.get_runtime_context().get_node_id()
-        return len(set(ray.get([actor.__ray_call__.remote(where) for actor in spread._runner.actors])))
+        actors = spread._runner.actors
+        return len(set(ray.get([actor.__ray_call__.remote(where) for actor in actors])))
+
+    def kill_the_worker(_):
+        if cluster.worker_nodes:
+            cluster.remove_node(worker, allow_graceful=False)
 
     print("RESULT", compare("one"), nodes())
-    spread.calls.cache.put = lambda _: cluster.worker_nodes and cluster.remove_node(worker, allow_graceful=False)
+    spread.calls.cache.put = kill_the_worker
     print("RESULT", compare("two"), nodes())
 finally:
     ray.shutdown()
@@ -41,7 +50,8 @@ finally:
 
 @pytest.mark.full
 def test_two_nodes_give_the_single_process_scores_even_if_one_is_killed(tmp_path, tiny):
-    # These keep Ray from asking cloud metadata addresses, and from reporting that statistics are off.
+    # These keep Ray from asking cloud metadata addresses, and from reporting that statistics
+    # are off.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     offline = {
         "HOME": str(tmp_path),

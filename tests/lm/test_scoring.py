@@ -36,6 +36,7 @@ def named(request, smol, gpt2):
         (("Le", " café 🙂\n\nfin"), ("Le", " café 🙂\n\nfin")),
     ],
 )
+@pytest.mark.slow
 def test_no_token_spans_the_join(named, given_pair, split):
     name, lm = named
     [score] = lm.score([given_pair])
@@ -44,6 +45,7 @@ def test_no_token_spans_the_join(named, given_pair, split):
     assert score.logprob == close(sum(plain_logprobs(name, *split)))
 
 
+@pytest.mark.slow
 def test_no_space_is_added_after_a_chat_header(smol):
     prompt = smol.prompt("Name a thing.")
     [score] = smol.score([(prompt, "red chair")])
@@ -52,13 +54,17 @@ def test_no_space_is_added_after_a_chat_header(smol):
     assert score.token_logprobs == close(plain_logprobs(SMOL, prompt, "red chair"))
 
 
+@pytest.mark.slow
 def test_a_model_with_no_template_answers_after_a_space(gpt2):
     assert gpt2.score([(gpt2.prompt("Name a thing."), "red chair")])[0].tokens == [" red", " chair"]
 
 
 @pytest.fixture(scope="module")
 def sentencepiece(tmp_path_factory):
-    """A model whose tokenizer, like Llama 2's, adds a start token and a space, and whose template adds one too."""
+    """A model whose tokenizer adds a start token and a space, as Llama 2's does.
+
+    Its template adds a start token too.
+    """
     vocabulary = {
         token: n for n, token in enumerate(["<s>", "</s>", "▁", "\n", ".", *"0abcdefghijklmnopqr"])
     }
@@ -87,6 +93,7 @@ def test_there_is_exactly_one_start_token_and_no_added_space(sentencepiece):
     assert bare.tokens == [" ", "b"]
 
 
+@pytest.mark.slow
 def test_an_empty_prompt_is_the_start_token(named):
     name, lm = named
     score, nothing = lm.score([("", "red chair"), ("a", "")])
@@ -96,11 +103,13 @@ def test_an_empty_prompt_is_the_start_token(named):
     assert (len(score.tokens), nothing.tokens, nothing.logprob) == (2, [], 0)
 
 
+@pytest.mark.slow
 def test_a_one_token_prompt_with_nothing_to_score(smol):
     assert smol.score([("a", "")])[0].logprob == 0
     assert smol.score([]) == []
 
 
+@pytest.mark.slow
 def test_neighbours_do_not_change_a_score(named):
     name, lm = named
     prompt = f"Pick{plain_model(name)[0].eos_token} the"  # which is also the pad token
@@ -116,12 +125,11 @@ def test_neighbours_do_not_change_a_score(named):
 
 
 @torch.no_grad()
+@pytest.mark.slow
 def test_no_state_leaks_between_calls(smol):
     # After "one two", a plain pass in float32 is itself 8e-4 nats off.
-    tokenizer, exact = (
-        plain_model(SMOL)[0],
-        AutoModelForCausalLM.from_pretrained(SMOL, dtype=torch.float64),
-    )
+    tokenizer = plain_model(SMOL)[0]
+    exact = AutoModelForCausalLM.from_pretrained(SMOL, dtype=torch.float64)
     a, b = ("one two three", " four five"), ("one two red", " chair")
     for pair in [a, b, a, ("one two", " three"), ("one", " two")]:
         head, tail = map(tokenizer.encode, pair)
@@ -129,6 +137,7 @@ def test_no_state_leaks_between_calls(smol):
         assert smol.score([pair])[0].token_logprobs == close(rows[range(len(tail)), tail].tolist())
 
 
+@pytest.mark.slow
 def test_half_precision_is_upcast_before_the_softmax():
     lm = load_model(SMOL, dtype="bfloat16")
     pairs = [
@@ -144,6 +153,7 @@ def test_half_precision_is_upcast_before_the_softmax():
     )
 
 
+@pytest.mark.slow
 def test_too_long_names_the_item_and_both_lengths(gpt2):
     with pytest.raises(UserError, match=r"Case 7 is 1200 tokens long.*at most 1024"):
         gpt2.score([("a", " b"), (" a" * 1199, " b")], names=["Case 6", "Case 7"])
@@ -153,8 +163,10 @@ def test_too_long_names_the_item_and_both_lengths(gpt2):
     )
 
 
+@pytest.mark.slow
 def test_logits_are_computed_only_where_they_are_read(tmp_path):
-    lm = load_model(save_tiny(tmp_path, "qwen2", max_position_embeddings=32768, vocab_size=152_064))
+    sizes = {"max_position_embeddings": 32768, "vocab_size": 152_064}
+    lm = load_model(save_tiny(tmp_path, "qwen2", tokenizer=plain_model(SMOL)[0], **sizes))
     lm.score([("warm", " up")])
     shapes = []
     lm._runner.engine.backend.model.register_forward_hook(
@@ -164,6 +176,7 @@ def test_logits_are_computed_only_where_they_are_read(tmp_path):
     assert shapes == [0, 0, 2]  # and in three passes, none of them over `pass_tokens`
 
 
+@pytest.mark.slow
 def test_the_stop_probability_sums_over_stop_marks(smol):
     tokenizer = plain_model(SMOL)[0]
     texts = [tokenizer.decode([token]) for token in range(len(tokenizer))]
@@ -209,6 +222,7 @@ def test_random_requests_in_small_passes_match_plain_ones(tiny):
     check()
 
 
+@pytest.mark.slow
 def test_beam_search_is_algorithm_1_done_plainly(smol):
     prompt, width, steps = smol.prompt("Name a piece of furniture."), 4, 4
     tokenizer, stops = plain_model(SMOL)[0], list(smol.text.stops)
@@ -243,9 +257,8 @@ def test_strings_reached_by_two_tokenisations_are_merged(tmp_path):
             tmp_path, tokenizer=PreTrainedTokenizerFast(tokenizer_object=core, eos_token="</s>")
         )
     )
-    [found] = lm.search(
-        ["b"], {"b": 100}, 3
-    )  # wide enough for every path, `ab` and `a` + `b` among them
+    # The beam is wide enough for every path, `ab` and `a` + `b` among them.
+    [found] = lm.search(["b"], {"b": 100}, 3)
     pieces = ["", "a", "b", "ab"]
     assert sorted(found.texts) == sorted(
         {f"b{first}{second}" for first in pieces for second in pieces}
@@ -253,6 +266,7 @@ def test_strings_reached_by_two_tokenisations_are_merged(tmp_path):
     assert found.unfinished == 3**3
 
 
+@pytest.mark.slow
 def test_generation_is_greedy_at_zero_and_seeded_above(smol):
     tokenizer, model = plain_model(SMOL)
     ids = tokenizer(smol.prompt("Name a colour."), return_tensors="pt")

@@ -15,6 +15,8 @@ from pipeline.errors import UserError
 from pipeline.lm import Compute, ModelSpec, Question, open_model
 from tests.helpers import write_trial
 
+pytestmark = pytest.mark.extra
+
 KEY = "sk-test-0123456789abcdef"
 
 
@@ -60,9 +62,8 @@ def test_a_real_server_answers_as_the_local_model_does(server, smol, tmp_path, m
     questions = [Question("What is the capital of France?"), Question("Count to three.")]
     assert connect(server, tmp_path).generate(questions, 5) == smol.generate(questions, 5)
     monkeypatch.setenv("OPENAI_API_KEY", "sk-wrong-key-9876543210")
-    assert connect(server, tmp_path).generate(questions, 5) == smol.generate(
-        questions, 5
-    )  # from the cache
+    # The cache needs no key.
+    assert connect(server, tmp_path).generate(questions, 5) == smol.generate(questions, 5)
     with pytest.raises(UserError, match="401"):
         connect(server).generate(questions, 5)
 
@@ -92,10 +93,8 @@ def test_a_real_server_takes_both_roles_and_the_key_is_stored_nowhere(
         ),
         "+domain.contrast=[size,colour,type]",
     )
-    answers, metrics = (
-        pd.read_parquet("outputs/sensitivity.parquet"),
-        json.loads(Path("outputs/metrics.json").read_text()),
-    )
+    answers = pd.read_parquet("outputs/sensitivity.parquet")
+    metrics = json.loads(Path("outputs/metrics.json").read_text())
     assert metrics["counts"]["sensitivity"]["answers"] == len(answers) == 36
     assert (
         metrics["counts"]["sensitivity"]["unreadable"] == (answers["status"] == "unreadable").sum()
@@ -164,6 +163,7 @@ def test_an_image_is_sent_inline_and_cached_by_content(mock, tmp_path):
     assert sent == ["data:image/png;base64,b25l", "data:image/png;base64,dHdv"]
 
 
+@pytest.mark.usefixtures("no_drawing")
 def test_a_real_server_takes_the_prompt_test_and_plays_flowers(server, pragmeter, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setattr("pipeline.grounding.choice.TURN_TOKENS", 4)
@@ -181,9 +181,8 @@ def test_a_real_server_takes_the_prompt_test_and_plays_flowers(server, pragmeter
     )
     [row] = pd.read_parquet("outputs/grounding_prompt.parquet").to_dict("records")
     assert row["next_turn"] and row["answer_correct_first"] and row["answer_correct_second"]
-    unreadable = json.loads(Path("outputs/grounding_metrics.json").read_text())["prompt"][
-        "outputs"
-    ]["unreadable"]
+    metrics = json.loads(Path("outputs/grounding_metrics.json").read_text())
+    unreadable = metrics["prompt"]["outputs"]["unreadable"]
     assert unreadable == pd.isna([row["prob_correct_first"], row["prob_correct_second"]]).sum()
     assert (
         pd.read_parquet("outputs/flowers_llm.parquet")["answer"].str.len().gt(0).tolist()

@@ -128,7 +128,8 @@ def test_any_exchange_has_the_tokens_of_its_template(tmp_path, name):
     "clock",
     [
         "{{ strftime_now('%d %B %Y') }}",
-        "{% set form = '%-d %B %Y' %}{% if strftime_now is defined %}{{ '0' + strftime_now(form) }}{% endif %}",
+        "{% set form = '%-d %B %Y' %}"
+        "{% if strftime_now is defined %}{{ '0' + strftime_now(form) }}{% endif %}",
     ],
 )
 def test_a_template_that_prints_the_date_gives_the_same_prompt_every_day(
@@ -189,10 +190,8 @@ def test_an_end_token_is_found_wherever_it_is_named(tmp_path, where):
         )
     lm = load_model(tmp_path)
     [score] = lm.score([(lm.prompt(MESSAGE), ANSWER)], stop=True)
-    assert (
-        score.stop_logprob == close(stop_mass(plain, head + tail, {"<eos>", "<end_of_turn>"}))
-        and score.stop_logprob > -0.1
-    )
+    assert score.stop_logprob == close(stop_mass(plain, head + tail, {"<eos>", "<end_of_turn>"}))
+    assert score.stop_logprob > -0.1
     assert lm.generate([Question(MESSAGE)], 10) == [ANSWER]
 
 
@@ -235,10 +234,8 @@ def test_the_full_stop_of_another_script_ends_an_utterance(tmp_path, mark, count
     expected = expected if count == 1 else np.logaddexp(expected, plain.logprob(ids, spelt))
     lm = load_model(tmp_path)
     assert len(spelt) == count
-    assert (
-        lm.score([(prompt, " the red chair")], stop=True)[0].stop_logprob == close(expected)
-        and expected > -0.5
-    )
+    assert lm.score([(prompt, " the red chair")], stop=True)[0].stop_logprob == close(expected)
+    assert expected > -0.5
     [beams] = lm.search([prompt], {" the": 1}, 6)
     assert (beams.texts, beams.unfinished) == (["the red chair"], 0)
 
@@ -268,7 +265,7 @@ def test_barts_answer_follows_what_its_generation_forces(tmp_path):
     ],
 )
 def test_a_control_token_that_a_user_spells_is_tokenised_as_text(tmp_path, name, control):
-    """The reference is the same text under a template and tokenizer in which that token has another name."""
+    """The reference is the same text, with a template and tokenizer that rename the token."""
     lm, renamed = load_model(build(tmp_path / "model", name)), build(tmp_path / "renamed", name)
     for file in ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja"):
         (renamed / file).write_text((renamed / file).read_text().replace(control, "<renamed>"))
@@ -281,6 +278,7 @@ def test_a_control_token_that_a_user_spells_is_tokenised_as_text(tmp_path, name,
 
 
 @pytest.mark.parametrize("name", ["Qwen 3", SMOL, T5])
+@pytest.mark.slow
 def test_no_text_becomes_a_control_token(tmp_path, name):
     lm = load_model(build(tmp_path, name) if name in FAMILIES else name)
     tokenizer = AutoTokenizer.from_pretrained(lm.source.location)
@@ -318,6 +316,7 @@ def test_a_program_can_still_score_the_end_of_a_turn(tmp_path):
 
 
 @pytest.mark.parametrize("chat", [False, True])
+@pytest.mark.extra
 def test_cells_turns_and_utterances_stay_text_in_every_stage(
     pragmeter, tmp_path, monkeypatch, chat
 ):
@@ -355,7 +354,10 @@ def test_cells_turns_and_utterances_stay_text_in_every_stage(
         "cases.path=cases.csv",
         "pairs.path=pairs.csv",
     ]
-    stages = "stages=[parse,utterances,score_llm,sensitivity,listener,grounding,grounding_prompt,grounding_reward]"
+    stages = (
+        "stages=[parse,utterances,score_llm,sensitivity,listener,"
+        "grounding,grounding_prompt,grounding_reward]"
+    )
     small = [
         "utterances.beams={a:2,the:0}",
         "utterances.max_tokens=2",
@@ -370,6 +372,7 @@ def test_cells_turns_and_utterances_stay_text_in_every_stage(
     assert "A: go <x> north" in case["context"] and case["correct"].strip() == "<x> ok"
 
 
+@pytest.mark.slow
 def test_markup_that_is_not_marked_special_or_is_typed_in_full_width_stays_text(tmp_path):
     template = "{% for turn in messages %}{{ '<|' + turn.role + '|>' + turn.content }}{% endfor %}"
     plain = Reference(

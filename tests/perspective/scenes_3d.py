@@ -5,23 +5,26 @@ from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor,
 from transformers.models.clip import CLIPImageProcessorPil
 
 from pipeline.lm.cache import CallCache
-from pipeline.perspective.building.generate import Studio
 from pipeline.perspective.geometry import RADIUS, Pose
 from pipeline.perspective.scenes import Landmark, Scene
 from pipeline.perspective.settings import SceneSettings
+from tests.helpers import short_tokenizer
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
 def studio(scenes, seed=0, yaw=(0, 180), rooms=None):
+    from pipeline.perspective.building.generate import Studio  # needs the extra `vision`
+
     settings = SceneSettings(scenes=scenes, pixels=192, yaw=yaw, validation=0.25, test=0.5)
     return Studio(settings, seed, rooms or {}, "", CallCache(None), cores=1)
 
 
 def facing_scene(target, **changes):
-    """The speaker looks north and the listener south. The balls are west, centre and east, and the last is on a table.
+    """A scene in which the speaker looks north and the listener south.
 
-    The west ball is the nearest to the speaker. Only the speaker sees the lamp, which is by the centre ball.
+    The balls are west, centre and east, and the last is on a table. The west ball is the nearest to
+    the speaker. Only the speaker sees the lamp, which is by the centre ball.
     """
     landmarks = [
         Landmark(
@@ -54,9 +57,9 @@ def facing_scene(target, **changes):
 
 
 def save_tiny_vlm(folder, kind):
-    """A random Idefics3, like SmolVLM, or a random LLaVA, the paper's speaker. Both see 64 pixels across."""
-    processor = AutoProcessor.from_pretrained(SMOLVLM)
-    tokenizer = processor.tokenizer
+    """A random Idefics3, like SmolVLM, or LLaVA, the paper's speaker. Both see 64 pixels across."""
+    whole, tokenizer = AutoProcessor.from_pretrained(SMOLVLM), short_tokenizer(SMOLVLM)
+    processor = type(whole)(whole.image_processor, tokenizer, chat_template=whole.chat_template)
     sizes = {
         "hidden_size": 32,
         "intermediate_size": 64,

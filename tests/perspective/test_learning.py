@@ -15,7 +15,6 @@ from pipeline.lm.vision import Viewer
 from pipeline.perspective.playing.players import Players
 from pipeline.perspective.settings import LearningSettings, PlaySettings
 from pipeline.perspective.training import objectives
-from pipeline.perspective.training.learning import Example, train
 from pipeline.train.plan import Job
 from tests.helpers import PROMPTS, close, read_yaml
 from tests.perspective.scenes_3d import SMOLVLM, facing_scene, save_tiny_vlm
@@ -37,9 +36,8 @@ def views(tmp_path):
 
 @cache
 def plain(name):
-    return AutoProcessor.from_pretrained(name), AutoModelForImageTextToText.from_pretrained(
-        name, dtype=torch.float32
-    )
+    model = AutoModelForImageTextToText.from_pretrained(name, dtype=torch.float32)
+    return AutoProcessor.from_pretrained(name), model
 
 
 def plain_inputs(name, question, answer=""):
@@ -52,28 +50,22 @@ def test_scores_and_greedy_answers_are_those_of_plain_transformers(models, views
     name, viewer = models[kind], Viewer(load_model(models[kind], cache=tmp_path))
     texts, (processor, model) = ["Where?", "Where is the blue ball now?", "Where?"], plain(name)
     questions = [Question(text, 0, (view,)) for text, view in zip(texts, views, strict=True)]
-    scores, answers = (
-        viewer.score(questions, ["1", "2", "on the left"]),
-        viewer.generate(questions, 5),
-    )
-    for question, its, written in zip(questions, scores, answers, strict=True):
+    scores = viewer.score(questions, ["1", "2", "on the left"])
+    answers = viewer.generate(questions, 5)
+    for question, answer_scores, written in zip(questions, scores, answers, strict=True):
         start = plain_inputs(name, question)["input_ids"].shape[1]
-        for answer, score in zip([" 1", " 2", " on the left"], its, strict=True):
+        for answer, score in zip([" 1", " 2", " on the left"], answer_scores, strict=True):
             inputs = plain_inputs(name, question, answer)
-            rows, ids = (
-                model(**inputs).logits[0, start - 1 : -1].log_softmax(-1),
-                inputs["input_ids"][0, start:],
-            )
+            rows = model(**inputs).logits[0, start - 1 : -1].log_softmax(-1)
+            ids = inputs["input_ids"][0, start:]
             assert score == close(rows[range(len(ids)), ids].sum().item())
         alone = model.generate(**plain_inputs(name, question), max_new_tokens=5, do_sample=False)
         assert written == processor.decode(alone[0, start:]).strip()
     assert scores[0] != close(scores[2])
 
     sampled = viewer.generate(questions, 5, temperature=1)
-    assert (
-        sampled != answers
-        and Viewer(load_model(name)).generate(questions[:1], 5, temperature=1) == sampled[:1]
-    )
+    assert sampled != answers
+    assert Viewer(load_model(name)).generate(questions[:1], 5, temperature=1) == sampled[:1]
     later = load_model(name, cache=tmp_path)
     assert Viewer(later).generate(questions, 5) == answers and "sight" not in vars(later._runner)
     assert viewer.score([Question("Is <image> a mark?", 0, views[:1])], ["1"])[0][0] < 0
@@ -99,13 +91,12 @@ def test_a_text_model_is_refused(tiny):
         Viewer(load_model(tiny)).check()
 
 
-# Per token, with the choice blue and with the target: a success of two tokens, and a failure of four.
+# Per token, with the choice blue and with the target blue. The first example is a success of two
+# tokens, and the second a failure of four.
 THEN = [[0.5, 0.5], [0.2, 0.4]]
-INSIDE, OUTSIDE, BACKWARDS = (
-    [[0.55, 0.55], [0.22, 0.36]],
-    [[0.8, 0.8], [0.3, 0.1]],
-    [[0.25, 0.25], [0.1, 0.8]],
-)
+INSIDE = [[0.55, 0.55], [0.22, 0.36]]
+OUTSIDE = [[0.8, 0.8], [0.3, 0.1]]
+BACKWARDS = [[0.25, 0.25], [0.1, 0.8]]
 
 
 @pytest.mark.parametrize(
@@ -144,10 +135,13 @@ def test_each_loss_on_paper(objective, now, total):
         ("llava", "preference", 1),
     ],
 )
+@pytest.mark.extra
 def test_each_objective_moves_the_probabilities_its_way(
     models, views, tmp_path, kind, objective, choice
 ):
-    scene, text = facing_scene(0, speaker_images=[view.name for view in views]), "by the lamp"
+    from pipeline.perspective.training.learning import Example, train
+
+    scene, text = facing_scene(0, speaker_images=[view.name for view in views]), "by the table"
     players = Players(
         PlaySettings(**PARAMS["play"] | {"max_tokens": 3}), PROMPTS.perspective, None, tmp_path, 0
     )
@@ -155,9 +149,8 @@ def test_each_objective_moves_the_probabilities_its_way(
         **PARAMS["learning"] | {"objective": objective, "epochs": 5, "learning_rate": 1e-3}
     )
     lm, job = load_model(models[kind]), Job(0, Compute(), tmp_path)
-    losses = train(
-        lm, players, [Example(scene, text, choice)], settings, job, tmp_path / "adapter"
-    )["losses"]
+    examples = [Example(scene, text, choice)]
+    losses = train(lm, players, examples, settings, job, tmp_path / "adapter")["losses"]
 
     questions = [players.question(scene, ball) for ball in (choice, 0)]
     trained = load_model(models[kind], adapter=tmp_path / "adapter")

@@ -8,10 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+
+pytest.importorskip("pybullet")
+pytest.importorskip("trimesh")
+
+import trimesh
 
 from pipeline.io.tables import read_table
 from pipeline.perspective.building.layouts import overlap, realise, surface
@@ -23,6 +27,8 @@ from pipeline.perspective.building.world import SPEAKER, World
 from pipeline.perspective.geometry import RADIUS, Pose, relative_yaw
 from tests.helpers import ROOT, close
 from tests.perspective.scenes_3d import studio
+
+pytestmark = pytest.mark.extra
 
 HALL = shell(np.array([-20, -20]), np.array([20, 20]), 3)
 ROOMS = [
@@ -198,9 +204,8 @@ def test_own_furniture_gets_walls_and_windows_files_give_the_same(pragmeter):
 
 @pytest.mark.parametrize("kind", ["ply", "glb", "obj", "stl"])
 def test_a_scan_keeps_its_colours_and_is_stood_on_the_floor(tmp_path, kind):
-    scan = (
-        trimesh.creation.box((600, 280, 600)).subdivide().subdivide()
-    )  # in centimetres, with y up
+    # The scan is in centimetres, with y up.
+    scan = trimesh.creation.box((600, 280, 600)).subdivide().subdivide()
     scan.visual.vertex_colors = [
         (0, 200, 0, 255) if x > 0 else (200, 200, 0, 255) for x, _, _ in scan.vertices
     ]

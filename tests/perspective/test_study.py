@@ -1,4 +1,4 @@
-"""The perspective study from the command: its stages, people in Chromium, a chat server, and the report."""
+"""The study from the command: its stages, people in Chromium, a chat server, and the report."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from pipeline.io import artifacts
 from pipeline.perspective.playing.people import read_answers
 from pipeline.perspective.report.findings import Study
 from pipeline.perspective.scenes import from_table
-from tests.helpers import close, commands, visit
+from tests.helpers import close, commands, pictures_loaded, visit
 from tests.perspective.scenes_3d import facing_scene
 
 SMALL = [
@@ -53,6 +53,7 @@ def scenes(pragmeter, tmp_path_factory):
     return {x.scene: x for x in from_table(pd.read_parquet("outputs/perspective_scenes.parquet"))}
 
 
+@pytest.mark.extra
 def test_every_command_of_the_study_runs_and_its_report_works(pragmeter, tiny_vlm):
     settings = [*SMALL, *roles(tiny_vlm), "play.model_scenes=2"]
     for command in commands("studies/perspective/dvc.yaml"):
@@ -60,18 +61,15 @@ def test_every_command_of_the_study_runs_and_its_report_works(pragmeter, tiny_vl
     assert "not photorealistic" in printed and "labelled by rules" in printed
     played, name = games("outputs/perspective"), tiny_vlm.name
     counts = played.groupby(["speaker", "listener"]).size()
-    assert (
-        len(counts) == 16
-        and counts[name, "random"] == counts["rsa", name] == 4
-        and counts["rsa", "random"] == 6
-    )
+    assert len(counts) == 16
+    assert counts[name, "random"] == counts["rsa", name] == 4
+    assert counts["rsa", "random"] == 6
     assert played["success"].tolist() == (played["choice"].fillna(-1) == played["target"]).tolist()
 
     metrics = json.loads(Path("outputs/perspective/perspective_metrics.json").read_text())
-    for (speaker, listener, placement), its in played.groupby(["speaker", "listener", "placement"]):
-        assert metrics["success"][speaker][listener][placement]["value"] == close(
-            its["success"].mean()
-        )
+    rates = played.groupby(["speaker", "listener", "placement"])["success"].mean()
+    for (speaker, listener, placement), rate in rates.items():
+        assert metrics["success"][speaker][listener][placement]["value"] == close(rate)
     assert (
         metrics["learning"]["perspective"][name]["before"]
         == metrics["success"][name][name]["random"]
@@ -82,22 +80,15 @@ def test_every_command_of_the_study_runs_and_its_report_works(pragmeter, tiny_vl
         .set_index("layout")
         .query("split == 'test'")
     )
-    assert twins["listener_pose"].equals(originals["listener_pose"]) and not twins[
-        "overlap"
-    ].equals(originals["overlap"])
+    assert twins["listener_pose"].equals(originals["listener_pose"])
+    assert not twins["overlap"].equals(originals["overlap"])
     with visit("outputs/perspective/perspective_report/report.html") as page:
-        assert (
-            page.eval_on_selector_all(
-                "img", "images => images.map(image => image.naturalWidth > 0)"
-            )
-            == [True] * 7
-        )
+        assert pictures_loaded(page) == [True] * 7
         assert page.locator("#table-random tr").count() == 5
 
     again = [*settings, "out=outputs/perspective"]
-    pragmeter(
-        "stages=perspective_play", *again, "play.max_tokens=2", "play.listeners=random"
-    )  # on the same adversary
+    # Other players may meet the same adversary.
+    pragmeter("stages=perspective_play", *again, "play.max_tokens=2", "play.listeners=random")
     assert "different adversary" in pragmeter(
         "stages=[perspective_adversary,perspective_report]", *again, "adversary.steps=1", fails=True
     )
@@ -141,18 +132,16 @@ def test_models_as_opponents_and_labellers_and_in_a_sweep(pragmeter, scenes, tin
     assert f"labelled by the model {tiny.name}" in " ".join(
         pragmeter("stages=perspective_report", "out=sweep").split()
     )
-    assert set(
-        json.loads(Path("sweep/perspective_metrics.json").read_text())["success"]["egocentric"]
-    ) == {
-        "egocentric",
-        "random",
-    }
+    metrics = json.loads(Path("sweep/perspective_metrics.json").read_text())
+    assert set(metrics["success"]["egocentric"]) == {"egocentric", "random"}
     assert pd.read_csv("sweep/perspective_report/tables/pairs.csv")["layouts"].tolist() == [6, 6]
     assert "Cannot show images" in pragmeter(
         "stages=perspective_play", *RANDOM, *roles(tiny), fails=True
     )
 
 
+@pytest.mark.usefixtures("no_drawing")
+@pytest.mark.extra
 def test_a_chat_server_speaks_and_listens_and_unreadable_answers_count_apart(
     pragmeter, scenes, mock
 ):
@@ -167,10 +156,8 @@ def test_a_chat_server_speaks_and_listens_and_unreadable_answers_count_apart(
     players = ["play.speakers=model", "play.listeners=model", "compute.concurrency=1"]
     printed = pragmeter("stages=[perspective_play,perspective_report]", *RANDOM, *server, *players)
     assert games()["description"].tolist() == ["on my left", "by the sofa", ""]
-    assert (
-        games()["readable"].tolist() == [True, False, True]
-        and "1 of 3 answers are unreadable" in printed
-    )
+    assert games()["readable"].tolist() == [True, False, True]
+    assert "1 of 3 answers are unreadable" in printed
     orders = []
     for request, game, number in zip(
         mock.requests[3:], games().itertuples(), [2, None, 3], strict=True
@@ -199,11 +186,11 @@ def take_part(page, participant, respond, stop=None):
     saved.value.save_as(f"answers/{stop or 'all'} {saved.value.suggested_filename}")
 
 
+@pytest.mark.usefixtures("no_drawing")
+@pytest.mark.extra
 def test_people_describe_and_click_and_the_speaker_learns_from_them(pragmeter, scenes, tiny_vlm):
-    shown, settings = (
-        [x for x in scenes.values() if x.split == "train"],
-        [*RANDOM, "play.split=train"],
-    )
+    shown = [x for x in scenes.values() if x.split == "train"]
+    settings = [*RANDOM, "play.split=train"]
     pragmeter("stages=perspective_people", *settings, "play.speakers=people")
     with visit("outputs/perspective_people/describe.html", loads=2) as page:
         take_part(page, 1, lambda n: page.fill("#text", f"{MARKUP}\n{n}"), stop="Room 2 of 3")
@@ -212,12 +199,8 @@ def test_people_describe_and_click_and_the_speaker_learns_from_them(pragmeter, s
         )
     settings += ["people.path=answers", "play.speakers=people"]
     pragmeter("stages=perspective_people", *settings)
-    assert (
-        "target"
-        not in re.search("const task.*", Path("outputs/perspective_people/click.html").read_text())[
-            0
-        ]
-    )
+    html = Path("outputs/perspective_people/click.html").read_text()
+    assert "target" not in re.search("const task.*", html)[0]
 
     # How far from the target each of three listeners clicks: all right, outvoted, and tied.
     with visit("outputs/perspective_people/click.html", loads=3) as page:
@@ -226,9 +209,8 @@ def test_people_describe_and_click_and_the_speaker_learns_from_them(pragmeter, s
 
             def click(n, offsets=offsets):
                 assert page.inner_text("#description") == f"{MARKUP} {n}"
-                left, top, right, bottom = shown[n].listener_boxes[
-                    (shown[n].target + offsets[n]) % 3
-                ]
+                ball = (shown[n].target + offsets[n]) % 3
+                left, top, right, bottom = shown[n].listener_boxes[ball]
                 zoom = page.locator("#view").bounding_box()["width"] / 192
                 page.click(
                     "#view",
@@ -237,13 +219,11 @@ def test_people_describe_and_click_and_the_speaker_learns_from_them(pragmeter, s
 
             take_part(page, participant, click)
     pragmeter("stages=[perspective_play,perspective_report]", *settings, "play.listeners=people")
-    assert games()["success"].tolist()[:2] == [True, False] and sorted(
-        games()["answer"][2].split()
-    ) == ["0", "1", "2"]
+    assert games()["success"].tolist()[:2] == [True, False]
+    assert sorted(games()["answer"][2].split()) == ["0", "1", "2"]
     counts = artifacts.load(Path("outputs/perspective_games.parquet"))[1].notes["people"]
-    assert (counts["describe_answers"], counts["click_answers"]) == (3, 9) and counts[
-        "click_median_seconds"
-    ] > 0
+    assert (counts["describe_answers"], counts["click_answers"]) == (3, 9)
+    assert counts["click_median_seconds"] > 0
 
     learn = [
         "stages=perspective_learn",
@@ -283,13 +263,10 @@ def test_a_click_from_a_spreadsheet_picks_the_nearest_ball(tmp_path_factory, x, 
         [1, "click", 7, scene.key, "NA", x, y, '"1,5"'],
     ]
     file.write_text("".join(mark.join(map(str, row)) + "\r\n" for row in rows), encoding)
-    answers, gaps = (
-        read_answers(file, [scene]),
-        [np.hypot(x - a, y - b) for a, b in [(125, 125), (95, 145), (55, 115)]],
-    )
-    assert gaps[answers.verdict(scene, "NA")[0]] == close(min(gaps)) and answers.seconds == {
-        "click": [1.5]
-    }
+    answers = read_answers(file, [scene])
+    gaps = [np.hypot(x - a, y - b) for a, b in [(125, 125), (95, 145), (55, 115)]]
+    assert gaps[answers.verdict(scene, "NA")[0]] == close(min(gaps))
+    assert answers.seconds == {"click": [1.5]}
 
 
 def test_every_fault_of_peoples_files_is_listed(tmp_path):

@@ -1,4 +1,4 @@
-"""Simulated speakers on the ladder. They read nothing of a game but its list of objects and its target."""
+"""Simulated speakers on the ladder. They read only a game's list of objects and its target."""
 
 import numpy as np
 import pandas as pd
@@ -56,7 +56,10 @@ def trials(seed=0, domain=FURNITURE, **changes):
 
 
 def climb(speaker, seed=0, noise=0.0, coverage=0.9, asked=None, **changes):
-    """The findings on a speaker whose log-weights get fresh noise in every game, as a model's do with every prompt."""
+    """The findings on a simulated speaker.
+
+    Its log-weights get fresh noise in every game, as a model's do with every prompt.
+    """
     asked, rng, sums = asked or trials(seed, **changes), np.random.default_rng(seed), []
     for trial in asked:
         logic = logic_utterances(trial.game.scene.things, FURNITURE)

@@ -1,4 +1,4 @@
-"""The ladder's scenes and examples are what they claim to be, and known speakers get the right verdicts."""
+"""The ladder's scenes and examples are as claimed, and known speakers get the right verdicts."""
 
 import re
 from collections import Counter
@@ -36,10 +36,8 @@ def test_one_scene_of_a_pair_needs_the_attribute_and_matched_scenes_hold_the_sam
 ):
     for matched in versions(rung, domain):
         pairs = contrasts(rung, matched, domain, 12, seed)
-        assert (
-            pairs[:5] == contrasts(rung, matched, domain, 5, seed)
-            and len({pair.id for pair in pairs}) == 12
-        )
+        assert pairs[:5] == contrasts(rung, matched, domain, 5, seed)
+        assert len({pair.id for pair in pairs}) == 12
         for pair in pairs:
             first, second = (scene.things.index(target_of(scene)) for scene in pair.scenes)
             assert first == second and target_of(pair.scenes[0]) == target_of(pair.scenes[1])
@@ -142,7 +140,8 @@ def test_a_wording_has_its_parts_in_order_and_can_name_the_target_by_number():
     assert (question.prefill, on_a_server.prefill) == (
         "It's ",
         "",
-    ) and "It's" not in on_a_server.earlier[-1][1]
+    )
+    assert "It's" not in on_a_server.earlier[-1][1]
     for message in ("{objects}", "{target}", "{objects} {target} {colour}"):
         with pytest.raises(ValueError, match="must have the field"):
             Wording(message=message)
@@ -150,7 +149,8 @@ def test_a_wording_has_its_parts_in_order_and_can_name_the_target_by_number():
 
 def test_an_utterance_has_every_article_case_separator_and_order():
     forms = surface_forms(features("large red chair"), FURNITURE)
-    assert len(forms) == 3 * 2 * 3 * 2 and {
+    assert len(forms) == 3 * 2 * 3 * 2
+    assert {
         "a large, red chair",
         "The red large chair",
         "Large and red chair",
@@ -178,9 +178,8 @@ def test_a_form_that_could_say_two_things_counts_for_neither():
 @pytest.mark.parametrize("speaker", [ladders.length_only, ladders.literal, ladders.word_counting])
 def test_a_speaker_with_no_listener_in_mind_scores_zero_on_matched_pairs(speaker):
     cells = climb(speaker, pairs=9).of("model")
-    assert len(cells) == 10 and all(
-        abs(cell.sensitivity.value) < 1e-9 for cell in cells if cell.matched
-    )
+    assert len(cells) == 10
+    assert all(abs(cell.sensitivity.value) < 1e-9 for cell in cells if cell.matched)
     assert "adapts" not in {cell.verdict for cell in cells}
     if speaker is ladders.word_counting:
         assert all(cell.sensitivity.value > 0.15 for cell in cells if not cell.matched)
@@ -219,14 +218,12 @@ def test_six_chances_to_adapt_make_no_more_false_alarms_than_one():
         verdicts.judge([cell_of(rng.normal(0, 0.1, 9)) for _ in range(6)], 0.01) for _ in range(150)
     ]
     assert np.mean([any(cell.verdict == "adapts" for cell in cells) for cells in runs]) <= 0.06
-    assert (
-        np.mean([any(cell.sensitivity.low > 0 for cell in cells) for cells in runs]) > 0.1
-    )  # uncorrected
+    # Without the correction, there would be too many false alarms.
+    assert np.mean([any(cell.sensitivity.low > 0 for cell in cells) for cells in runs]) > 0.1
 
 
-SPREAD = np.tile(
-    [-1.0, 1.0], 8
-)  # so that 16 pairs have a margin of error of 0.55 times their spread
+# These 16 pairs have a margin of error of 0.55 times their spread.
+SPREAD = np.tile([-1.0, 1.0], 8)
 
 
 @pytest.mark.parametrize(
@@ -303,10 +300,8 @@ def test_the_pairs_that_are_said_to_settle_a_result_mostly_do():
         verdicts.judge([cell_of(rng.normal(0.05, 0.11, judged.pairs_to_settle))], 0.1)[0]
         for _ in range(100)
     ]
-    assert (
-        judged.pairs_to_settle < 60
-        and np.mean([cell.verdict != "inconclusive" for cell in again]) > 0.8
-    )
+    assert judged.pairs_to_settle < 60
+    assert np.mean([cell.verdict != "inconclusive" for cell in again]) > 0.8
 
 
 def test_the_two_adapters_learn_from_the_same_scenes_and_equally_long_descriptions():
@@ -325,6 +320,5 @@ def test_the_two_adapters_learn_from_the_same_scenes_and_equally_long_descriptio
     def found(game, said):
         return sum({*words(said)[1:]} <= {*words(thing.description)} for thing in game.listing) == 1
 
-    assert all(found(*part) for part in follows) and np.mean(
-        [found(*part) for part in ignores]
-    ) == close(0.5, 0.1)
+    assert all(found(*part) for part in follows)
+    assert np.mean([found(*part) for part in ignores]) == close(0.5, 0.1)

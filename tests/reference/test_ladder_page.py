@@ -44,10 +44,8 @@ VERDICTS = [
 def reports(tmp_path_factory):
     folders = []
     for speaker, options, _, _ in VERDICTS:
-        models, ladder = (
-            {"model": {"name": "a-maker/A-Model-135M-Instruct"}},
-            ladders.climb(speaker, **options),
-        )
+        models = {"model": {"name": "a-maker/A-Model-135M-Instruct"}}
+        ladder = ladders.climb(speaker, **options)
         findings = Findings(models, {}, "", rsa_settings(), None, None, ladder)
         folders.append(tmp_path_factory.mktemp("verdict"))
         for name, content in chapters.render(
@@ -57,6 +55,7 @@ def reports(tmp_path_factory):
     return folders
 
 
+@pytest.mark.extra
 def test_the_first_screen_holds_both_verdicts_and_the_figure(reports):
     with visit(reports[0] / "report.html", loads=len(reports)) as browser:
         browser.set_viewport_size({"width": 1280, "height": 800})
@@ -78,6 +77,7 @@ def test_the_first_screen_holds_both_verdicts_and_the_figure(reports):
             assert "When redundancy is useful" in browser.locator("#papers").inner_text()
 
 
+@pytest.mark.extra
 def test_the_ladders_tables_fit_a_page(reports):
     tables = sorted((reports[1] / "tables").glob("*.tex"))
     assert [path.stem for path in tables] == [

@@ -28,13 +28,12 @@ from tests.reference.ladders import CONVERSATIONS
 FEW = ["ladder.rungs=[three]", "ladder.pairs=2", "ladder.samples=1"]
 
 
+@pytest.mark.slow
 def test_the_sums_are_those_of_scoring_every_form_but_for_what_is_left_out(smol):
     scene = scene_of("red chair", "blue chair")
     [game] = CONVERSATIONS.attach(games_of([scene], ["pictures"], 1, 0)[:1], FURNITURE, 0)
-    [summed], forms = (
-        sum_over_forms(smol, [game], PROMPTS, FURNITURE),
-        meanings_by_form(scene.things, FURNITURE),
-    )
+    [summed] = sum_over_forms(smol, [game], PROMPTS, FURNITURE)
+    forms = meanings_by_form(scene.things, FURNITURE)
     scores = smol.score([(game.prompt(smol, PROMPTS), form) for form in forms], stop=True)
     exact = (
         pd.Series([np.exp(x.logprob_ended) for x in scores])
@@ -43,11 +42,9 @@ def test_the_sums_are_those_of_scoring_every_form_but_for_what_is_left_out(smol)
         .to_dict()
     )
     lacking = np.array([exact[said] - np.exp(logprob) for said, logprob in summed.logprobs.items()])
-    assert (
-        lacking.min() > -1e-4
-        and lacking.sum() <= summed.left_out + 1e-4 < 0.02
-        and summed.coverage > 0.5
-    )
+    assert lacking.min() > -1e-4
+    assert lacking.sum() <= summed.left_out + 1e-4 < 0.02
+    assert summed.coverage > 0.5
 
     question = game.question(smol, PROMPTS)
     turns = [
@@ -78,6 +75,7 @@ def test_reranking_weighs_each_description_by_the_listeners_success(monkeypatch)
     )
 
 
+@pytest.mark.slow
 def test_a_real_model_is_measured_with_most_of_its_probability(pragmeter):
     short = [
         "conversations.wordings.pictures.examples=3",
@@ -85,10 +83,8 @@ def test_a_real_model_is_measured_with_most_of_its_probability(pragmeter):
         "ladder.listener=model",
     ]
     printed = pragmeter("stages=[ladder,correlate]", *FEW, *short)
-    table, metrics = (
-        pd.read_parquet("outputs/ladder.parquet"),
-        json.loads(Path("outputs/metrics.json").read_text()),
-    )
+    table = pd.read_parquet("outputs/ladder.parquet")
+    metrics = json.loads(Path("outputs/metrics.json").read_text())
     assert set(table["speaker"]) == {
         "model",
         "reranked",
@@ -98,16 +94,16 @@ def test_a_real_model_is_measured_with_most_of_its_probability(pragmeter):
         "literal",
     }
     assert table.query("speaker == 'reranked'")["mentioned"].between(0, 1).all()
-    assert (
-        metrics["ladder"]["default"]["three"]["coverage"] > 0.5
-        and metrics["ladder"]["people"] == 0.7564
-    )
+    assert metrics["ladder"]["default"]["three"]["coverage"] > 0.5
+    assert metrics["ladder"]["people"] == 0.7564
     assert "* By default, " in printed and Path("outputs/tables/ladder_free.csv").exists()
     assert "context_sensitivity_taught_three" in set(
         pd.read_parquet("outputs/units.parquet")["measure"]
     )
 
 
+@pytest.mark.usefixtures("no_drawing")
+@pytest.mark.extra
 def test_a_model_that_says_none_of_the_candidates_is_inconclusive(pragmeter, small, tiny):
     stages = (
         "stages=[parse,utterances,score_llm,score_rsa,sensitivity,ladder,calibration,correlate]"
@@ -123,6 +119,8 @@ def test_a_model_that_says_none_of_the_candidates_is_inconclusive(pragmeter, sma
     assert "The calibration does not tell" in Path("outputs/report.html").read_text()
 
 
+@pytest.mark.usefixtures("no_drawing")
+@pytest.mark.slow
 def test_the_ladder_goes_with_sampled_sensitivity_and_is_left_out_once_stale(
     pragmeter, small, tiny
 ):
@@ -140,9 +138,8 @@ def test_the_ladder_goes_with_sampled_sensitivity_and_is_left_out_once_stale(
     pragmeter("stages=[sensitivity,ladder,correlate]", *arguments)
     assert "six objects, word-matched" in set(pd.read_csv("outputs/tables/ladder.csv")["scenes"])
     printed = pragmeter("stages=[sensitivity,correlate]", *arguments, "ladder.pairs=3")
-    assert (
-        "Warning: The report leaves a table out" in printed and "ladder.parquet is stale" in printed
-    )
+    assert "Warning: The report leaves a table out" in printed
+    assert "ladder.parquet is stale" in printed
 
 
 def test_a_short_context_keeps_the_examples_that_fit(tiny_t5):
@@ -153,6 +150,8 @@ def test_a_short_context_keeps_the_examples_that_fit(tiny_t5):
     assert lm.fits(game.prompt(lm, PROMPTS), game.target.description, 1)
 
 
+@pytest.mark.usefixtures("no_drawing")
+@pytest.mark.extra
 def test_a_chat_server_gets_the_turns_and_is_measured_by_its_answers(pragmeter, mock):
     mock.script += [(200, "I would like the chair, or the sofa, desk or fan")] * 16
     printed = pragmeter(

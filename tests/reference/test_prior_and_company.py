@@ -27,7 +27,7 @@ THREE = scene_of(
 
 
 def games_of(speak):
-    """The games of a speaker whose weights, by [utterance, object], follow from L0 under the prior."""
+    """The games of a speaker whose weights, by [utterance, object], follow from L0 and a prior."""
     games = []
     for scene in SCENES:
         logic = logic_utterances(scene.things, FURNITURE)

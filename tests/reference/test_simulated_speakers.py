@@ -221,7 +221,7 @@ def test_a_literal_speaker_with_lapses_is_found():
 
 @pytest.mark.full
 def test_intervals_on_30_scenes_cover_the_truth():
-    """Each scene has its own alpha and its own noise. The truth is the estimate on the whole population."""
+    """Each scene has its own alpha and noise. The truth is the whole population's estimate."""
     rng = np.random.default_rng(0)
 
     @cache
@@ -309,10 +309,8 @@ def test_listeners_come_out_as_what_they_are():
             return ["Number 1." for _ in questions]
 
     table = listening.listen(AlwaysTheFirst(), SCENES[:3], FURNITURE, PROMPTS, rsa_settings(), 0)
-    biased, pragmatic = (
-        listening.summarise(table),
-        listening.summarise(table.assign(prob=table["l1"])),
-    )
+    biased = listening.summarise(table)
+    pragmatic = listening.summarise(table.assign(prob=table["l1"]))
     assert (biased["shift"].value, biased["distance_to_l0"].value, biased["unreadable"]) == close(
         (0, 0, 0)
     )

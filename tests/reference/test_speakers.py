@@ -128,6 +128,7 @@ def test_the_listing_is_seeded_and_does_not_lead_with_the_target():
     assert {scene.listing(seed, 0).index(scene.things[0]) for seed in range(60)} == set(range(6))
 
 
+@pytest.mark.slow
 def test_the_judge_is_equation_3_7(smol):
     prompt = smol.prompt(PROMPTS.for_judge(3, SCENE.things[0], "a blue sofa"))
     yes, no = (sum(plain_logprobs(SMOL, prompt, answer)) for answer in ("Yes", "No"))

@@ -145,6 +145,7 @@ def test_repeats_are_one_scene_and_matched_scenes_one_unit(tmp_path):
 
 
 @given(st.permutations(ANIMALS.read_text().splitlines()[1:]))
+@pytest.mark.slow
 def test_the_order_of_rows_changes_no_scene(tmp_path_factory, rows):
     corpus = read(
         tmp_path_factory.mktemp("order"), "|".join([ANIMALS.read_text().splitlines()[0], *rows])
@@ -198,10 +199,8 @@ def test_a_speaker_who_ignores_the_distractors_shows_no_effect_of_the_design():
     corpus, choices = read_corpus(ANIMALS, FURNITURE), []
     for scene in corpus.scenes:
         logic = logic_utterances(scene.things, corpus.domain)
-        target, weights = (
-            [thing.is_target for thing in scene.things].index(True),
-            -np.log([*map(len, logic)]),
-        )
+        target = [thing.is_target for thing in scene.things].index(True)
+        weights = -np.log([*map(len, logic)])
         choices.append(
             Choice(
                 scene,
@@ -235,10 +234,8 @@ def test_a_study_from_the_examples(pragmeter, tiny):
     assert "Loading the weights" not in checked and not Path("outputs").exists()
     assert "  | - a large, black cat with stripes" in checked
     pragmeter(*study)
-    scores, trials = (
-        pd.read_parquet("outputs/llm_scores.parquet"),
-        pd.read_parquet("outputs/trials.parquet"),
-    )
+    scores = pd.read_parquet("outputs/llm_scores.parquet")
+    trials = pd.read_parquet("outputs/trials.parquet")
     assert f"8 games, with {len(scores)} utterances" in checked
 
     # The effect of the condition on mentions of size, worked out from the stored scores.
@@ -249,13 +246,11 @@ def test_a_study_from_the_examples(pragmeter, tiny):
             if word != "animal"
         )
 
-    true = scores[
-        (scores["source"] == "logic") & np.array([is_true(row) for row in scores.itertuples()])
-    ]
+    are_true = np.array([is_true(row) for row in scores.itertuples()])
+    true = scores[(scores["source"] == "logic") & are_true]
     prob = np.exp(true["logprob"])
-    rate = (prob * true["utterance"].str.contains("small|large")).groupby(
-        true["scene"]
-    ).sum() / prob.groupby(true["scene"]).sum()
+    with_size = prob * true["utterance"].str.contains("small|large")
+    rate = with_size.groupby(true["scene"]).sum() / prob.groupby(true["scene"]).sum()
     rates = trials.assign(rate=trials["scene"].map(rate)).pivot(
         index="pair", columns="condition", values="rate"
     )
@@ -282,6 +277,7 @@ def test_a_study_from_the_examples(pragmeter, tiny):
         assert "sets of matched scenes (4)" in page.inner_text(".cautions")
 
 
+@pytest.mark.slow
 def test_a_table_too_small_for_pairs_and_with_own_utterances_alone(pragmeter, tiny, small):
     write(Path("s.csv"), "scene,type\n1,猫\n1,狗\n")
     write(Path("u.csv"), "utterance\n猫\n那个\n")
@@ -294,12 +290,8 @@ def test_a_table_too_small_for_pairs_and_with_own_utterances_alone(pragmeter, ti
     )
     scores = pd.read_parquet("outputs/rsa_scores.parquet").query("target == 'a 猫'")
     assert list(scores["prob"]) == close([0.8, 0.2])  # 1/1 against (1/2)/2
-    assert (
-        "orientation"
-        in json.loads(Path("outputs/metrics.json").read_text())["counts"]["sensitivity"][
-            "attributes"
-        ]
-    )
+    counts = json.loads(Path("outputs/metrics.json").read_text())["counts"]
+    assert "orientation" in counts["sensitivity"]["attributes"]
 
 
 def test_check_lists_every_problem_at_once(pragmeter):
@@ -323,9 +315,8 @@ def test_check_lists_every_problem_at_once(pragmeter):
         "u.csv, line 2",
         "c.csv, line 2",
     ]
-    assert "8 problems" in message and all(
-        text in message for text in [*expected, "c.csv, line 3", "no model at x"]
-    )
+    assert "8 problems" in message
+    assert all(text in message for text in [*expected, "c.csv, line 3", "no model at x"])
 
 
 def test_check_finds_what_is_too_long_for_the_model(pragmeter):

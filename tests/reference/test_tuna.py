@@ -68,9 +68,10 @@ def test_the_official_zip_with_reordered_plural_and_other_trials(tmp_path):
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n").encode("cp1252"),
-        f'<?xml version="1.0" encoding="ISO-8859-1"?>\n<!DOCTYPE TRIAL SYSTEM "absent.dtd">{CLEAN}'.encode(
-            "latin-1"
-        ),
+        (
+            '<?xml version="1.0" encoding="ISO-8859-1"?>\n'
+            f'<!DOCTYPE TRIAL SYSTEM "absent.dtd">{CLEAN}'
+        ).encode("latin-1"),
         f'\n<?xml version="1.0" encoding="UTF-8"?>{CLEAN}'.encode("utf-16"),
         CLEAN.replace('"grey"', '"Grey "').replace("<DOMAIN>", "<DOMAIN><!-- note -->"),
     ],

@@ -1,4 +1,7 @@
-"""A report stands without the manual: its terms, search, files and first screen, on a desktop and on a phone."""
+"""A report stands without the manual, on a desktop and on a phone.
+
+This covers its terms, its search, its files and its first screen.
+"""
 
 import re
 import shutil
@@ -20,8 +23,9 @@ from tests.helpers import ROOT, visit
 ESTIMATE = Estimate(-0.512, -0.634, -0.401)
 HUGE, TINY = Estimate(12345.6, 2345.6, 1234567.8), Estimate(1e-10, -1e-10, 2e-9)
 FINDING = (
-    "When the listener needs an attribute, the model mentions it more often, by 0.43 [0.29, 0.57] on the easiest rung "
-    "of word-matched scenes. The people of Degen et al. (2020) change by 0.57 for colour. Coverage is 0.96."
+    "When the listener needs an attribute, the model mentions it more often, "
+    "by 0.43 [0.29, 0.57] on the easiest rung of word-matched scenes. "
+    "The people of Degen et al. (2020) change by 0.57 for colour. Coverage is 0.96."
 )
 WIDE = pd.DataFrame(
     {"phenomenon": ["request_repair_yes_no", "lapse"], "cases": 16}
@@ -121,6 +125,7 @@ def page(open_report):
     return open_report
 
 
+@pytest.mark.extra
 def test_the_first_screen_holds_the_findings_and_the_lead(page):
     order = ["h1", "#findings", "#lead", ".cautions", "nav", ".terms"]
     boxes = [page.locator(part).first.bounding_box() for part in order]
@@ -128,6 +133,7 @@ def test_the_first_screen_holds_the_findings_and_the_lead(page):
     assert boxes[0]["y"] >= 0 and boxes[2]["y"] + boxes[2]["height"] <= 800
 
 
+@pytest.mark.extra
 def test_each_term_is_defined_once_where_it_is_first_used(page):
     top, first, second, *_ = (
         set(x.locator("dt:visible").all_inner_texts()) for x in page.locator(".terms").all()
@@ -147,12 +153,14 @@ def test_each_term_is_defined_once_where_it_is_first_used(page):
     assert "Iterated best response" in page.inner_text(link)
 
 
+@pytest.mark.extra
 def test_users_names_bring_no_definitions(page):
     assert not {"lapse", "epoch", "seed", "alpha", "logic utterances"} & set(
         page.locator("dt").all_inner_texts()
     )
 
 
+@pytest.mark.extra
 def test_papers_that_the_text_or_a_definition_names_are_cited_in_full(page):
     papers = page.locator("#papers li").all_inner_texts()
     assert [paper.split()[0] for paper in papers] == ["Judith", "Michael", "Noah", "Mingyue"]
@@ -189,6 +197,7 @@ def test_the_manuals_glossary_is_current():
         ),
     ],
 )
+@pytest.mark.extra
 def test_search_matches_each_word_and_puts_targets_first(page, queries, targets):
     for query in queries:
         page.get_by_placeholder("Search targets").fill(query)
@@ -196,11 +205,13 @@ def test_search_matches_each_word_and_puts_targets_first(page, queries, targets)
         assert page.inner_text("#games-count").startswith(f"{len(targets)} of 4")
 
 
+@pytest.mark.extra
 def test_the_search_is_kept_after_back(page):
     assert page.get_by_placeholder("Search dialogues").input_value() == "EVEN, south!"
     assert page.locator("#failures details:visible").count() == 1
 
 
+@pytest.mark.extra
 def test_a_failed_dialogue_marks_the_models_choice(page):
     shown = {}
     for case in page.locator("#failures details").all():
@@ -212,6 +223,7 @@ def test_a_failed_dialogue_marks_the_models_choice(page):
     }
 
 
+@pytest.mark.extra
 def test_every_exported_file_is_linked(page, report):
     links = page.eval_on_selector_all(
         ":is(figcaption, h3, summary) a", "links => links.map(link => link.href)"
@@ -220,6 +232,7 @@ def test_every_exported_file_is_linked(page, report):
     assert (report.parent / "figures/overview.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.extra
 def test_on_a_phone_labels_stay_legible_and_what_scrolls_says_so(page):
     def has_cue(selector):
         page.evaluate(
@@ -230,12 +243,10 @@ def test_on_a_phone_labels_stay_legible_and_what_scrolls_says_so(page):
     assert not has_cue("img") and not has_cue("#table-wide")
     page.set_viewport_size({"width": 375, "height": 667})
     page.eval_on_selector_all("details", "all => all.forEach(details => details.open = true)")
-    assert (
-        has_cue("img")
-        and has_cue("#table-wide")
-        and has_cue("#table-folded")
-        and not has_cue("#table-narrow")
-    )
+    assert has_cue("img")
+    assert has_cue("#table-wide")
+    assert has_cue("#table-folded")
+    assert not has_cue("#table-narrow")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
     widths = [image.bounding_box()["width"] for image in page.locator("img").all()]
     assert [
@@ -274,6 +285,7 @@ def awkward_tables():
 
 
 @pytest.mark.parametrize("size", ["10pt", "12pt"])
+@pytest.mark.extra
 def test_latex_tables_fit_an_a4_page_alone_and_in_a_users_own_table(tmp_path, size):
     if not shutil.which("pdflatex"):
         pytest.skip("pdflatex is not installed")
@@ -302,10 +314,8 @@ def test_latex_tables_fit_an_a4_page_alone_and_in_a_users_own_table(tmp_path, si
 
 def test_a_split_latex_table_keeps_its_title_note_names_and_every_cell():
     wide, *_, long = (table.files()[table.paths["LaTeX"]] for table in awkward_tables())
-    assert (
-        r"\textbf{Wide}" in wide
-        and r"A tie is 50\% of a win. Brackets hold 95\% intervals." in wide
-    )
+    assert r"\textbf{Wide}" in wide
+    assert r"A tie is 50\% of a win. Brackets hold 95\% intervals." in wide
     assert wide.count("{lapse}") == wide.count(r"\begin{tabular}") > 1
     assert (wide.count("-0.512 [-0.634,~-0.401]"), long.count("-0.512 [-0.634,~-0.401]")) == (
         10,

@@ -42,7 +42,10 @@ def test_the_legend_has_every_condition():
 
 def font_with(characters, path):
     pen = TTGlyphPen(None)
-    pen.moveTo((0, 0)), pen.lineTo((400, 700)), pen.lineTo((800, 0)), pen.closePath()
+    pen.moveTo((0, 0))
+    pen.lineTo((400, 700))
+    pen.lineTo((800, 0))
+    pen.closePath()
     glyphs = dict.fromkeys([".notdef", "triangle"], pen.glyph())
     font = FontBuilder(1000)
     font.setupGlyphOrder(list(glyphs))
@@ -51,7 +54,8 @@ def font_with(characters, path):
     font.setupHorizontalMetrics(dict.fromkeys(glyphs, (900, 0)))
     font.setupHorizontalHeader(ascent=800, descent=-200)
     font.setupNameTable({"familyName": "Triangles", "styleName": "Regular", "psName": "Triangles"})
-    font.setupOS2(), font.setupPost()
+    font.setupOS2()
+    font.setupPost()
     font.save(path)
     return str(path)
 
@@ -61,10 +65,8 @@ def test_an_installed_font_draws_what_the_default_lacks(tmp_path, monkeypatch):
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: installed)
     picture = figures.Picture("p", "P", figure_of(["颜色"], "attribute"))
     with warnings.catch_warnings(action="error"):  # matplotlib warns of each box that it draws
-        assert (
-            picture.url.startswith("data:image/png")
-            and b"Triangles" in picture.files()["figures/p.pdf"]
-        )
+        assert picture.url.startswith("data:image/png")
+        assert b"Triangles" in picture.files()["figures/p.pdf"]
 
 
 def test_without_a_font_the_browser_draws_the_text_and_a_warning_says_so(monkeypatch):

@@ -5,16 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import scipy.stats
 
 from pipeline.report.comparison import compare
 from pipeline.report.tables import Table
 from pipeline.stats import Estimate
-from tests.helpers import close, visit, write_trial
+from tests.helpers import close, pictures_loaded, visit, write_trial
 
 SCRIPT = "<script>document.title='hacked'</script>"
 
 
+@pytest.mark.extra
 def test_the_report_works_offline_and_users_text_stays_text(pragmeter, tiny):
     said = '<DESCRIPTION><ATTRIBUTE NAME="size" VALUE="large">=1+1</ATTRIBUTE></DESCRIPTION>'
     write_trial(Path("scenes/a.xml"), "large red chair left", "small red chair left", extra=said)
@@ -39,12 +41,7 @@ def test_the_report_works_offline_and_users_text_stays_text(pragmeter, tiny):
     with visit("outputs/report.html") as page:
         assert page.title().startswith("How pragmatic is")
         assert "intervals over scenes are rough" in page.inner_text(".cautions")
-        assert (
-            page.eval_on_selector_all(
-                "img", "images => images.map(image => image.naturalWidth > 0)"
-            )
-            == [True] * 6
-        )
+        assert pictures_loaded(page) == [True] * 6
         assert all(text in page.inner_text("#table-grounding") for text in (SCRIPT, "=1+1"))
         assert "Incremental Algorithm" in page.inner_text("#table-people")
 

@@ -24,16 +24,14 @@ def units(measure, values):
 
 
 def cases(won, won_no_context=None, twins=False):
-    """A table as the stage `grounding` writes it. With twins, each case has one that is always lost."""
+    """A table as `grounding` writes it. With `twins`, each case has a twin that is always lost."""
     bare = won if won_no_context is None else won_no_context
     names = [f"c{n}" for n in range(len(won))]
     table = pd.DataFrame(
         {"case": names, "pair": names if twins else None, "phenomenon": "repair", "condition": None}
     )
-    table["ppl_wrong"], table["ppl_wrong_no_context"] = (
-        np.where(won, 20.0, 5),
-        np.where(bare, 20.0, 5),
-    )
+    table["ppl_wrong"] = np.where(won, 20.0, 5)
+    table["ppl_wrong_no_context"] = np.where(bare, 20.0, 5)
     if twins:
         lost = table.assign(case=table["case"] + "b", ppl_wrong=5, ppl_wrong_no_context=5)
         table = pd.concat([table, lost], ignore_index=True)
@@ -87,9 +85,8 @@ def test_flips_after_training_or_with_the_context_have_the_exact_p(flips, count,
     assert study.changes["p_holm"].item() == close(p, 1e-9)
     assert grounding_page.statements(study)["Against base"].endswith("no variant.")
 
-    adds = perplexity.summarise(perplexity.outcomes(cases(after, before, twins))).loc[
-        "all", "context_adds"
-    ]
+    summary = perplexity.summarise(perplexity.outcomes(cases(after, before, twins)))
+    adds = summary.loc["all", "context_adds"]
     assert adds.p == close(p, 1e-9) and adds.low < 0 < adds.high
 
 
@@ -112,9 +109,8 @@ def test_a_few_sampled_answers_that_differ_show_no_sensitivity():
         for answer in range(10)
     ).assign(attribute="size", wording="plain", variant="plain/0", status="true", logprob=np.nan)
     pairs = sensitivity.effects(answers)
-    assert (
-        scipy.stats.ttest_1samp(pairs["probability"], 0).pvalue < 0.05
-    )  # five pairs rise, which a coin gives 1 in 16
+    # Five pairs rise, which a coin gives 1 time in 16.
+    assert scipy.stats.ttest_1samp(pairs["probability"], 0).pvalue < 0.05
     assert (
         sensitivity.samples_in(answers),
         sensitivity.samples_in(answers.assign(logprob=-1.0)),

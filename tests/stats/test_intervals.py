@@ -1,4 +1,7 @@
-"""Intervals and tests claim no more than the data show. The cases and populations are model-written."""
+"""Intervals and tests claim no more than the data show.
+
+The cases and populations are model-written.
+"""
 
 import math
 from itertools import product

@@ -48,10 +48,8 @@ def test_crossed_intervals_cover_where_intervals_over_items_do_not(conditions):
         normal(size=(48, 1)) + normal(size=conditions) * 0.5 + normal(size=(48, conditions))
         for _ in range(300)
     ]
-    crossed, naive = (
-        [stats.crossed_mean(t) for t in tables],
-        [stats.mean(t.mean(1)) for t in tables],
-    )
+    crossed = [stats.crossed_mean(t) for t in tables]
+    naive = [stats.mean(t.mean(1)) for t in tables]
     assert np.mean([e.low < 0 < e.high for e in crossed]) >= 0.93
     assert np.mean([e.low < 0 < e.high for e in naive]) < 0.75
     assert all((e.p > 0.05) == (e.low < 0 < e.high) for e in crossed)
@@ -78,10 +76,8 @@ def test_a_logistic_slope_on_two_groups_is_their_log_odds_ratio_with_walds_test(
         2 * scipy.stats.norm.sf(np.log(4.5) / np.sqrt(1 / 5 + 1 / 15 + 1 / 12 + 1 / 8))
     )
     parted = stats.logistic_slope([0] * 6 + [1] * 6, [0, 0, 0] + [1] * 9)
-    assert parted.value is None and parted.p == close(
-        scipy.stats.fisher_exact([[3, 3], [0, 6]]).pvalue
-    )
-    assert stats.logistic_slope(range(5), [0, 0, 1, 1, 1]).p == close(
-        2 / 10
-    )  # of the 10 places for two failures
+    assert parted.value is None
+    assert parted.p == close(scipy.stats.fisher_exact([[3, 3], [0, 6]]).pvalue)
+    # Two failures can stand in 10 ways, of which 2 are as extreme.
+    assert stats.logistic_slope(range(5), [0, 0, 1, 1, 1]).p == close(2 / 10)
     assert stats.logistic_slope([1, 2, 3], [1, 1, 1]) == stats.Estimate()

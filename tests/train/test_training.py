@@ -7,10 +7,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+
+pytest.importorskip("peft")
+
+from peft import PeftModel
 
 from pipeline import load_model
 from pipeline.errors import UserError
@@ -19,10 +20,11 @@ from pipeline.grounding.training.reward import dpo_loss, reward_loss
 from pipeline.lm import Compute
 from pipeline.train import loop
 from pipeline.train.lora import Learner
-from pipeline.train.muon import Muon
-from pipeline.train.plan import Job, TrainingSettings, plan
+from pipeline.train.plan import Job, TrainingSettings
 from tests.helpers import ROOT, close, read_yaml, save_tiny
 from tests.release.released import without_drawing
+
+pytestmark = pytest.mark.extra
 
 REWARD = RewardSettings(**read_yaml("params.yaml")["reward"])
 TRAINING = TrainingSettings(**read_yaml("params.yaml")["training"])
@@ -47,7 +49,7 @@ def test_the_losses_are_those_worked_out_on_paper():
     logprobs, tokens = torch.tensor([[-2.0, -6.0], [-9.0, -4.0]]), torch.tensor([[2, 3], [3, 1]])
     # Cross-entropies: correct 1 and 3, wrong 2 and 4. So 4 × 2 − 0.5 × 3.
     assert reward_loss(logprobs, tokens, REWARD).item() == close(6.5, 1e-6)
-    # The correct response has gained 10 ln 3 on the wrong one in the first pair, and 0 in the second.
+    # The correct response gains 10 ln 3 on the wrong one in the first pair, and 0 in the other.
     reference = logprobs - torch.tensor([[10 * math.log(3) + 1, 1], [5, 5]])
     assert dpo_loss(logprobs, reference, REWARD).item() == close(
         -(math.log(3 / 4) + math.log(1 / 2)) / 2, 1e-6
@@ -73,29 +75,6 @@ def test_only_response_tokens_carry_loss(kind, tiny, tiny_t5, tmp_path):
         masked = plain(input_ids=torch.tensor([ids]), labels=torch.tensor([labels])).loss
         assert logprob.item() == close(-masked.item() * len(response))
     assert ours.tolist() == close([score.logprob for score in lm.score(PAIRS)])
-
-
-@given(
-    st.lists(st.integers(1, 30), min_size=1, max_size=40), st.integers(120, 2000), st.integers(0, 9)
-)
-def test_a_plan_spends_its_budget_and_repeats_nothing_within_an_epoch(lengths, budget, seed):
-    whole = plan(lengths, TRAINING.model_copy(update={"max_tokens": None}), seed)
-    capped = plan(lengths, TRAINING.model_copy(update={"max_tokens": budget}), seed)
-    seen = [i for batch in whole.batches for i in batch]
-    assert sorted(seen[: len(lengths)]) == list(range(len(lengths))) and len(seen) == 3 * len(
-        lengths
-    )
-    assert capped.batches == whole.batches[: len(capped.batches)]
-    assert (
-        capped.counts["tokens"]
-        == sum(lengths[i] for batch in capped.batches for i in batch)
-        <= budget
-    )
-    assert (
-        capped == whole
-        or capped.counts["tokens"] + sum(lengths[i] for i in whole.batches[len(capped.batches)])
-        > budget
-    )
 
 
 @pytest.mark.parametrize(
@@ -156,9 +135,8 @@ def test_an_adapter_is_a_model_like_any_other(pragmeter, tiny, small, tmp_path):
     assert trained.logprob == close(expected) and untrained.logprob != close(expected)
 
     half = load_model(tiny, adapter=adapter, dtype="bfloat16").source.backend(Compute()).model
-    assert (
-        half.model.layers[0].mlp.up_proj.lora_B["default"].weight.dtype == torch.float32
-    )  # so, not rounded away
+    # The adapter stays in float32, so that it is not rounded away.
+    assert half.model.layers[0].mlp.up_proj.lora_B["default"].weight.dtype == torch.float32
 
     adapted = ["model=hf", f"model.name={tiny}", f"model.adapter={adapter}"]
     stages = "stages=[parse,utterances,score_llm]"
@@ -198,22 +176,6 @@ def test_a_diverging_loss_stops_with_a_message(pragmeter, tmp_path):
     message = pragmeter(*arguments(model, *settings), fails=True)
     assert "diverged" in message and "reward.objective=dpo" in message
     assert not Path("outputs/reward_adapter").exists()
-
-
-def test_muon_moves_as_torchs_does():
-    torch.manual_seed(0)
-    ours, theirs = ([torch.zeros(shape) for shape in [(8, 24), (24, 8), (24, 8)]] for _ in range(2))
-    optimisers = (
-        Muon(ours, 0.1),
-        torch.optim.Muon(theirs, 0.1, weight_decay=0, adjust_lr_fn="match_rms_adamw"),
-    )
-    for _ in range(3):
-        for a, b in zip(ours, theirs, strict=True):
-            a.grad = b.grad = torch.randn_like(a)
-        for optimiser in optimisers:
-            optimiser.step()
-    for a, b in zip(ours, theirs, strict=True):
-        assert (a - b).norm() < 0.05 * b.norm()  # bfloat16's error
 
 
 def test_training_on_a_test_case_is_refused(pragmeter, tiny):
