@@ -5,7 +5,7 @@ INSTALL := "$(BIN)/pip" install --quiet --constraint constraints.txt
 PYTEST := OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 export PATH := $(BIN):$(PATH)
 
-.PHONY: repro data test lint quick-tests test-full bench
+.PHONY: repro data quick test lint light-tests quick-tests test-full bench
 
 repro: .venv/.base
 	"$(BIN)/dvc" repro
@@ -13,15 +13,24 @@ repro: .venv/.base
 data: .venv/.base
 	"$(BIN)/python" -m pipeline stages=download
 
+# Before each commit. It needs no extra, and leaves out the longest tests.
+quick: .venv/.quick
+	$(MAKE) --no-print-directory --jobs=2 lint light-tests
+
 test: .venv/.extras
 	$(MAKE) --no-print-directory --jobs=2 lint quick-tests
 
-lint: .venv/.extras
+lint: .venv/.quick
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
 
+# The tests of `make quick`
+light-tests: .venv/.quick
+	$(PYTEST) -m "not (extra or slow or full)"
+
+# The tests of `make test`
 quick-tests: .venv/.extras
 	$(PYTEST) -m "not full"
 
@@ -40,7 +49,11 @@ bench: .venv/.extras
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/.extras: .venv/.base
+.venv/.quick: .venv/.base
+	$(INSTALL) --editable ".[quick]"
+	touch $@
+
+.venv/.extras: .venv/.quick
 	@echo "Installing the extras. llama-cpp-python may compile for about ten minutes."
 	$(INSTALL) --editable ".[llama,api,train,vision,ray,slurm,dev]"
 	touch $@

@@ -16,4 +16,5 @@ jobs:
           python-version: "3.12"
           cache: pip
           cache-dependency-path: constraints.txt
+      - run: make quick  # first, while no extra is installed
       - run: make test
