@@ -132,7 +132,7 @@ def profile(requests):
 
 
 def main(corpus, *chosen):
-    from tests.gguf_files import write_gguf
+    from tests.lm.gguf_files import write_gguf
 
     requests = scene_requests(corpus)
     with tempfile.TemporaryDirectory() as folder:

@@ -34,6 +34,8 @@ def assert_all_four_plugins_took_part(folder):
     assert result.metrics["model"] == "copycat" and -1 < result.metrics["implicature"]["value"] < 1
     assert 1 < result.metrics["profile"]["attributes_named"]["value"] < 4
     assert "Scalar implicature" in result.findings and len(result.table("tables/implicature")) == 6
+    assert "colour lover -" in result.findings["Speakers"]
+    assert any("rsa.speaker is colour_lover" in caution for caution in result.cautions)
     assert "colour_lover" in set(result.table("speakers")["speaker"])
 
 

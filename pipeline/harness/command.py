@@ -45,10 +45,10 @@ def run(arguments: Sequence[str]) -> None:
 @contextmanager
 def prepared(arguments: Sequence[str]) -> Iterator[None]:
     """Show messages, and apply the two settings that are needed before the others can be read."""
-    _show_messages()
     encoding, plugin_files = _last_value("encoding", arguments), _last_value("plugins", arguments)
     # A name that is no encoding is reported with the other settings.
-    with notices.each_once(), assuming(encoding or configs.declared_encoding()):
+    encoding = encoding or configs.declared_encoding()
+    with _showing_messages(), notices.each_once(), assuming(encoding):
         files = configs.declared_plugins() if plugin_files is None else _paths(plugin_files)
         with plugins.loaded([file.strip("'\"") for file in files]):
             yield
@@ -72,11 +72,10 @@ def _job(config: DictConfig, fixed_keys: set[str], failed: list[UserError] | Non
     Hydra names a job that raises. That helps only in a sweep, so a lone job's error goes to
     `failed` instead.
     """
-    _show_messages()
     is_sweep = HydraConfig.get().mode == RunMode.MULTIRUN
     encoding, files = str(config.get("encoding") or ""), configs.plugins_in(config)
     try:
-        with notices.each_once(), assuming(encoding), plugins.loaded(files):
+        with _showing_messages(), notices.each_once(), assuming(encoding), plugins.loaded(files):
             run_job(config, _job_folder(fixed_keys) if is_sweep else "")
     except UserError as error:
         if failed is None:
@@ -100,11 +99,18 @@ class _Formatter(logging.Formatter):
         return ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
 
 
-def _show_messages() -> None:
+@contextmanager
+def _showing_messages() -> Iterator[None]:
     log, handler = logging.getLogger("pipeline"), logging.StreamHandler()
     handler.setFormatter(_Formatter())
+    handlers, propagate, level = log.handlers, log.propagate, log.level
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.handlers, log.propagate = handlers, propagate
+        log.setLevel(level)
 
 
 def _last_value(key: str, arguments: Sequence[str]) -> str | None:

@@ -15,6 +15,7 @@ import pytest
 import yaml
 
 from pipeline.harness import catalog, dvc_files
+from pipeline.io import artifacts
 from pipeline.io.files import write
 from tests.helpers import ROOT, commands, dvc_stages, write_trial
 from tests.release.released import unpack
@@ -98,7 +99,7 @@ def install_copycat(site):
 
 
 @pytest.mark.slow
-def test_dvc_reruns_just_what_changed(tmp_path, tmp_path_factory):
+def test_dvc_reruns_just_what_changed(tmp_path, tmp_path_factory, tiny):
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "PYTHONPATH": str(install_copycat(tmp_path_factory.mktemp("site"))),
@@ -199,3 +200,8 @@ def test_dvc_reruns_just_what_changed(tmp_path, tmp_path_factory):
     sh("git", "checkout", ".")
     sh("dvc", "checkout", "dvc.yaml")
     assert stale() == set()
+
+    write(tmp_path / "conf/model/tiny.yaml", f"name: {tiny}\n")  # a transformers model
+    assert "Running stage 'grounding'" in sh("dvc", "repro", "grounding")
+    stamp = artifacts.stamp_of(tmp_path / "outputs/grounding.parquet")
+    assert stamp.models["model"]["backend"] == "transformers"

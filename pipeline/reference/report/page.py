@@ -179,7 +179,9 @@ def _profile(profile: Profile) -> Section:
     if len(profile.speakers):
         note = (
             "Log-likelihood of the model's choices on held-out scenes, in nats a game; higher is "
-            "better. IBR has no cost, so it also predicts a speaker who simply says everything."
+            "better. IBR has no cost, so it also predicts a speaker who simply says everything. "
+            "Alpha is fitted from 0 to 16, and at 0 all depths tie with the literal speaker. This "
+            "alpha weighs cost and informativeness together, so it differs from the one above."
         )
         title = "Which speaker predicts the model best?"
         tables.append(Table("speakers", title, note, profile.speakers))

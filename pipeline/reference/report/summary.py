@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
+from pipeline import registry
 from pipeline.reference.ladder.verdicts import CEILING, LEAST_COVERAGE
 from pipeline.reference.report import ladder_summary
 from pipeline.reference.report.findings import Findings, Reference, Sensitivity
@@ -52,6 +55,11 @@ def cautions(found: Findings) -> list[str]:
     notes: list[str] = []
     if found.reference:
         notes += _cautions_on_corpus(found.reference)
+    if found.rsa.speaker != "rsa" and (found.reference or found.sensitivity):
+        notes.append(
+            f"rsa.speaker is {found.rsa.speaker}, so the figures given for RSA are that speaker's, "
+            "except in the table of which speaker predicts the model best."
+        )
     if found.sensitivity:
         notes += _cautions_on_pairs(found.sensitivity)
     counts = found.counts.get("sensitivity", {})
@@ -120,6 +128,9 @@ def _reference(reference: Reference) -> dict[str, str]:
         f"{model['identifying']:.2f} on those that identify the target. Its fitted alpha is "
         f"{profile.alpha:.2f}, where 0 is a speaker with no listener in mind."
     )
+    has_own_speaker = any(entry.code for entry in registry.entries("speaker"))
+    if has_own_speaker and len(profile.speakers):
+        paragraphs["Speakers"] = _ranking(profile.speakers)
     if profile.design and len(profile.design.sensitivity):
         overall = profile.design.sensitivity.iloc[0]
         paragraphs["Your pairs"] = (
@@ -128,6 +139,17 @@ def _reference(reference: Reference) -> dict[str, str]:
             f"speaker's by {overall['rsa'].value:+.3f}."
         )
     return paragraphs
+
+
+def _ranking(speakers: pd.DataFrame) -> str:
+    """The speakers, from the one that predicts the model best to the one that does so worst."""
+    fits = dict(zip(speakers["speaker"], speakers["log_likelihood"], strict=True))
+    ranked = sorted(fits, key=lambda name: -fits[name].value)
+    listed = "; ".join(f"{label(name)} {fits[name].value:.2f}" for name in ranked)
+    return (
+        "The log-likelihood of the model's choices on held-out scenes, from the best speaker down: "
+        f"{listed}. The report gives the intervals."
+    )
 
 
 def _correlation(reference: Reference) -> str:

@@ -58,9 +58,12 @@ def score_rsa(run: Run[ReferenceStudy]) -> None:
 
     highest_truth = meanings.groupby(["meaning", "scene", "utterance"])["truth"].max()
     true_of_nothing = {name: int((highest_truth[name] == 0).sum()) for name in truths}
-    log.info(
-        "Utterances true of nothing in their scene, which get probability 0: %s.", true_of_nothing
-    )
+    for name, count in true_of_nothing.items():
+        if count:
+            message = (
+                "By the %s, %d utterances fit no object in their scene, and get probability 0."
+            )
+            log.info(message, name, count)
     left_out = len(utterances) - len(scores) // len(truths)
     if left_out:
         log.warning(
