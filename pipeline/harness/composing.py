@@ -21,6 +21,7 @@ from pipeline.harness.settings import roles
 from pipeline.lm import ModelSpec
 
 PRIMARY = "pragmeter"
+_NO_FILES = "pipeline.harness.stages"  # a package without configs, since ours are in Hydra's store
 
 
 class _AnyScript(overrides_parser.InputStream):
@@ -60,7 +61,8 @@ def compose(overrides: Sequence[str]) -> DictConfig:
     outer = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
-        with registered(), hydra.initialize(config_path=None, version_base="1.3"):
+        # Not `hydra.initialize`, which inspects every loaded module and fails on some users'.
+        with registered(), hydra.initialize_config_module(_NO_FILES, version_base="1.3"):
             return hydra.compose(PRIMARY, list(overrides))
     finally:
         GlobalHydra.instance().hydra = outer
