@@ -70,12 +70,15 @@ class Domain(Record):
     ignore: list[str] = []  # phrases that say nothing of the object, for the wide rule
     preference: list[str] = []  # the Incremental Algorithm's order; the rest follow as listed
     contrast: list[str] = []  # attributes that vary in context-sensitivity pairs; by default, all
+    # Attributes that name an object at several levels, from the most specific (dalmatian) to the
+    # most general (animal). Each is a noun, and an utterance has at most one of them.
+    levels: list[str] = []
     forms: Forms = Forms()
 
     @model_validator(mode="after")
     def _attributes_agree(self) -> Self:
-        if sum(attribute.place == "noun" for attribute in self.attributes.values()) > 1:
-            raise ValueError("only one attribute can be the noun")
+        if len(self.nouns) > max(len(self.levels), 1):
+            raise ValueError("only one attribute can be the noun, unless `levels` lists them all")
         if taken := sorted(self.attributes.keys() & RESERVED):
             raise ValueError(
                 f"an attribute cannot be named '{taken[0]}', which is a column of objects.parquet"
@@ -83,10 +86,35 @@ class Domain(Record):
         return self
 
     @property
+    def nouns(self) -> list[str]:
+        """The attributes that are spoken as a noun, from the most specific to the most general."""
+        placed = [name for name, attribute in self.attributes.items() if attribute.place == "noun"]
+        return list(dict.fromkeys([*self.levels, *placed]))
+
+    @property
     def noun(self) -> str | None:
-        """The attribute that is spoken as the noun."""
-        nouns = (name for name, attribute in self.attributes.items() if attribute.place == "noun")
-        return next(nouns, None)
+        """The attribute that is spoken as the noun. Of several levels, it is the middle one."""
+        return self.nouns[len(self.nouns) // 2] if self.nouns else None
+
+    @property
+    def frame(self) -> list[str]:
+        """The parts of an utterance that say nothing of the object."""
+        return [self.default_noun, self.article or "", self.separator]
+
+    def spellings(self, attribute: str, value: str) -> list[str]:
+        """Each way in which the domain's own utterances can spell a value."""
+        return [self.attributes[attribute].wording[value]]
+
+    def at_one_level(self, names: Iterable[str]) -> frozenset[str]:
+        """Some attributes, without any level of naming but the most specific of those given."""
+        given = frozenset(names)
+        return given.difference([level for level in self.levels if level in given][1:])
+
+    def without_levels(self) -> "Domain":
+        """The domain in which objects have only the usual level of naming."""
+        others = set(self.levels) - {self.noun}
+        attributes = {name: x for name, x in self.attributes.items() if name not in others}
+        return self.model_copy(update={"attributes": attributes, "levels": []})
 
     @property
     def varying(self) -> list[str]:
@@ -109,9 +137,10 @@ class Domain(Record):
     def describe(self, features: Iterable[Feature]) -> str:
         """The noun phrase for some features, such as `a large, grey thing facing forwards`."""
         values = dict(features)
+        spoken = self.at_one_level(values)
         words: dict[str, list[str]] = {"before": [], "noun": [], "after": []}
         for name, attribute in self.attributes.items():
-            if name in values:
+            if name in spoken:
                 words[self.place_of(name)].append(attribute.wording[values[name]])
         before, noun, after = map(self.separator.join, words.values())
         phrase = self.join(before, noun or self.default_noun, after)
@@ -123,7 +152,7 @@ class Domain(Record):
 
     def place_of(self, attribute: str) -> str:
         """Where an attribute is spoken: `before` the noun, as the `noun`, or `after` it."""
-        return self.attributes[attribute].place or "before"
+        return "noun" if attribute in self.levels else self.attributes[attribute].place or "before"
 
     def article_of(self, phrase: str) -> str:
         """The article that goes before a phrase, which may be none."""

@@ -134,6 +134,7 @@ def _subsets(things: Sequence[Thing], domain: Domain) -> list[Features]:
         for thing in things
         for size in domain.utterance_sizes(len(thing.features))
         for subset in combinations(thing.features, size)
+        if sum(name in domain.levels for name, _ in subset) < 2
     }
     return sorted(subsets, key=lambda subset: (len(subset), sorted(subset)))
 

@@ -87,7 +87,9 @@ def assign_columns(
 
 def _suspicions(rows: Sequence[Row], names: Sequence[str], domain: Domain) -> dict[str, Suspicion]:
     """Those of the named columns that look like bookkeeping, each with the reason."""
-    domain_names = names_of([*domain.attributes, *domain.preference, *domain.contrast])
+    domain_names = names_of(
+        [*domain.attributes, *domain.preference, *domain.contrast, *domain.levels]
+    )
     known = {*domain_names, *_PLAIN_ATTRIBUTES}
     known |= {prefix + name for name in known for prefix in ("object_", "object ")}
     scenes = texts_under(rows, "scene")

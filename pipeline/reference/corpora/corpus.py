@@ -33,7 +33,8 @@ def read_corpus(path: Path, domain: Domain, attributes: Sequence[str] | None = N
         )
     corpus = read_stimuli(path, domain, attributes) if is_table(path) else read_tuna(path, domain)
     known = [*domain.attributes, *corpus.domain.attributes, *corpus.roles]
-    if unknown := [name for name in domain.preference + domain.contrast if name not in known]:
+    named = [*domain.preference, *domain.contrast, *domain.levels]
+    if unknown := [name for name in named if name not in known]:
         raise UserError(
             f"The domain names '{unknown[0]}', which is no attribute of {path}.",
             suggest(unknown[0], known),

@@ -13,6 +13,8 @@ from pipeline.reference.corpora.vocabulary import (
 from pipeline.reference.domain import Attribute, Domain, Phrases
 
 FIRST = ("size", "colour")  # spoken in this order, unless the domain places them
+# Usual names for the levels of naming, from the most specific to the most general.
+LEVELS = ("subtype", "sub", "subordinate", "basic", "type", "supertype", "super", "superordinate")
 FACING = {"left": "to the left", "right": "to the right", "front": "forwards", "back": "backwards"}
 
 
@@ -26,6 +28,9 @@ def fit_domain(domain: Domain, values: Values, lacked: Collection[str]) -> Domai
     """
     if is_lent(domain, values):
         domain = without_tunas_words(domain, values)
+    levels = [name for name in domain.levels or LEVELS if name in values]
+    if domain.levels or len(levels) > 1:
+        domain = domain.model_copy(update={"levels": levels})
     first = [name for name in FIRST if name not in domain.attributes]
     order = dict.fromkeys([*first, *domain.attributes, *values])
     uses = Counter(value.casefold() for column in values.values() for value in column)
@@ -61,7 +66,8 @@ def _fit_attribute(
     unused = [value for value in given.named if value.casefold() not in uses]
     given = _keeping(given, [*table_values, *unused])
 
-    is_noun = given.place == "noun" or (name.lower() == "type" and domain.noun not in values)
+    has_noun = any(noun in values for noun in domain.nouns)
+    is_noun = name in domain.nouns or (name.lower() == "type" and not has_noun)
     stands_alone = all(
         uses[value.casefold()] == 1 and not value[0].isdigit() for value in table_values
     )

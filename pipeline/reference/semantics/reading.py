@@ -92,8 +92,7 @@ class Reader:
         self._lexicon = _lexicon_of(domain, with_everyday=self._wide)
         self._longest = max(map(len, self._lexicon), default=0)
         self._words = sorted({word for phrase in self._lexicon for word in phrase})
-        frame = " ".join([domain.default_noun, domain.article or "", domain.separator])
-        self._empty = _EMPTY | set(_plain(frame).split())
+        self._empty = _EMPTY | set(_plain(" ".join(domain.frame)).split())
 
     def read(self, text: str) -> Reading:
         """The claims of the longest known phrases, from left to right."""
@@ -192,8 +191,8 @@ def _lexicon_of(domain: Domain, with_everyday: bool) -> dict[tuple[str, ...], li
     )
     meanings: dict[tuple[str, ...], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for name, attribute in domain.attributes.items():
-        for value, wording in attribute.wording.items():
-            phrases = [wording, *attribute.synonyms.get(value, [])]
+        for value in attribute.wording:
+            phrases = [*domain.spellings(name, value), *attribute.synonyms.get(value, [])]
             # A value's own name also says it, if the name is a word that can mean nothing else.
             if value.isalpha() and uses[value.lower()] == 1 and value not in {"yes", "no"}:
                 phrases.append(value)

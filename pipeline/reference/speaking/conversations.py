@@ -140,7 +140,7 @@ class Conversations(Record):
             if game.wording not in self.wordings:
                 return game
             attributes = {name for thing in game.scene.things for name, _ in thing.features}
-            modifiers = len(attributes - {domain.noun})
+            modifiers = len(attributes.difference(domain.nouns))
             return replace(game, conversation=conversation(game.wording, modifiers))
 
         return [with_conversation(game) for game in games]

@@ -117,7 +117,7 @@ def _phrases(features: Features, domain: Domain) -> Iterator[str]:
     """The forms of an utterance, without their articles."""
     values = dict(features)
     names = [name for name in domain.attributes if name in values]
-    may_reorder = sum(name != domain.noun for name in names) <= MOST_REORDERED
+    may_reorder = sum(name not in domain.nouns for name in names) <= MOST_REORDERED
     separators = [domain.separator, *domain.forms.separators]
     for chosen in product(*(_words(domain, name, values[name]) for name in names)):
         words: dict[str, list[str]] = {"before": [], "noun": [], "after": []}

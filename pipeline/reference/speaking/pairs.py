@@ -59,12 +59,12 @@ def pair_domain(chosen: Domain, corpus: Path, attributes: Sequence[str] | None =
     attribute of the chosen domain has no values. Otherwise it is the chosen domain.
     """
     if not is_table(corpus):
-        return chosen
-    table_domain = read_corpus(corpus, chosen, attributes).in_use
+        return chosen.without_levels()
+    table_domain = read_corpus(corpus, chosen, attributes).in_use.without_levels()
     chosen_has_values = all(attribute.wording for attribute in chosen.attributes.values())
     if contrast_attributes(table_domain) or not chosen_has_values:
         return table_domain
-    return chosen
+    return chosen.without_levels()
 
 
 def generate_pairs(domain: Domain, repeats: int, seed: int) -> list[Pair]:
