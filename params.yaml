@@ -19,6 +19,9 @@ encoding: null  # of your files that are not Unicode, such as windows-1251
 corpus:
   path: data/scenes  # generated; or a table, or data/tuna.zip from `pragmeter stages=download`
   attributes: null  # the columns of a table that describe an object, such as [type, colour]
+responses:
+  path: data/empty/responses.csv  # your participants' answers; this table has no rows
+  conditions: null  # the factors that make a condition, such as [contrast, set_size]
 cases:
   path: data/cases.csv  # generated; or your own table, or data/meetup
 
@@ -40,6 +43,16 @@ rsa:
   depth: 1
   cost: characters  # characters, words, none
   prior: null
+
+describe:
+  scenes: null  # of each condition; null for all
+  samples: 10  # of each scene, from a model that gives no probabilities
+fit:
+  speakers: null  # or a list, such as [rsa, continuous]; null for all
+  folds: 5
+  model_alone: false  # whether the default run fits the model when there are no people
+  typicality: data/empty/typicality.csv  # this and the next: your own norms
+  costs: data/empty/costs.csv
 
 sensitivity:
   repeats: 2  # pairs for each attribute and position: 48 in all for furniture
@@ -186,5 +199,7 @@ download:
   tuna: http://www.abdn.ac.uk/ncs/documents/corpus.zip
   meetup: https://github.com/biswesh456/LLM-Grounding-Study
   meetup_commit: a1f139c5973b70286ea03bad7fc3d432b09d8b45
+  degen: https://github.com/thegricean/RE_production
+  degen_commit: 435419e7c68dd58fc1082602365a1a05e587aafd
   flowers: https://github.com/vboyce/AA-flowers
   flowers_commit: e43b8d1c4e8f9da8130351e5c00d51b63c889410

@@ -2,6 +2,7 @@
 
     result = pragmeter.run(settings={"corpus.path": "scenes.csv"}, out="runs/mine")
     result = pragmeter.read("runs/mine")
+    fits = pragmeter.fit("scenes.csv", "answers.csv")
     lm = pragmeter.load_model("smollm2-135m")
     pragmeter.rsa.speaker(truth)
 
@@ -22,6 +23,7 @@ from pipeline.lm.custom import TextBackend, TokenBackend
 from pipeline.lm.drivers import backend
 from pipeline.record import Record
 from pipeline.reference.measures.descriptions import Said, measure
+from pipeline.reference.stages.from_python import fit
 from pipeline.reference.theories import Situation, speaker
 from pipeline.report.chapters import Chapter
 from pipeline.report.figures import Picture
@@ -46,6 +48,7 @@ __all__ = [
     "UserError",
     "backend",
     "chapter",
+    "fit",
     "load_model",
     "measure",
     "read",

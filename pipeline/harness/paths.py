@@ -16,6 +16,7 @@ DEFAULT_DATA = (
     "data/people.csv",
     "data/rooms",
     "data/examples",
+    "data/empty",
 )
 
 

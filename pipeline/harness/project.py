@@ -67,7 +67,7 @@ def init(arguments: Sequence[str]) -> str:
 def update_dvc(arguments: Sequence[str]) -> str:
     """Bring the working directory's DVC files up to date with its plugins, and say what changed.
 
-    It also adds to params.yaml and conf/ whatever DVC will look for there and not find.
+    It also adds to params.yaml, conf/ and data/ whatever DVC will look for there and not find.
     """
     if arguments:
         fix = "List your plugins in params.yaml, and then run: pragmeter dvc"
@@ -86,7 +86,8 @@ def update_dvc(arguments: Sequence[str]) -> str:
             f"conf/model/{name}.yaml": yaml.safe_dump(content).encode()
             for name, content in configs.plugin_models().items()
         }
-        defaults = {name: x for name, x in _packaged_files().items() if name.startswith("conf/")}
+        folders = ("conf/", "data/empty/")
+        defaults = {name: x for name, x in _packaged_files().items() if name.startswith(folders)}
     said = []
     for path in sorted(Path().glob("studies/*/dvc.yaml")):
         if path.as_posix() not in files and dvc_files.is_unedited(read_text(path)):

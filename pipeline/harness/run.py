@@ -198,6 +198,7 @@ class Run(Generic[StudySettings]):
                 "Give it a DataFrame and a name that ends in .parquet. "
                 "Write any other file yourself, into the folder run.out.",
             )
+        stage = catalog.stage_named(stage.part_of or stage.name)  # a part writes for the whole
         models = self.models_read
         for role in roles.used_by(stage, workspace.settings):
             model = self.model(role)

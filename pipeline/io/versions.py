@@ -9,7 +9,12 @@ version as it is.
 """
 
 # Settings that are newer than version 0.1.0, with the value that a stamp without them stands for
-ADDED_SETTINGS = {"encoding": None, "corpus.attributes": None}
+ADDED_SETTINGS = {
+    "encoding": None,
+    "corpus.attributes": None,
+    # The hash of data/empty/responses.csv
+    "responses.path": "7bba2c073b3a5158a7a0a0edf47b0ad2b25a7aead1384985fb3c0cbe48796e48",
+}
 
 # A stamp has one hash of all prompts, which version 0.1.0 wrote out in this order.
 PROMPT_ORDER = (

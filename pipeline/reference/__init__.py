@@ -20,6 +20,7 @@ from pipeline.record import Record
 from pipeline.reference.domain import Domain
 from pipeline.reference.ladder.settings import CalibrationSettings, LadderSettings
 from pipeline.reference.measures.sensitivity import SensitivitySettings
+from pipeline.reference.production import settings as production
 from pipeline.reference.speakers import RsaSettings
 from pipeline.reference.speaking.conversations import Conversations
 from pipeline.reference.speaking.prompts import Prompts
@@ -63,6 +64,10 @@ class TunaSource(Record):
     tuna: str
 
 
+class Sources(TunaSource, production.DegenSource):
+    """All of this study's keys of the `download` section."""
+
+
 def _conflicts(settings: "ReferenceStudy") -> Iterator[str]:
     known = settings.wordings
     for section in ("utterances", "sensitivity"):
@@ -99,9 +104,9 @@ def _go_on_from_plain_tables(config: Any, settings: "ReferenceStudy", out: Path)
 @study(
     "reference",
     position=1,
-    main_run=["parse", "utterances", "score_llm", "score_rsa", "sensitivity", "ladder"],
+    main_run=["parse", "utterances", "score_llm", "score_rsa", "sensitivity", "ladder", "fit"],
     plots=_PLOTS,
-    downloads="data/tuna.zip",
+    downloads=["data/tuna.zip", "data/degen"],
     problems=_conflicts,
     adjust=_go_on_from_plain_tables,
 )
@@ -118,7 +123,10 @@ class ReferenceStudy(Settings):
     sensitivity: SensitivitySettings
     ladder: LadderSettings
     calibration: CalibrationSettings
-    download: TunaSource
+    responses: production.ResponseSettings
+    describe: production.DescribeSettings
+    fit: production.FitSettings
+    download: Sources
 
     @property
     def wordings(self) -> set[str]:

@@ -22,6 +22,7 @@ from pipeline.reference.domain import Domain, Features
 GAME = ["scene", "target_id", "variant"]
 ROW = ["scene", "target_id", "target", "variant", "utterance", "source", "own"]
 TRIAL = ["trial", "item", "scene", "target_id", "pair", "condition", "description", "annotation"]
+FACTOR = "factor_"  # stands before the name of a user's own column, among trials and answers
 SOURCES = ("logic", "topk", "own")
 
 
@@ -82,6 +83,7 @@ class Corpus:
     counts: dict[str, Any]
     # For a table, the role in words of each column that is not spoken.
     roles: dict[str, str] = field(default_factory=dict)
+    answers: pd.DataFrame | None = None  # people's, if they come with the scenes
 
     @property
     def summary(self) -> str:

@@ -27,7 +27,8 @@ class Situation:
         truth: How true each utterance is of each object, from 0 to 1, as [utterance, object].
         utterances: The text of each utterance.
         objects: Each object's attributes, such as {"colour": "red", "type": "chair"}.
-        cost: Each utterance's cost, under the setting `rsa.cost`.
+        cost: Each utterance's cost, under the setting `rsa.cost`. In the stage `fit`, it is the
+            sum of the fitted costs of the utterance's attributes.
         prior: Each object's weight, under the setting `rsa.prior`.
     """
 
@@ -45,6 +46,7 @@ class Speaker:
     function: SpeakerFunction
     variants: Mapping[str, Mapping[str, Any]]  # its rows in the report's table of speakers
     fixed: Mapping[str, Any] = field(default_factory=dict)  # arguments that no setting changes
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # of those to be fitted
 
     @cached_property
     def parameters(self) -> set[str]:
@@ -74,11 +76,12 @@ def speaker(
     function: SpeakerFunction | None = None,
     *,
     variants: Mapping[str, Mapping[str, Any]] | None = None,
+    fitted: Mapping[str, tuple[float, float]] | None = None,
 ) -> Any:
     """Register a speaker, which has the name of its function.
 
     The report then says how well that speaker predicts the model, and `rsa.speaker=NAME` puts
-    it in the place of RSA.
+    it in the place of RSA. The stage `fit` fits it to people's answers and to the model's.
 
     Args:
         function: Takes a `Situation`, and returns a weight for each utterance and object, in
@@ -87,6 +90,8 @@ def speaker(
         variants: To compare several values of other arguments, a name for each version and its
             arguments, as in {"mild": {"bias": 2}, "strong": {"bias": 8}}. `rsa.speaker` takes
             these names too.
+        fitted: Further arguments for the stage `fit` to estimate, each with its lowest and highest
+            value, as in {"bias": (0, 10)}. Each needs a default, which the other stages use.
 
     Example:
         >>> @pragmeter.speaker
@@ -103,13 +108,15 @@ def speaker(
             raise UserError(f"The variants of the speaker {name} are not dicts of arguments.", fix)
         for arguments in rows.values():
             _check_arguments(function, arguments)
+        ranges = _checked_ranges(function, fitted or {})
         # A variant that only fixes alpha or depth is chosen through those two settings.
         by_settings = {row: fixed for row, fixed in rows.items() if set(fixed) <= _FROM_SETTINGS}
         if by_settings or not _required(function) - _FROM_SETTINGS:
-            registry.add("speaker", name, Speaker(function, by_settings), function)
+            registry.add("speaker", name, Speaker(function, by_settings, {}, ranges), function)
         for row, fixed in rows.items():
             if row not in by_settings:
-                registry.add("speaker", row, Speaker(function, {row: fixed}, fixed), function)
+                variant = Speaker(function, {row: fixed}, fixed, ranges)
+                registry.add("speaker", row, variant, function)
         return function
 
     return register(function) if function else register
@@ -119,6 +126,20 @@ def _required(function: SpeakerFunction) -> set[str]:
     """The arguments after the first that have no default."""
     arguments = list(inspect.signature(function).parameters.values())[1:]
     return {argument.name for argument in arguments if argument.default is argument.empty}
+
+
+def _checked_ranges(
+    function: SpeakerFunction, fitted: Mapping[str, Any]
+) -> dict[str, tuple[float, float]]:
+    name = function.__name__
+    for argument, ends in fitted.items():
+        if argument not in inspect.signature(function).parameters:
+            problem = f"`fitted` names {argument}, which the speaker {name} does not take."
+            raise UserError(problem, "Check its spelling.")
+        if np.shape(ends) != (2,) or not -np.inf < ends[0] < ends[1] < np.inf:
+            problem = f"The speaker {name} gives {argument} the range {ends!r}."
+            raise UserError(problem, "Give its lowest and highest value, such as (0, 10).")
+    return {argument: (low, high) for argument, (low, high) in fitted.items()}
 
 
 def _check_arguments(function: SpeakerFunction, given: Mapping[str, Any]) -> None:

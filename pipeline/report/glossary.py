@@ -42,7 +42,7 @@ class Reader:
     """
 
     def __init__(self, topics: Iterable[str]) -> None:
-        terms = [term for topic in ("general", *topics) for term in _terms_of(topic)]
+        terms = [term for topic in dict.fromkeys(["general", *topics]) for term in _terms_of(topic)]
         self._terms = sorted(terms, key=lambda term: term.name.casefold())
         self._defined: set[Term] = set()
         self._read: list[str] = []

@@ -6,12 +6,14 @@
 | Paired differences in wins, or in counted shares | `change` |
 | Paired differences in probabilities | `difference` |
 | Any other continuous measure | `mean` or `median` |
+| Not independent, since participants and items are crossed | `Crossing` |
 
 No interval has zero width, and no p is 0. Where the data support no interval, there is none.
 """
 
 from pipeline.stats.association import logistic_slope, pearson, spearman
 from pipeline.stats.bounded import change, share
+from pipeline.stats.crossed import Crossing
 from pipeline.stats.estimate import ANY, CORRELATION, DIFFERENCE, SHARE, Estimate, holm
 from pipeline.stats.means import crossed_mean, difference, mean, median
 from pipeline.stats.resampling import JACKKNIFE_GROUPS, jackknife
@@ -22,6 +24,7 @@ __all__ = [
     "DIFFERENCE",
     "JACKKNIFE_GROUPS",
     "SHARE",
+    "Crossing",
     "Estimate",
     "change",
     "crossed_mean",

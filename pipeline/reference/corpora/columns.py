@@ -1,5 +1,6 @@
 """The role of each column in a table of scenes. A column is spoken if descriptions include it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,7 @@ DESIGN = {
     "description": "what a person said of the target",
 }
 _PLAIN_ATTRIBUTES = ("type", "colour", "color", "size", "orientation", "shape", "pattern")
+_LEAST_SAID = 0.1  # a column is part of descriptions if this share of people's use its words
 _TOTAL = "all"  # the row of the results that sums over attributes
 
 
@@ -44,9 +46,19 @@ class Columns:
         """The unspoken columns with names such as `participant`."""
         return [name for name in self.others if name not in DESIGN and names_bookkeeping(name)]
 
+    @property
+    def factors(self) -> list[str]:
+        """The unspoken columns that the user has added."""
+        own = {*DESIGN, *NOTES, *ROW_NUMBERS, self.roles}
+        return [name for name in self.others if name not in own]
+
 
 def assign_columns(
-    path: Path, rows: Sequence[Row], domain: Domain, chosen: Sequence[str] | None
+    path: Path,
+    rows: Sequence[Row],
+    domain: Domain,
+    chosen: Sequence[str] | None,
+    said: Sequence[str] = (),
 ) -> Columns:
     """Give each column its role, and warn of the columns that look like bookkeeping.
 
@@ -55,6 +67,8 @@ def assign_columns(
         rows: The table's rows.
         domain: The columns that it names are attributes, except those under `position`.
         chosen: The setting `corpus.attributes`. If it is given, just these columns are spoken.
+        said: People's descriptions. A doubtful column with one value for each scene is a factor,
+            unless people use its words.
     """
     names = columns_of(rows)
     wanted = None if chosen is None else _chosen_columns(path, names, chosen)
@@ -72,8 +86,11 @@ def assign_columns(
 
     decided = {*others, *RESERVED, *(wanted or ())}
     suspicions = _suspicions(rows, [name for name in names if name not in decided], domain)
-    for name, suspicion in suspicions.items():
-        if suspicion.is_strong:
+    for name, suspicion in list(suspicions.items()):
+        if said and _is_a_factor(rows, name, () if suspicion.is_strong else said):
+            others[name] = "a factor, not spoken"
+            del suspicions[name]
+        elif suspicion.is_strong:
             others[name] = "bookkeeping, not spoken"
 
     spoken = [name for name in names if name not in others]
@@ -102,6 +119,17 @@ def _suspicions(rows: Sequence[Row], names: Sequence[str], domain: Domain) -> di
             reason = "it differs between the targets and all other objects"
             suspicions[name] = Suspicion(reason, is_strong=False)
     return suspicions
+
+
+def _is_a_factor(rows: Sequence[Row], name: str, said: Sequence[str]) -> bool:
+    """Whether a column has one value for each scene, and few descriptions use its words."""
+    cells = zip(texts_under(rows, "scene"), texts_under(rows, name), strict=True)
+    filled = {(scene, cell.casefold()) for scene, cell in cells if cell}
+    if len(filled) > len(dict(filled)):
+        return False
+    words = "|".join(map(re.escape, {name, *dict(filled).values()}))
+    uses = sum(bool(re.search(rf"\b({words})\b", text.casefold())) for text in said)
+    return uses <= _LEAST_SAID * len(said)
 
 
 def _fixed_role(name: str, row: Row, domain: Domain, wanted: Sequence[str] | None) -> str | None:

@@ -21,6 +21,7 @@ class Entry:
     marked: bool  # whether the table marks the object as a target
     design: dict[str, str]  # the row's pair, condition and description
     records: dict[str, str]  # the row's bookkeeping, such as the participant
+    factors: dict[str, str]  # the row's cells in all the user's unspoken columns
 
 
 Items = dict[str, list[Entry]]  # by name

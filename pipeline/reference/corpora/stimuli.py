@@ -22,7 +22,7 @@ from pipeline.reference.corpora.items import Designs, Entry, Items, check_items,
 from pipeline.reference.corpora.values import spellings, value_of
 from pipeline.reference.corpora.wording import fit_domain, narrowed
 from pipeline.reference.domain import Attribute, Domain
-from pipeline.reference.scenes import TRIAL, Corpus, Scene, Thing
+from pipeline.reference.scenes import FACTOR, TRIAL, Corpus, Scene, Thing
 
 # What a cell under `target` may hold, besides a word for yes, for no or for a distractor.
 _TARGET_MARKS = {*TARGET_WORDS, "x", "y", "t", "✓"}
@@ -31,7 +31,9 @@ _DISTRACTOR_MARKS = {"", "n", "f"}
 _Spellings = dict[str, dict[str, str]]  # for each attribute, the result of `spellings`
 
 
-def read_stimuli(path: Path, domain: Domain, attributes: Sequence[str] | None = None) -> Corpus:
+def read_stimuli(
+    path: Path, domain: Domain, attributes: Sequence[str] | None = None, said: Sequence[str] = ()
+) -> Corpus:
     """Read a table of scenes.
 
     Items that hold the same objects become one scene, under the first of their sorted names.
@@ -40,9 +42,10 @@ def read_stimuli(path: Path, domain: Domain, attributes: Sequence[str] | None = 
         path: A table with a row for each object.
         domain: The wording, which the table's own attributes and values extend.
         attributes: The columns that are spoken. By default, all that have no other role.
+        said: People's descriptions, which help to tell a factor from an attribute.
     """
     rows = read_table(path, ["scene"])
-    columns = assign_columns(path, rows, domain, attributes)
+    columns = assign_columns(path, rows, domain, attributes, said)
     rows = as_meant(rows, [*columns.attributes, "scene", "object_id", "id", "pair", "condition"])
     for column in [*columns.attributes, "condition"]:
         warn_of_lookalikes(rows, column)
@@ -72,17 +75,21 @@ def _read_items(
     rows: Sequence[Row], columns: Columns, spelt: _Spellings, problems: Problems
 ) -> Items:
     """Group the rows into items. A faulty row is left out, and its error is added to `problems`."""
-    record_texts = {name: texts_under(rows, name) for name in columns.records}
+    factor_texts = {name: texts_under(rows, name) for name in columns.others}
+    recorded, added = columns.records, columns.factors
     items: Items = {}
     for index, row in enumerate(rows):
-        records = {name: texts[index] for name, texts in record_texts.items()}
+        records = {name: factor_texts[name][index] for name in recorded}
+        factors = {name: factor_texts[name][index] for name in added}
         with problems.noting():
             entries = items.setdefault(row["scene"], [])
-            entries.append(_entry(row, columns, spelt, records))
+            entries.append(_entry(row, columns, spelt, records, factors))
     return items
 
 
-def _entry(row: Row, columns: Columns, spelt: _Spellings, records: dict[str, str]) -> Entry:
+def _entry(
+    row: Row, columns: Columns, spelt: _Spellings, records: dict[str, str], factors: dict[str, str]
+) -> Entry:
     if any(row.get(name) and not row.get(name).isdecimal() for name in ROW_NUMBERS):
         raise UserError(f"{row.place}: the first column has no name.", "Name it, or delete it.")
     texts = {name: value_of(row, column) for column, name in columns.attributes.items()}
@@ -96,7 +103,7 @@ def _entry(row: Row, columns: Columns, spelt: _Spellings, records: dict[str, str
     if design["description"] in GAPS:
         design["description"] = ""
     object_id = row.get("object_id") or row.get("id")
-    return Entry(row.place, object_id, values, marked, design, records)
+    return Entry(row.place, object_id, values, marked, design, records, factors)
 
 
 def _is_marked(row: Row) -> bool:
@@ -138,11 +145,22 @@ def _scenes_and_trials(
                     "target_id": scene.things[index].id,
                     **designs[name],
                     "description": sorted_entries[index].design["description"],
+                    **_factors(sorted_entries[index], entries),
                 }
             )
     rows = [{column: text or None for column, text in trial.items()} for trial in trials]
-    table = pd.DataFrame(rows, columns=TRIAL).astype("str")
+    factors = [column for column in rows[0] if column.startswith(FACTOR)]
+    table = pd.DataFrame(rows, columns=[*TRIAL, *factors]).astype("str")
     return _with_targets_and_units(list(scenes.values()), trials), table
+
+
+def _factors(target: Entry, entries: Sequence[Entry]) -> dict[str, str]:
+    """A trial's factors: the cells in its target's row, or else the item's only filled ones."""
+    factors = {}
+    for name, cell in target.factors.items():
+        filled = {entry.factors[name] for entry in entries} - {""}
+        factors[FACTOR + name] = cell or (filled.pop() if len(filled) == 1 else "")
+    return factors
 
 
 def _sorted_things(entries: Sequence[Entry], domain: Domain) -> list[tuple[Thing, Entry]]:

@@ -15,6 +15,10 @@ terms:
     means: >-
       The highest value that a measure can be expected to reach. Near it, there is no room to see a
       rise.
+  continuous RSA:
+    means: >-
+      RSA in which a word may fit an object well but not perfectly (Degen et al., 2020). A second
+      word then makes the listener surer, even where the first is enough.
   cost:
     means: How much a speaker dislikes saying a description. Longer descriptions usually cost more.
   coverage:
@@ -48,6 +52,8 @@ terms:
     means: >-
       A rule that goes through the attributes in a fixed order, and keeps each one that rules out
       another object.
+  incremental RSA:
+    means: RSA that chooses one word at a time, for what the words so far tell the listener.
   judge:
     means: A language model that is asked whether a description is true of an object.
   lapse:
@@ -118,6 +124,10 @@ terms:
     means: >-
       How much more often a speaker mentions an attribute when the listener needs it than when they
       do not. 0 is no change, and 1 is always against never.
+  split-half:
+    means: >-
+      From comparing two random halves of the participants. It shows how well any speaker could
+      agree with this many people.
   SRCC:
     means: >-
       Spearman's rank correlation coefficient. How far two speakers put descriptions in the same
@@ -126,6 +136,8 @@ terms:
     means: The object that the speaker must describe.
   top-k:
     means: The model's own likeliest descriptions, found by a search through what it might write.
+  typicality:
+    means: How good an example of a word an object is. A blue banana is an atypical banana.
   under-specified:
     found_by: under-?specifie[sd]|specification
     means: True of the target, but also of another object, so the listener cannot be sure.

@@ -14,6 +14,15 @@ labels:
   pooled_pcc: pooled PCC
   pooled_srcc: pooled SRCC
   incremental: Incremental Algorithm
+  continuous: continuous RSA
+  incremental_rsa: incremental RSA
+  incremental_algorithm: noisy Incremental Algorithm
+  typicality: RSA with typicality
+  split_half_ceiling: split-half ceiling
+  redundant_correlation: correlation, redundant
+  redundant_error: error, redundant
+  loglik: log-likelihood
+  loglik_held_out: held out
   full_brevity: Full Brevity
   dice: Dice
   masi: MASI

@@ -47,7 +47,7 @@ def chapter(found: Findings) -> Chapter:
         units=metrics.units(found),
         verdicts=summary.verdicts(found),
         lead=ladder_page.lead(found.ladder) if found.ladder else None,
-        setup=_setup(found.rsa),
+        setup=_setup(found.rsa) if found.reference or found.sensitivity or found.ladder else "",
         listings=listings,
         files=files,
         topics=["reference"],

@@ -19,6 +19,7 @@ from pipeline.reference.scenes import Thing, thing_of
 from pipeline.reference.speaking.games import Conversation, Game
 
 EXAMPLE_OBJECTS = 3
+FEWEST_MODIFIERS = 2  # with one, every example would repeat its target word for word
 MOST_MODIFIERS = 3  # in an example; three modifiers can be chosen in seven ways
 
 # The objects as listed, the target, and what is said of the target.
@@ -166,7 +167,7 @@ def format_examples(
         return rng.choice([value for value in values if value != unlike])
 
     noun_attribute = str(vocabulary.noun)
-    count = min(max(modifiers, 1), MOST_MODIFIERS)
+    count = min(max(modifiers, FEWEST_MODIFIERS), MOST_MODIFIERS)
     names = [name for name in vocabulary.attributes if name != vocabulary.noun][:count]
     subsets = [subset for size in range(len(names)) for subset in combinations(names, size + 1)]
     rng.shuffle(subsets)

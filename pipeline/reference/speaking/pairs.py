@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.io import limits
+from pipeline.reference.corpora import degen
 from pipeline.reference.corpora.corpus import is_table, read_corpus
 from pipeline.reference.domain import Domain
 from pipeline.reference.scenes import Scene, thing_of
@@ -52,15 +53,17 @@ def contrast_attributes(domain: Domain) -> list[str]:
     return names if len(names) >= LEAST_ATTRIBUTES else []
 
 
-def pair_domain(chosen: Domain, corpus: Path, attributes: Sequence[str] | None = None) -> Domain:
+def pair_domain(
+    chosen: Domain, corpus: Path, attributes: Sequence[str] | None = None, said: Sequence[str] = ()
+) -> Domain:
     """The domain from which pairs are drawn.
 
     This is a table's own attributes and values, if they are enough to make pairs, or if some
     attribute of the chosen domain has no values. Otherwise it is the chosen domain.
     """
-    if not is_table(corpus):
+    if not is_table(corpus) and not degen.files_in(corpus):
         return chosen.without_levels()
-    table_domain = read_corpus(corpus, chosen, attributes).in_use.without_levels()
+    table_domain = read_corpus(corpus, chosen, attributes, said).in_use.without_levels()
     chosen_has_values = all(attribute.wording for attribute in chosen.attributes.values())
     if contrast_attributes(table_domain) or not chosen_has_values:
         return table_domain

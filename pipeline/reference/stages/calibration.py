@@ -10,7 +10,7 @@ from pipeline.harness.run import Run
 from pipeline.reference import ReferenceStudy
 from pipeline.reference.ladder.calibration import FOLLOWS_NEED, lessons, measure, train
 from pipeline.reference.ladder.rungs import RUNGS, contrasts, versions
-from pipeline.reference.stages.shared import CORPUS, PROMPTING, domain_of_pairs
+from pipeline.reference.stages.shared import CORPUS, CORPUS_DATA, PROMPTING, domain_of_pairs
 from pipeline.train.plan import check_target
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ def _check(run: Run[ReferenceStudy]) -> None:
 
 
 @stage(
-    data="corpus.path",
+    data=CORPUS_DATA,
     settings=[*CORPUS, *PROMPTING, "calibration", "ladder.rungs", "ladder.pairs"],
     writes=[*FOLLOWS_NEED, "calibration.parquet"],
     needs="weights",

@@ -9,7 +9,6 @@ from pipeline.harness.run import Run
 from pipeline.harness.stages.check import Inspection
 from pipeline.lm import LanguageModel
 from pipeline.reference import ReferenceStudy
-from pipeline.reference.corpora.corpus import read_corpus
 from pipeline.reference.corpora.overview import (
     how_it_was_read,
     warn_of_idle_prior,
@@ -19,17 +18,24 @@ from pipeline.reference.corpora.overview import (
 from pipeline.reference.corpora.own_utterances import read_utterances
 from pipeline.reference.ladder import trials as ladder
 from pipeline.reference.measures.sensitivity import trials_of
+from pipeline.reference.production import answers
 from pipeline.reference.scenes import Corpus, logic_utterances
 from pipeline.reference.speaking.games import Game, games_of
 from pipeline.reference.speaking.pairs import generate_pairs
-from pipeline.reference.stages.shared import CORPUS, PROMPTING, domain_of_pairs
+from pipeline.reference.stages.shared import (
+    CORPUS,
+    CORPUS_DATA,
+    PROMPTING,
+    corpus_and_answers,
+    domain_of_pairs,
+)
 
 
 @stage(
     part_of="check",
     validates=[
-        *("corpus.path", "utterances.path", *CORPUS, *PROMPTING),
-        *("judge", "utterances", "rsa", "sensitivity", "ladder"),
+        *(*CORPUS_DATA, "utterances.path", *CORPUS, *PROMPTING),
+        *("judge", "responses.conditions", "utterances", "rsa", "sensitivity", "ladder"),
     ],
 )
 def check_scenes(run: Run[ReferenceStudy]) -> Inspection:
@@ -43,8 +49,8 @@ def check_scenes(run: Run[ReferenceStudy]) -> Inspection:
     corpus = None
     with Problems() as problems:
         with problems.noting():
-            path = run.data("corpus.path")
-            corpus = read_corpus(path, settings.domain, settings.corpus.attributes)
+            corpus, responses = corpus_and_answers(run)
+            lines += [f"People: {answers.in_words(responses)}"] if len(responses) else []
             games = games_of(corpus.scenes, wordings, settings.utterances.orders, settings.seed)
             games = settings.conversations.attach(games, corpus.domain, settings.seed)
             settings.rsa.check_prior(corpus.domain)

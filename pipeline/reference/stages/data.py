@@ -7,9 +7,10 @@ from pipeline.errors import UserError
 from pipeline.harness.declarations import stage
 from pipeline.harness.run import Run
 from pipeline.harness.stages.download import Download
-from pipeline.io.download import fetch_zip
+from pipeline.io.download import fetch_commit, fetch_zip
 from pipeline.io.files import write
 from pipeline.reference import ReferenceStudy
+from pipeline.reference.corpora import degen
 from pipeline.reference.corpora.generate import generate_trials
 
 SCENES = 7
@@ -20,6 +21,14 @@ def download_tuna(run: Run[ReferenceStudy]) -> Download:
     """The TUNA corpus."""
     fetch = partial(fetch_zip, run.settings.download.tuna)
     return Download("corpus.path", Path("data/tuna.zip"), fetch)
+
+
+@stage(part_of="download", settings=["download.degen", "download.degen_commit"])
+def download_degen(run: Run[ReferenceStudy]) -> Download:
+    """The three experiments of Degen et al. (2020)."""
+    source = run.settings.download
+    fetch = partial(fetch_commit, source.degen, source.degen_commit, degen.PATHS)
+    return Download("corpus.path", Path("data/degen"), fetch)
 
 
 @stage(part_of="generate", settings=["domain", "seed"], writes="scenes")

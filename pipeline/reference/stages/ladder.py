@@ -9,7 +9,13 @@ from pipeline.reference import ReferenceStudy
 from pipeline.reference.ladder import speakers
 from pipeline.reference.ladder.rungs import versions
 from pipeline.reference.ladder.trials import trials_of
-from pipeline.reference.stages.shared import CORPUS, PROMPTING, domain_of_pairs, unused_in_pairs
+from pipeline.reference.stages.shared import (
+    CORPUS,
+    CORPUS_DATA,
+    PROMPTING,
+    domain_of_pairs,
+    unused_in_pairs,
+)
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +32,7 @@ def _check(run: Run[ReferenceStudy]) -> None:
 
 
 @stage(
-    data="corpus.path",
+    data=CORPUS_DATA,
     settings=[
         *CORPUS,
         *PROMPTING,

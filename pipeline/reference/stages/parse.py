@@ -1,31 +1,31 @@
-"""Read the corpus into distinct scenes, and the trials that showed them."""
+"""Read the corpus into distinct scenes, the trials that showed them, and people's answers."""
 
 import logging
 
 from pipeline.harness.declarations import stage
 from pipeline.harness.run import Run
 from pipeline.reference import ReferenceStudy
-from pipeline.reference.corpora.corpus import read_corpus
 from pipeline.reference.corpora.overview import (
     how_it_was_read,
     warn_of_idle_prior,
     warn_of_unread_descriptions,
 )
-from pipeline.reference.stages.shared import CORPUS, write_scenes
+from pipeline.reference.production import answers
+from pipeline.reference.stages.shared import CORPUS, CORPUS_DATA, corpus_and_answers, write_scenes
 
 log = logging.getLogger(__name__)
 
 
 @stage(
-    data="corpus.path",
+    data=CORPUS_DATA,
     settings=CORPUS,
-    validates="rsa.prior",
-    writes=["objects.parquet", "trials.parquet"],
+    validates=["rsa.prior", "responses.conditions"],
+    writes=["objects.parquet", "trials.parquet", "responses.parquet"],
 )
 def parse(run: Run[ReferenceStudy]) -> None:
-    """Read the scenes."""
+    """Read the scenes, and people's answers."""
     settings = run.settings
-    corpus = read_corpus(run.data("corpus.path"), settings.domain, settings.corpus.attributes)
+    corpus, responses = corpus_and_answers(run)
     settings.rsa.check_prior(corpus.domain)
     warn_of_idle_prior(corpus, settings.rsa.prior or ())
     log.info("Read %s. Attributes: %s.", corpus.summary, ", ".join(corpus.domain.attributes))
@@ -33,3 +33,6 @@ def parse(run: Run[ReferenceStudy]) -> None:
     warn_of_unread_descriptions(corpus)
     write_scenes(run, "objects.parquet", corpus.scenes, corpus.domain, {"corpus": corpus.counts})
     run.write("trials.parquet", corpus.trials, {"corpus": corpus.counts})
+    if len(responses):
+        log.info("Read %s", answers.in_words(responses))
+    run.write("responses.parquet", responses, {"responses": answers.counts_of(responses)})

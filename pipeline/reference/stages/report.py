@@ -1,23 +1,16 @@
 """The reference study's chapter of the main report, from whichever of its tables are there."""
 
-import logging
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from pipeline.errors import UserError
 from pipeline.harness.declarations import chapter
 from pipeline.harness.run import Run
 from pipeline.reference import ReferenceStudy
 from pipeline.reference.measures import descriptions  # noqa: F401  (which registers our measures)
-from pipeline.reference.stages.shared import SPEAKER, read_scenes
+from pipeline.reference.stages.shared import SPEAKER, fresh_tables, read_scenes
 
 if TYPE_CHECKING:
     from pipeline.report.chapters import Chapter
-
-log = logging.getLogger(__name__)
 
 _SCORES = ("trials.parquet", "llm_scores.parquet", "rsa_scores.parquet")
 _PAIRS = ("sensitivity.parquet", "sensitivity_objects.parquet")
@@ -46,7 +39,7 @@ def reference_chapter(run: Run[ReferenceStudy]) -> "Chapter":
     if run.has("sensitivity.parquet") and len(table := run.read("sensitivity.parquet")):
         scenes, domain = read_scenes(run, "sensitivity_objects.parquet")
         sensitivity = findings.of_sensitivity(scenes, table, domain, rsa)
-    ladder_tables = list(_fresh_ladder_tables(run))
+    ladder_tables = list(fresh_tables(run, _LADDER))
     if ladder_tables or sensitivity:
         six_objects = sensitivity.cell if sensitivity else None
         ladder = ladder_findings.of_ladder(ladder_tables, six_objects, run.settings.ladder.margin)
@@ -55,15 +48,3 @@ def reference_chapter(run: Run[ReferenceStudy]) -> "Chapter":
         run.models_read, run.notes_read, corpus, rsa, reference, sensitivity, ladder
     )
     return page.chapter(results)
-
-
-def _fresh_ladder_tables(run: Run[ReferenceStudy]) -> Iterator[pd.DataFrame]:
-    """The ladder's tables that are not stale.
-
-    A stale table is no error, since a command with the stages of version 0.1.0 does not remake it.
-    """
-    for file in filter(run.has_rows, _LADDER):
-        try:
-            yield run.read(file)
-        except UserError as error:
-            log.warning("The report leaves a table out. %s", error)

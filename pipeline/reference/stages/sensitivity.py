@@ -10,6 +10,7 @@ from pipeline.reference.measures.sensitivity import sample, score, trials_of, wi
 from pipeline.reference.speaking.pairs import LEAST_ATTRIBUTES, contrast_attributes, generate_pairs
 from pipeline.reference.stages.shared import (
     CORPUS,
+    CORPUS_DATA,
     PROMPTING,
     domain_of_pairs,
     unused_in_pairs,
@@ -25,7 +26,7 @@ def _check(run: Run[ReferenceStudy]) -> None:
 
 
 @stage(
-    data="corpus.path",
+    data=CORPUS_DATA,
     settings=[*CORPUS, *PROMPTING, "sensitivity"],
     writes=["sensitivity.parquet", "sensitivity_objects.parquet"],
     needs="text",

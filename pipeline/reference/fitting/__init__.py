@@ -1,0 +1,1 @@
+"""Fitting speakers, by maximum likelihood, to the attributes that people or a model mention."""

@@ -1,0 +1,1 @@
+"""A production experiment: people's descriptions, beside the model's and fitted speakers'."""
