@@ -58,7 +58,16 @@ def mentions_in(result):
 
 
 def test_free_descriptions_are_read_and_the_rest_is_listed(run, caplog):
-    texts = ["little", "the small red cup", "that one", "the wee one", "small ruby", "big", ""]
+    texts = [
+        "little",
+        "the small red cup",
+        "that one",
+        "the wee one",
+        "small ruby",
+        "big",
+        "",
+        "pink",
+    ]
     rows = "".join(f"p{n},a,{text}\n" for n, text in enumerate(texts))
     assert mentions_in(run(f"participant,scene,description\n{rows}")) == [
         ("read", "size"),
@@ -68,6 +77,7 @@ def test_free_descriptions_are_read_and_the_rest_is_listed(run, caplog):
         ("read", "size"),
         ("false", ""),
         ("blank", ""),
+        ("loose", "colour"),
     ]
     assert (
         "passed over: 'wee', 'ruby'" in caplog.text and "answers.csv, line 7: 'big'" in caplog.text

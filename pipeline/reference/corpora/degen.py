@@ -83,7 +83,7 @@ def read_degen(path: Path, domain: Domain) -> Corpus:
             name = f"exp{number}-{sizes[number]:04d}"
             things = tuple(
                 thing_of(index, dict(values), fitted, is_target=index == 1)
-                for index, values in enumerate(content[1:], start=1)
+                for index, values in enumerate([target, *sorted(distractors)], start=1)
             )
             scenes[content] = Scene(name, things, f"exp{number}-{answer.item}")
             factors = {"experiment": number, **answer.factors}

@@ -102,7 +102,9 @@ def standings(fits: Mapping[str, Fit], crossing: Crossing) -> dict[str, tuple[Es
         name: crossing.estimate((top - fit.held_out).sum(), top - fit.held_out)
         for name, fit in fits.items()
     }
-    close = [name for name, x in gaps.items() if (x.value if x.low is None else x.low or 0) < _SAME]
+    close = [
+        name for name, x in gaps.items() if ((x.value if x.low is None else x.low) or 0) < _SAME
+    ]
     equals = [name for name, fit in fits.items() if (top - fit.held_out).sum() < _SAME]
     best = min(equals, key=lambda name: len(fits[name].point))
     return {

@@ -176,7 +176,7 @@ class Likelihood:
     @staticmethod
     def _information(counts: Array, log_probs: Array, slopes: Array) -> Array:
         expected = counts.sum(axis=1, keepdims=True) * np.exp(log_probs)
-        return np.tensordot(slopes * expected[:, :, None], slopes, [(0, 1), (0, 1)])
+        return np.tensordot(slopes * expected[:, :, None], slopes, ((0, 1), (0, 1)))
 
 
 def _trade_offs(names: list[str], precision: Array, point: Array) -> list[tuple[str, str]]:
@@ -196,7 +196,7 @@ def _trade_offs(names: list[str], precision: Array, point: Array) -> list[tuple[
 
 def _step(gradient: Array, curvature: Array, point: Array) -> Array:
     """The step to the top of a quadratic, without leaving the cube."""
-    step = np.linalg.solve(curvature, gradient)
+    step = np.linalg.solve(curvature, gradient).astype(float)
     if ((point + step >= 0) & (point + step <= 1)).all():
         return step
     root = np.linalg.cholesky(curvature).T

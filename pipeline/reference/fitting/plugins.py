@@ -44,7 +44,8 @@ def _situation(games: Games, index: int) -> tuple[Situation, Indices, Indices]:
     kinds = {}
     for thing in things:
         values = dict(thing.features)
-        for kind in candidates if thing is things[0] else np.flatnonzero(games.offered.any(axis=0)):
+        offered = games.offered[index] if thing is things[0] else games.offered.any(axis=0)
+        for kind in np.flatnonzero(offered).tolist():
             if games.utterances[kind] <= values.keys():
                 kinds[frozenset((name, values[name]) for name in games.utterances[kind])] = kind
     situation = Situation(

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from pipeline.errors import UserError, suggest
@@ -15,7 +15,7 @@ from pipeline.reference.scenes import Scene, Thing
 from pipeline.reference.semantics.reading import Reader, Reading
 
 LISTED = "mentioned"  # the column that lists an answer's attributes
-USABLE = ("coded", "read")  # an answer with any other status is left out
+USABLE = ("coded", "read", "loose")  # an answer with any other status is left out
 _MARK = r"(?:mention(?:s|ed)?|said|use[sd]?)"  # as in colour_mentioned or `mentions colour`
 
 
@@ -91,7 +91,10 @@ class Coder:
             return Coding("coded", coded) if given else Coding("blank")
         reading = self._read(text)
         if not given:
-            return from_reading(reading, target, scene)
+            meant = _as_meant(reading, target, scene)
+            coding = from_reading(meant, target, scene)
+            is_loose = coding.status == "read" and meant != reading
+            return replace(coding, status="loose") if is_loose else coding
         return Coding("coded", coded | set(filter(reading.mentions, has - given.keys())))
 
     def _listed(self, row: Row) -> dict[str, bool]:
@@ -120,6 +123,23 @@ class Coder:
                     raise UserError(problem, "Write 1 or 0 there, or leave the cell empty.")
                 mentions[name] = truth[cell]
         return mentions
+
+
+def _as_meant(reading: Reading, target: Thing, scene: Scene) -> Reading:
+    """A reading in which a value that no object of the scene has stands for the target's.
+
+    A person who calls a purple thing pink has mentioned its colour, unless another thing is pink.
+    """
+    values = dict(target.features)
+    in_scene = {feature for thing in scene.things for feature in thing.features}
+    claims = []
+    for claim in reading.claims:
+        fits_something = any((claim.attribute, value) in in_scene for value in claim.values)
+        if claim.attribute in values and not claim.denied and not fits_something:
+            claims.append(replace(claim, values=frozenset([values[claim.attribute]])))
+        else:
+            claims.append(claim)
+    return replace(reading, claims=tuple(claims))
 
 
 def _key(name: str) -> str:

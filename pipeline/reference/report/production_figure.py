@@ -62,7 +62,7 @@ def _draw(axes: Axes, lines: np.ndarray, estimates: pd.DataFrame) -> dict[str, A
             [mark] = axes.plot(values, lines - 0.24, "o", color=COLOURS[1], markersize=5)
         else:
             marker, colour = next(styles)
-            style = {"color": colour, "markersize": 3.5, "markerfacecolor": "none"}
+            style: Any = {"color": colour, "markersize": 3.5, "markerfacecolor": "none"}
             [mark] = axes.plot(values, lines + 0.24, marker, **style)
         marks[str(speaker)] = mark
     return marks

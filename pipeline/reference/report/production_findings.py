@@ -57,7 +57,7 @@ class Production:
 
     def statements(self) -> dict[str, str]:
         """The findings, by their headings."""
-        statements = {}
+        statements: dict[str, str] = {}
         if "model" in self.agreements.get("all", {}):
             statements |= self._beside_people()
         for of, fits in self.fits.groupby("of", sort=False):
@@ -136,7 +136,7 @@ class Production:
 
 def estimate_in(fit: dict[Any, Any], name: str) -> Estimate:
     """A value with any interval that it has, from a row of fits.parquet."""
-    ends = [fit[name], fit.get(f"{name}_low"), fit.get(f"{name}_high")]
+    ends: list[Any] = [fit[name], fit.get(f"{name}_low"), fit.get(f"{name}_high")]
     value, low, high = (None if pd.isna(x) else float(x) for x in ends)
     return Estimate(value, low, high)
 

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from pipeline.reference.production import answers as people
-from pipeline.reference.production.coding import USABLE
 from pipeline.reference.report.production_figure import mention_rates
 from pipeline.reference.report.production_findings import (
     WHOSE,
@@ -33,7 +32,7 @@ def chapter(results: Sequence[Production], answers: pd.DataFrame) -> Chapter:
         if len(result.fits):
             sections.append(_speakers(result, suffix))
     cautions = [caution for result in results for caution in result.cautions()]
-    doubtful = answers[~answers["status"].isin(USABLE) | answers["unread"].notna()]
+    doubtful = answers[~answers["status"].isin(["coded", "read"]) | answers["unread"].notna()]
     if len(doubtful):
         sections.append(_doubtful(doubtful, answers))
     if unread := answers["unread"].count():
@@ -143,7 +142,10 @@ def _remarks(fits: Sequence[dict[Any, Any]]) -> Iterator[str]:
 def _doubtful(doubtful: pd.DataFrame, answers: pd.DataFrame) -> Section:
     columns = ["row", "participant", "description", "status", "unread"]
     frame = doubtful[columns].dropna(axis=1, how="all").fillna("")
-    note = "An answer with the status `read` counts, without its unknown words."
+    note = (
+        "An answer with the status `read` counts, without its unknown words. So does a `loose` "
+        "one, which has a value that no object of its scene has, such as pink for purple."
+    )
     table = Table("unread", "Answers to look at", note, frame, tuple(columns), folded=True)
     text = (
         f"{people.in_words(answers)} To have an unknown word read, give it as a synonym in your "
