@@ -197,6 +197,8 @@ compare:
 
 download:
   tuna: http://www.abdn.ac.uk/ncs/documents/corpus.zip
+  tuna_mirror: https://github.com/ThiagoCF05/EACH-GRE
+  tuna_commit: c1dbe1863db8f4a0a668a72532e3328e92ae1307
   meetup: https://github.com/biswesh456/LLM-Grounding-Study
   meetup_commit: a1f139c5973b70286ea03bad7fc3d432b09d8b45
   degen: https://github.com/thegricean/RE_production

@@ -59,9 +59,11 @@ class CorpusData(Data):
 
 
 class TunaSource(Record):
-    """This study's key of the `download` section."""
+    """This study's keys of the `download` section."""
 
     tuna: str
+    tuna_mirror: str | None
+    tuna_commit: str
 
 
 class Sources(TunaSource, production.DegenSource):

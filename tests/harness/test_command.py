@@ -350,10 +350,10 @@ def test_downloads_from_a_local_server_and_repository(pragmeter, tmp_path):
         remotes = [
             f"download.{name}={(tmp_path / 'remote').as_uri()}" for name in ("meetup", "flowers")
         ]
-        fetch = partial(pragmeter, "stages=download", *remotes)
+        fetch = partial(pragmeter, "stages=download", "download.tuna_mirror=null", *remotes)
         message = fetch(f"download.tuna={url}/unwanted.bin", *pinned("1" * 40), fails=True)
         assert "save it as data/tuna.zip" in message and "put its files in data/meetup" in message
-        assert not list(Path("data").iterdir())
+        assert "mirror" not in message and not list(Path("data").iterdir())
         fetch(f"download.tuna={url}/corpus.zip", *pinned(commit))
         server.shutdown()
     assert Path("data/meetup", ROOMS).read_text() == "pinned"

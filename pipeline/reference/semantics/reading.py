@@ -2,16 +2,20 @@
 
 The `thesis` rule looks up value names and the domain's synonyms, wherever they stand. The `wide`
 rule adds everyday wording, plurals, near spellings and negation, and passes over words about where
-the object is or what is beside it.
+the object is or what is beside it. In a domain of people, it also knows the English of looks.py.
 """
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
+from dataclasses import replace
 from unicodedata import category, east_asian_width
 
-from pipeline.reference.domain import Domain, Features
+from pipeline.reference.domain import Domain
+from pipeline.reference.semantics.claims import Claim, Lexicon, Reading
+from pipeline.reference.semantics.looks import Looks, is_about_people
+from pipeline.reference.semantics.spelling import respell
+
+__all__ = ["Claim", "Reader", "Reading"]
 
 _SIDE = r"(?:left|right|front|back)"
 _ROW = r"(?:top|bottom|upper|lower|far|middle|centre|center)"
@@ -42,43 +46,18 @@ _POSITION = re.compile(
     rf"|(?:on|at|in) (?:the )?{_SIDE}"
     rf"|{_ROW} {_SIDE}|{_SIDE} (?:hand )?(?:corner|column|row|most|{_ROW}))\b"
 )
-_NEGATIONS = {"not", "no", "non", "without", "isnt", "doesnt", "arent", "neither", "nor"}
+_NEGATIONS = frozenset(
+    "not no non without isnt doesnt arent dont hasnt havent neither nor lacks lacking".split()
+)
 # A negation reaches over these words, as in `not facing to the left`.
-_BETWEEN = re.compile(rf"{_TURNED}|a|an|the|or|to|towards?|very|so|any|have|has|wearing")
-_SHORTEST_RESPELT = 5  # letters in a word that may be taken for a misspelling
+_BETWEEN = re.compile(
+    rf"{_TURNED}|a|an|the|or|to|towards?|very|so|any|have|has|having|got|wear|wears|wearing"
+)
 # Words that claim nothing, so that passing over them loses nothing.
 _EMPTY = frozenset(
     ", ; . ( ) a an the this that one ones thing object item it its is are which who and with has "
     "have having of to in on at wearing coloured colored sized".split()
 )
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A claim that an attribute has one of some values or, if `denied`, none of them."""
-
-    attribute: str
-    values: frozenset[str]
-    denied: bool = False
-
-
-@dataclass(frozen=True)
-class Reading:
-    """All that a description claims."""
-
-    claims: tuple[Claim, ...]
-    unread: tuple[str, ...] = field(default=(), compare=False)  # words that may claim more
-
-    def true_of(self, features: Features) -> bool:
-        """Whether no claim contradicts the object. With no claims, that holds of every object."""
-        values = dict(features)
-        return all(
-            (values.get(claim.attribute) in claim.values) != claim.denied for claim in self.claims
-        )
-
-    def mentions(self, attribute: str) -> bool:
-        """Whether the description claims anything about this attribute."""
-        return any(claim.attribute == attribute for claim in self.claims)
 
 
 class Reader:
@@ -90,8 +69,15 @@ class Reader:
             re.compile(rf"\b{re.escape(_plain(phrase))}\b") for phrase in domain.ignore
         ]
         self._lexicon = _lexicon_of(domain, with_everyday=self._wide)
+        self._looks: Looks | None = None
+        self._implied: Lexicon = {}
+        if self._wide and is_about_people(self._lexicon):
+            self._looks = Looks(self._lexicon)
+            self._lexicon, self._implied = self._looks.lexicon, self._looks.implied
         self._longest = max(map(len, self._lexicon), default=0)
-        self._words = sorted({word for phrase in self._lexicon for word in phrase})
+        self._words = {word for phrase in self._lexicon for word in phrase}
+        if self._looks:
+            self._words |= self._looks.words
         self._empty = _EMPTY | set(_plain(" ".join(domain.frame)).split())
 
     def read(self, text: str) -> Reading:
@@ -99,6 +85,7 @@ class Reader:
         text = _plain(text)
         words = self._about_the_object(text) if self._wide else text.split()
         claims: list[Claim] = []
+        implied: list[Claim] = []
         unknown: dict[int, str] = {}  # by position
         denied = False
         at = 0
@@ -117,9 +104,14 @@ class Reader:
                     claims[-1] = replace(claims[-1], values=claims[-1].values | claim.values)
                 else:
                     claims.append(replace(claim, denied=denied))
+            if not denied:
+                implied += self._implied.get(phrase, [])
             at += len(phrase)
             # A negation ends with its phrase, unless `or` comes next.
             denied = (denied or phrase[0] in _NEGATIONS) and words[at : at + 1] == ["or"]
+        # What is said outright wins over what is only implied, as in `bald, with grey hair`.
+        said = {claim.attribute for claim in claims}
+        claims += [claim for claim in implied if claim.attribute not in said]
         if not claims:
             # Report even the words about the object's place, which the wide rule passes over.
             unknown = dict(enumerate(_without(self._ignored, text).split()))
@@ -158,7 +150,10 @@ class Reader:
         text = _without([*self._ignored, _ON_SCREEN], text)
         text = _LANDMARK.sub(self._unless_a_value, text)
         text = _without([_POSITION], text)
-        return [self._respell(word) for word in text.split()]
+        words: list[str] = []
+        for word in text.split():
+            words += [word] if word in _NEGATIONS else respell(word, self._words)
+        return self._looks.reword(words, self._words) if self._looks else words
 
     def _unless_a_value(self, landmark: re.Match[str]) -> str:
         """Turn a clause like `near the lamp` into a comma, unless `near` is a known value."""
@@ -166,25 +161,8 @@ class Reader:
         is_value = (first_word,) in self._lexicon and not re.fullmatch(_SIDE, first_word)
         return landmark[0] if is_value else ","
 
-    def _respell(self, word: str) -> str:
-        """The known word of which this is a plural or a near spelling, or else the word itself."""
-        if word in self._words:
-            return word
-        singular = word.removesuffix("s")
-        if singular in self._words:
-            return singular
-        if len(word) < _SHORTEST_RESPELT:
-            return word
-        candidates = [
-            known
-            for known in self._words
-            if known[0] == word[0] and len(known) >= _SHORTEST_RESPELT
-        ]
-        matches = get_close_matches(word, candidates, n=1, cutoff=0.86)
-        return matches[0] if matches else word
 
-
-def _lexicon_of(domain: Domain, with_everyday: bool) -> dict[tuple[str, ...], list[Claim]]:
+def _lexicon_of(domain: Domain, with_everyday: bool) -> Lexicon:
     """What each of the domain's phrases claims, by the words of the phrase."""
     uses = Counter(
         value.lower() for attribute in domain.attributes.values() for value in attribute.wording

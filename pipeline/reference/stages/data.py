@@ -7,19 +7,25 @@ from pipeline.errors import UserError
 from pipeline.harness.declarations import stage
 from pipeline.harness.run import Run
 from pipeline.harness.stages.download import Download
-from pipeline.io.download import fetch_commit, fetch_zip
+from pipeline.io.download import fetch_commit, fetch_zip, fetch_zip_or_mirror
 from pipeline.io.files import write
 from pipeline.reference import ReferenceStudy
 from pipeline.reference.corpora import degen
 from pipeline.reference.corpora.generate import generate_trials
 
 SCENES = 7
+MIRRORED = ("TUNA_furniture/Corpus", "TUNA_people/Corpus")  # the folders of TUNA's mirror
 
 
-@stage(part_of="download", settings="download.tuna")
+@stage(
+    part_of="download", settings=["download.tuna", "download.tuna_mirror", "download.tuna_commit"]
+)
 def download_tuna(run: Run[ReferenceStudy]) -> Download:
-    """The TUNA corpus."""
-    fetch = partial(fetch_zip, run.settings.download.tuna)
+    """The TUNA corpus, from its official address or else from a mirror."""
+    source = run.settings.download
+    fetch = partial(fetch_zip, source.tuna)
+    if mirror := source.tuna_mirror:
+        fetch = partial(fetch_zip_or_mirror, source.tuna, mirror, source.tuna_commit, MIRRORED)
     return Download("corpus.path", Path("data/tuna.zip"), fetch)
 
 
