@@ -18,14 +18,15 @@ class Record(BaseModel):
 
 def template(*names: str) -> AfterValidator:
     """For `Annotated`: a prompt that must have just these fields."""
+    return AfterValidator(lambda text: check_template(text, *names))
 
-    def check(text: str) -> str:
-        fields = {name for _, name, _, _ in Formatter().parse(text) if name is not None}
-        if fields != set(names):
-            wanted = ", ".join("{" + name + "}" for name in names)
-            raise ValueError(f"the template must have just these fields: {wanted}")
-        # Every field is filled with text, so a format that is meant for a number raises here.
-        text.format(**dict.fromkeys(names, ""))
-        return text
 
-    return AfterValidator(check)
+def check_template(text: str, *names: str) -> str:
+    """The text, if it has just these fields."""
+    fields = {name for _, name, _, _ in Formatter().parse(text) if name is not None}
+    if fields != set(names):
+        wanted = ", ".join("{" + name + "}" for name in names)
+        raise ValueError(f"the template must have just these fields: {wanted}")
+    # Every field is filled with text, so a format that is meant for a number raises here.
+    text.format(**dict.fromkeys(names, ""))
+    return text

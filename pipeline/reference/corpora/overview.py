@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from pipeline.io import notices
+from pipeline.reference.agreement import all_forms
 from pipeline.reference.domain import Domain
 from pipeline.reference.scenes import Corpus
 from pipeline.reference.semantics.reading import Reader
@@ -17,7 +18,7 @@ def how_it_was_read(corpus: Corpus) -> Iterator[str]:
     width = max(map(len, [*corpus.in_use.attributes, *corpus.roles, "(no name)"]))
     roles = {name or "(no name)": role for name, role in corpus.roles.items()}
     for name, attribute in corpus.in_use.attributes.items():
-        wording = list(attribute.wording.values())
+        wording = [_as_shown(corpus.in_use, name, value) for value in attribute.wording]
         shown = wording[:_WORDS_SHOWN]
         if len(wording) > _WORDS_SHOWN:
             shown.append(f"and {len(wording) - _WORDS_SHOWN:,} more")
@@ -29,6 +30,13 @@ def how_it_was_read(corpus: Corpus) -> Iterator[str]:
     objects = ((scene, thing) for scene in corpus.scenes for thing in scene.things)
     scene, thing = max(objects, key=lambda pair: len(pair[1].features))
     yield f"Object {thing.id} of scene '{scene.id}' is described as: {thing.description}"
+
+
+def _as_shown(domain: Domain, name: str, value: str) -> str:
+    """A value's words: a modifier in all its forms, and a noun with the article of its class."""
+    if domain.classes and domain.place_of(name) == "noun":
+        return domain.describe([(name, value)])
+    return "/".join(all_forms(domain.attributes[name].words_for(value)))
 
 
 def warn_of_unread_words(texts: Iterable[str], domain: Domain, rule: str, what: str) -> None:

@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from pipeline.errors import Problems, UserError
+from pipeline.io import notices
 from pipeline.io.cells import NO, YES
+from pipeline.reference.agreement import Words, form_names
 from pipeline.reference.corpora.vocabulary import (
     Values,
     is_lent,
@@ -42,9 +45,12 @@ def fit_domain(domain: Domain, values: Values, lacked: Collection[str]) -> Domai
     update = {
         "preference": [name for name in domain.preference if name in values],
         "contrast": [name for name in domain.contrast if name in values],
-        "attributes": with_plain_english(attributes),
+        "attributes": attributes if domain.classes else with_plain_english(attributes),
     }
-    return domain.model_copy(update=update)
+    fitted = domain.model_copy(update=update)
+    if domain.classes:
+        _check_words(domain, fitted, values)
+    return fitted
 
 
 def narrowed(domain: Domain, values: Values) -> Domain:
@@ -53,6 +59,33 @@ def narrowed(domain: Domain, values: Values) -> Domain:
         name: _keeping(attribute, values[name]) for name, attribute in domain.attributes.items()
     }
     return domain.model_copy(update={"attributes": attributes})
+
+
+def _check_words(chosen: Domain, fitted: Domain, values: Values) -> None:
+    """Refuse a table with words that the chosen domain cannot make agree.
+
+    A modifier that the domain does not word might need a form for each class, and its plain
+    wording might hold English. So it is never spoken as it stands.
+    """
+    forms = ", ".join(f"{form}: ..." for form in form_names(chosen.classes))
+    problems = Problems()
+    with problems.noting():
+        fitted.check_agreement()
+    for name, table_values in values.items():
+        given = chosen.attributes.get(name, Attribute())
+        unworded = [value for value in table_values if value not in given.wording]
+        if unworded and not given.template and fitted.place_of(name) != "noun":
+            problem = f"There are no words for {notices.listed(unworded)}, under '{name}'."
+            fix = (
+                f"Add each to attributes.{name}.wording, as {{{forms}}}, "
+                "or as plain words if it never changes."
+            )
+            problems.add(UserError(problem, fix))
+    if problems.found:
+        raise UserError(
+            "The table of scenes has words that your file in conf/domain/ cannot make agree.",
+            "\n".join(problems.found),
+        )
 
 
 def _fit_attribute(
@@ -72,16 +105,26 @@ def _fit_attribute(
         uses[value.casefold()] == 1 and not value[0].isdigit() for value in table_values
     )
     plain = _plain(name.lower(), table_values, is_noun, stands_alone)
-    templated = {}
+    wording: dict[str, Words] = {**plain.wording}
     if given.template:
-        templated = {value: given.template.format(value=value) for value in table_values}
-    return Attribute(
-        place=given.place or plain.place,
-        wording=plain.wording | templated | given.wording,
-        synonyms=_without(given.synonyms, uses),
-        everyday=_without(plain.everyday | given.everyday, uses),
-        optional=optional,
+        wording |= {value: _filled(given.template, value) for value in table_values}
+    wording |= {value: given.words_for(value) for value in given.wording}
+    return Attribute.model_validate(
+        {
+            "place": given.place or plain.place,
+            "wording": wording,
+            "synonyms": _without(given.synonyms, uses),
+            "everyday": _without(plain.everyday | given.everyday, uses),
+            "optional": optional,
+        }
     )
+
+
+def _filled(template: Words, value: str) -> Words:
+    """A template's words for one value, in each form that the template has."""
+    if isinstance(template, str):
+        return template.format(value=value)
+    return {form: text.format(value=value) for form, text in template.items()}
 
 
 def _plain(name: str, values: Sequence[str], is_noun: bool, stands_alone: bool) -> Attribute:
@@ -112,7 +155,7 @@ def _plain(name: str, values: Sequence[str], is_noun: bool, stands_alone: bool) 
 def _keeping(attribute: Attribute, values: Collection[str]) -> Attribute:
     """The attribute with only these of its values."""
     update = {}
-    for field in ("wording", "synonyms", "everyday"):
+    for field in ("wording", "inflected", "synonyms", "everyday"):
         table = getattr(attribute, field)
         update[field] = {value: words for value, words in table.items() if value in values}
     return attribute.model_copy(update=update)

@@ -13,6 +13,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, NonNegativeInt, model_validator
 
 from pipeline.errors import UserError
+from pipeline.io import notices
 from pipeline.record import Record
 from pipeline.reference.domain import Domain
 from pipeline.reference.scenes import Thing, thing_of
@@ -90,9 +91,9 @@ class Conversations(Record):
         """The examples' domain, without any value that could be taken for one of `domain`."""
         taken = [
             _words(phrase)
-            for attribute in domain.attributes.values()
+            for name, attribute in domain.attributes.items()
             for phrases in [
-                attribute.wording.values(),
+                *(domain.spellings(name, value) for value in attribute.wording),
                 *attribute.synonyms.values(),
                 *attribute.everyday.values(),
             ]
@@ -103,10 +104,18 @@ class Conversations(Record):
             words = _words(phrase)
             return any(other and (other <= words or words <= other) for other in taken)
 
+        if domain.classes and not self.vocabulary.classes:
+            notices.warn(
+                "The domain has classes of nouns, but the vocabulary of the examples has none, so "
+                "the examples may be in another language than the scenes. Choose a file of "
+                "conf/conversations/ in the scenes' language, as in conversations=spanish."
+            )
         attributes = {}
         for name, attribute in self.vocabulary.attributes.items():
             free = {
-                value: phrase for value, phrase in attribute.wording.items() if not is_taken(phrase)
+                value: phrase
+                for value, phrase in attribute.wording.items()
+                if not any(map(is_taken, self.vocabulary.spellings(name, value)))
             }
             if len(free) < 2:
                 raise UserError(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.lm import LanguageModel
+from pipeline.reference.agreement import Words, in_form
 from pipeline.reference.domain import Domain, Features
 from pipeline.reference.scenes import GAME, Thing, logic_utterances
 from pipeline.reference.speaking.games import Game
@@ -38,10 +39,8 @@ def surface_forms(features: Features, domain: Domain) -> list[str]:
     The forms vary in article, case, separator and order, and in whether they have a noun.
     """
     forms = [domain.describe(features)]
-    for phrase in _phrases(features, domain):
-        for article in dict.fromkeys([domain.article_of(phrase), *domain.forms.articles]):
-            text = domain.join(article, phrase)
-            forms += [text, text[0].upper() + text[1:]]
+    for text in (_agreeing_forms if domain.classes else _plain_forms)(features, domain):
+        forms += [text, text[0].upper() + text[1:]]
     return list(dict.fromkeys(forms))
 
 
@@ -113,27 +112,47 @@ def add_sums(
     return table
 
 
-def _phrases(features: Features, domain: Domain) -> Iterator[str]:
-    """The forms of an utterance, without their articles."""
+def _plain_forms(features: Features, domain: Domain) -> Iterator[str]:
+    """The forms of an utterance in a domain with no classes, where any article fits any noun."""
+    for words in _choices_of_words(features, domain):
+        texts = _in_form(words, "")
+        nouns = texts["noun"] or [domain.default_noun, *domain.forms.nouns]
+        for phrase in _phrases(texts, nouns, domain):
+            for article in dict.fromkeys([domain.article_of(phrase), *domain.forms.articles]):
+                yield domain.join(article, phrase)
+
+
+def _agreeing_forms(features: Features, domain: Domain) -> Iterator[str]:
+    """The forms of an utterance in which the article and the modifiers agree with the noun."""
+    for words in _choices_of_words(features, domain):
+        for noun in map(str, words["noun"] or [domain.default_noun, *domain.forms.nouns]):
+            for pattern in domain.patterns_of(noun):
+                for phrase in _phrases(_in_form(words, pattern.form), [noun], domain):
+                    yield domain.with_article(pattern.article_of(phrase, bool(noun)), phrase)
+
+
+def _choices_of_words(features: Features, domain: Domain) -> Iterator[dict[str, list[Words]]]:
+    """Each choice of words for some features, by the place where the words are spoken."""
     values = dict(features)
-    names = [name for name in domain.attributes if name in values]
-    may_reorder = sum(name not in domain.nouns for name in names) <= MOST_REORDERED
-    separators = [domain.separator, *domain.forms.separators]
-    for chosen in product(*(_words(domain, name, values[name]) for name in names)):
-        words: dict[str, list[str]] = {"before": [], "noun": [], "after": []}
+    spoken = domain.at_one_level(values)
+    names = [name for name in domain.attributes if name in spoken]
+    for chosen in product(*(domain.ways_to_say(name, values[name]) for name in names)):
+        words: dict[str, list[Words]] = {"before": [], "noun": [], "after": []}
         for name, word in zip(names, chosen, strict=True):
             words[domain.place_of(name)].append(word)
-        orders_before = permutations(words["before"]) if may_reorder else [words["before"]]
-        orders_after = permutations(words["after"]) if may_reorder else [words["after"]]
-        nouns = words["noun"] or [domain.default_noun, *domain.forms.nouns]
-        for separator, before, noun, after in product(
-            separators, orders_before, nouns, orders_after
-        ):
-            if phrase := domain.join(separator.join(before), noun, separator.join(after)):
-                yield phrase
+        yield words
 
 
-def _words(domain: Domain, attribute: str, value: str) -> list[str]:
-    """The ways to say one value, starting with the domain's own wording."""
-    alternatives = domain.forms.words.get(attribute, {}).get(value, [])
-    return [domain.attributes[attribute].wording[value], *alternatives]
+def _in_form(words: dict[str, list[Words]], form: str) -> dict[str, list[str]]:
+    return {place: [in_form(word, form) for word in chosen] for place, chosen in words.items()}
+
+
+def _phrases(words: dict[str, list[str]], nouns: Sequence[str], domain: Domain) -> Iterator[str]:
+    """The modifiers around each noun, in each order and with each separator, but no article."""
+    may_reorder = len(words["before"]) + len(words["after"]) <= MOST_REORDERED
+    orders_before = permutations(words["before"]) if may_reorder else [words["before"]]
+    orders_after = permutations(words["after"]) if may_reorder else [words["after"]]
+    separators = [domain.separator, *domain.forms.separators]
+    for separator, before, noun, after in product(separators, orders_before, nouns, orders_after):
+        if phrase := domain.join(separator.join(before), noun, separator.join(after)):
+            yield phrase

@@ -8,9 +8,10 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
-from pipeline.io import limits
+from pipeline.io import limits, notices
 from pipeline.lm import Beams, LanguageModel
 from pipeline.record import Record
+from pipeline.reference.agreement import APOSTROPHES
 from pipeline.reference.domain import Domain
 from pipeline.reference.scenes import ROW, logic_utterances
 from pipeline.reference.speaking.games import Game
@@ -66,7 +67,9 @@ def build_utterances(
         own: The user's own utterances, by the id of their scene.
     """
     rows = []
-    starts = tuple(start + domain.space for start in settings.beams)
+    starts = tuple(_opening(start, domain) for start in settings.beams)
+    if beams is not None:
+        _warn_of_english_starts(settings, domain)
     dropped = Counter(unfinished=0, fragments=0)
     for game, search in zip(games, beams or [Beams([], 0)] * len(games), strict=True):
         logic = logic_utterances(game.scene.things, domain) if "logic" in settings.sources else {}
@@ -88,17 +91,54 @@ def build_utterances(
 
 
 def is_fragment(text: str, domain: Domain) -> bool:
-    """Whether a text is cut short, like `a desk facing`, or has no noun, like `a large, grey`."""
-    modifiers = {
-        word
-        for attribute in domain.attributes.values()
+    """Whether a text is cut short, like `a desk facing`, or has no noun, like `a large, grey`.
+
+    In a domain with classes, a phrase such as `la roja` is whole, unless `forms.nouns` says that
+    the noun cannot be left out.
+    """
+    modifiers = [
+        _words(phrase)
+        for name, attribute in domain.attributes.items()
         if attribute.place != "noun"
-        for phrases in [attribute.wording.values(), *attribute.synonyms.values()]
-        for word in _words(" ".join(phrases))
-    }
+        for phrases in [
+            *(domain.spellings(name, value) for value in attribute.wording),
+            *attribute.synonyms.values(),
+        ]
+        for phrase in phrases
+    ]
+    dangling = _dangling(domain, modifiers)
     words = _words(text)
-    possible_nouns = set(words) - modifiers - _DANGLING
-    return not possible_nouns or words[-1] in _DANGLING
+    heads = set(words) - dangling
+    if not (domain.classes and "" in domain.forms.nouns):
+        heads = heads.difference(*modifiers)
+    return not heads or words[-1] in dangling
+
+
+def _dangling(domain: Domain, modifiers: Sequence[list[str]]) -> frozenset[str]:
+    """The words on which a noun phrase cannot end, given the words of each modifier.
+
+    A domain with classes adds its articles and separators, and the words that only ever lead up to
+    the end of a modifier, such as `mit`.
+    """
+    if not domain.classes:
+        return _DANGLING
+    linking = _words(" ".join([*domain.articles, domain.separator, *domain.forms.separators]))
+    return _DANGLING.union(linking, *modifiers).difference(*(words[-1:] for words in modifiers))
+
+
+def _opening(start: str, domain: Domain) -> str:
+    """How a beam begins if its start word has not grown into a longer word."""
+    return start if domain.classes and start.endswith(APOSTROPHES) else start + domain.space
+
+
+def _warn_of_english_starts(settings: UtteranceSettings, domain: Domain) -> None:
+    english = [word for word in ("a", "the") if word in settings.beams.keys() - domain.articles]
+    if domain.classes and english:
+        notices.warn(
+            f"The top-k search starts from {notices.listed(english)}, which the domain does not "
+            "have as an article. In utterances.beams, give such a word a width of 0, and add the "
+            "articles of your language."
+        )
 
 
 def _words(text: str) -> list[str]:
