@@ -287,7 +287,8 @@ def every_option():
 @pytest.mark.parametrize("option", list(every_option()))
 def test_every_option_composes(pragmeter, option):
     group, _, name = option.rpartition("/")
-    corpus = ["corpus.path=data/examples/animals.csv"]
+    table = name if name in {"spanish", "german"} else "animals"  # these refuse English nouns
+    corpus = [f"corpus.path=data/examples/{table}.csv"]
     assert "parse: done" in pragmeter(
         "stages=parse", *corpus, f"{'+' if group == 'experiment' else ''}{group}={name}"
     )
