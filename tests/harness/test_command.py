@@ -19,6 +19,7 @@ import scipy.stats
 from pipeline.flowers.humans import FILES
 from pipeline.grounding.meetup import ACTS, CASES, DIALOGUES, QUADRUPLES, ROOMS
 from pipeline.io.files import digest_path, write
+from pipeline.reference.corpora import degen
 from tests.helpers import (
     FURNITURE,
     PROMPTS,
@@ -322,7 +323,9 @@ def test_downloads_from_a_local_server_and_repository(pragmeter, tmp_path):
         ).stdout
 
     def pinned(commit):
-        return [f"download.{name}_commit={commit}" for name in ("meetup", "flowers")]
+        return [f"download.{name}_commit={commit}" for name in repositories]
+
+    repositories = ("meetup", "flowers", "degen")
 
     for name in (
         f"{CASES}/a.csv",
@@ -331,6 +334,7 @@ def test_downloads_from_a_local_server_and_repository(pragmeter, tmp_path):
         ACTS,
         ROOMS,
         *FILES,
+        *degen.PATHS,
         "unwanted.bin",
     ):
         write(Path("remote", name), "pinned")
@@ -348,9 +352,7 @@ def test_downloads_from_a_local_server_and_repository(pragmeter, tmp_path):
     ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
-        remotes = [
-            f"download.{name}={(tmp_path / 'remote').as_uri()}" for name in ("meetup", "flowers")
-        ]
+        remotes = [f"download.{name}={(tmp_path / 'remote').as_uri()}" for name in repositories]
         fetch = partial(pragmeter, "stages=download", "download.tuna_mirror=null", *remotes)
         message = fetch(f"download.tuna={url}/unwanted.bin", *pinned("1" * 40), fails=True)
         assert "save it as data/tuna.zip" in message and "put its files in data/meetup" in message
@@ -360,4 +362,5 @@ def test_downloads_from_a_local_server_and_repository(pragmeter, tmp_path):
     assert Path("data/meetup", ROOMS).read_text() == "pinned"
     assert not Path("data/meetup/unwanted.bin").exists()
     assert all(Path("data/flowers", name).exists() for name in FILES)
+    assert all(Path("data/degen", name).exists() for name in degen.PATHS)
     assert "Read 1 trials" in pragmeter("stages=parse", "corpus.path=data/tuna.zip")

@@ -1,4 +1,4 @@
-"""TUNA's mirror. Every address here is a local server or a local repository."""
+"""TUNA's mirror, and Degen et al.'s files. Every address here is a local server or a local repository."""
 
 import subprocess
 import threading
@@ -15,6 +15,7 @@ from pipeline.reference.stages.data import MIRRORED
 from tests.helpers import FURNITURE, PEOPLE
 
 ZIP = Path("data/tuna.zip")
+OTHERS = {"meetup", "flowers", "degen"}
 
 
 def git(*arguments):
@@ -40,7 +41,7 @@ def download(pragmeter, tmp_path):
     write(Path("site/moved.html"), "This page has moved.")
     with zipfile.ZipFile("site/corpus.zip", "w") as archive:
         archive.writestr("official.xml", "<a/>")
-    for other in ("meetup", "flowers"):  # a corpus that is there is not fetched
+    for other in OTHERS:  # a corpus that is there is not fetched
         Path("data", other).mkdir(parents=True)
 
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory="site")) as site:
@@ -60,7 +61,7 @@ def download(pragmeter, tmp_path):
 
 
 def in_data():
-    return {path.name for path in Path("data").iterdir()} - {"meetup", "flowers"}
+    return {path.name for path in Path("data").iterdir()} - OTHERS
 
 
 def test_the_official_address_comes_first(download):
@@ -91,3 +92,11 @@ def test_nothing_is_left_if_both_fail(download):
     assert "Could not download" in message and "Could not fetch" in message
     assert "save it as data/tuna.zip" in message
     assert not in_data()
+
+
+def test_degens_files_are_required_only_by_a_run_that_reads_them(pragmeter, tmp_path):
+    for name in ("tuna.zip", "meetup", "flowers"):
+        write(Path("data", name), "already here")
+    command = ["stages=download", f"download.degen={(tmp_path / 'absent').as_uri()}"]
+    assert "put its files in data/degen" in pragmeter(*command)
+    assert "put its files in data/degen" in pragmeter("+experiment=degen", *command, fails=True)

@@ -29,12 +29,17 @@ def download_tuna(run: Run[ReferenceStudy]) -> Download:
     return Download("corpus.path", Path("data/tuna.zip"), fetch)
 
 
-@stage(part_of="download", settings=["download.degen", "download.degen_commit"])
+@stage(part_of="download", settings=["download.degen", "download.degen_commit", "corpus.path"])
 def download_degen(run: Run[ReferenceStudy]) -> Download:
-    """The three experiments of Degen et al. (2020)."""
-    source = run.settings.download
+    """The three experiments of Degen et al. (2020).
+
+    A script that copes offline by naming its own sources for the other corpora must still succeed,
+    so this corpus is required only by a run that is set to read it.
+    """
+    source, target = run.settings.download, Path("data/degen")
     fetch = partial(fetch_commit, source.degen, source.degen_commit, degen.PATHS)
-    return Download("corpus.path", Path("data/degen"), fetch)
+    is_read = Path(run.settings.corpus.path).resolve() == target.resolve()
+    return Download("+experiment=degen corpus.path", target, fetch, required=is_read)
 
 
 @stage(part_of="generate", settings=["domain", "seed"], writes="scenes")
