@@ -1,11 +1,12 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: d989a8a2
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: 72148f4f
 stages:
   parse:
-    desc: Read the scenes.
+    desc: Read the scenes, and people's answers.
     cmd: python -m pipeline stages=parse
-    params: [corpus.path, corpus.attributes, encoding, domain]
+    params: [corpus.path, responses.path, corpus.attributes, encoding, domain]
     deps:
       - ${corpus.path}
+      - ${responses.path}
       - conf/domain/${domain}.yaml
       - pipeline/harness
       - pipeline/io
@@ -18,6 +19,7 @@ stages:
     outs:
       - ${out}/objects.parquet
       - ${out}/trials.parquet
+      - ${out}/responses.parquet
 
   utterances:
     desc: Build logic and top-k utterances, and read your own.
@@ -94,10 +96,11 @@ stages:
   sensitivity:
     desc: Test whether the model adapts to the distractors.
     cmd: python -m pipeline stages=sensitivity
-    params: [corpus.path, corpus.attributes, encoding, domain, prompt,
-          conversations, model, seed, sensitivity]
+    params: [corpus.path, responses.path, corpus.attributes, encoding, domain,
+          prompt, conversations, model, seed, sensitivity]
     deps:
       - ${corpus.path}
+      - ${responses.path}
       - conf/domain/${domain}.yaml
       - conf/prompt/${prompt}.yaml
       - conf/conversations/${conversations}.yaml
@@ -117,12 +120,13 @@ stages:
   ladder:
     desc: Test whether the model adapts on scenes from easy to hard.
     cmd: python -m pipeline stages=ladder
-    params: [corpus.path, corpus.attributes, encoding, domain, prompt,
-          conversations, model, seed, sensitivity.wordings, ladder.rungs,
-          ladder.pairs, ladder.examples, ladder.samples, ladder.listener,
+    params: [corpus.path, responses.path, corpus.attributes, encoding, domain,
+          prompt, conversations, model, seed, sensitivity.wordings, ladder.rungs,
+      ladder.pairs, ladder.examples, ladder.samples, ladder.listener,
           ladder.listener_weight]
     deps:
       - ${corpus.path}
+      - ${responses.path}
       - conf/domain/${domain}.yaml
       - conf/prompt/${prompt}.yaml
       - conf/conversations/${conversations}.yaml
@@ -137,6 +141,31 @@ stages:
       - pipeline/train
     outs:
       - ${out}/ladder.parquet
+
+  fit:
+    desc: Fit speakers to people's answers, and to the model's.
+    cmd: python -m pipeline stages=fit
+    params: [corpus.path, fit.typicality, fit.costs, fit.speakers, fit.folds,
+          fit.model_alone, seed, encoding, plugins]
+    deps:
+      - ${out}/objects.parquet
+      - ${out}/trials.parquet
+      - ${out}/responses.parquet
+      - ${out}/llm_scores.parquet
+      - ${corpus.path}
+      - ${fit.typicality}
+      - ${fit.costs}
+      - pipeline/harness
+      - pipeline/io
+      - pipeline/lm
+      - pipeline/reference
+      - pipeline/report
+      - pipeline/rsa.py
+      - pipeline/stats
+      - pipeline/train
+    outs:
+      - ${out}/fits.parquet
+      - ${out}/predictions.parquet
 
   grounding:
     desc: Compare the perplexity of right and wrong dialogue turns.
@@ -163,12 +192,16 @@ stages:
     desc: Write the metrics, plots and report.
     cmd: python -m pipeline stages=correlate
     params: [domain, rsa.speaker, rsa.alpha, rsa.depth, rsa.cost, rsa.prior,
-          corpus.path, ladder.margin, cases.path, plugins]
+          responses.conditions, seed, corpus.path, ladder.margin, cases.path,
+          plugins]
     deps:
       - ${out}/grounding.parquet
       - ${out}/objects.parquet
       - ${out}/trials.parquet
+      - ${out}/responses.parquet
       - ${out}/llm_scores.parquet
+      - ${out}/fits.parquet
+      - ${out}/predictions.parquet
       - ${out}/rsa_scores.parquet
       - ${out}/sensitivity.parquet
       - ${out}/sensitivity_objects.parquet
@@ -190,6 +223,8 @@ stages:
       - ${out}/tables
       - ${out}/units.parquet
       - ${out}/run.json
+      - ${out}/tidy.parquet
+      - ${out}/tidy.csv
     metrics:
       - ${out}/metrics.json: {cache: false}
 

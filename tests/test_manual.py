@@ -17,7 +17,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 CODE_BLOCK = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```$")
 PROJECT_FOLDERS = "pipeline|examples|tests|benchmarks|studies|conf|docs|data/examples"
 # The files that the manual tells its reader to write.
-READERS_FILES = {"wordy.py", "sizes.py", "conf/model/mine.yaml", "conf/prompt/mine.yaml"}
+READERS_FILES = {
+    "wordy.py",
+    "sizes.py",
+    *(f"conf/{x}/mine.yaml" for x in ("model", "prompt", "domain")),
+}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 

@@ -1,4 +1,4 @@
-"""TUNA's mirror, and Degen et al.'s files. Every address here is a local server or a local repository."""
+"""TUNA's mirror and Degen et al.'s files. Every address here is a local one."""
 
 import subprocess
 import threading
