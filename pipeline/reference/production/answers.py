@@ -20,7 +20,7 @@ from pipeline.reference.scenes import FACTOR, Corpus, Thing
 # `trial` is a row of trials.parquet, and `row` says where the answer stands in its own file.
 ANSWER = ["participant", "trial", "row", "description", "status", "mentions", "unread"]
 LEFT_OUT = {
-    "unreadable": "that turn on an unknown word",
+    "unreadable": "that depend on an unknown word",
     "false": "that are false of the target",
     "blank": "that are blank",
     "position": "that use position",
