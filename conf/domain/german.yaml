@@ -48,6 +48,7 @@ attributes:
     place: noun
     wording: {Stuhl: Stuhl, Tisch: Tisch, Lampe: Lampe, Kommode: Kommode, Sofa: Sofa, Bett: Bett}
     synonyms: {Sofa: [Couch]}
+ignore: [ist, dem]
 forms:
   separators: [", ", " und "]
   nouns: [Gegenstand, Objekt, ""]

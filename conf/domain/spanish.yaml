@@ -20,7 +20,6 @@ attributes:
     place: noun
     wording: {silla: silla, mesa: mesa, lámpara: lámpara, sofá: sofá, armario: armario,
               escritorio: escritorio}
-    synonyms: {sofá: [sofa], lámpara: [lampara]}
   color:
     place: after
     wording:
@@ -36,6 +35,7 @@ attributes:
     synonyms:
       pequeño: [chico, chica]
       grande: [gran]
+ignore: [que, es, de]
 forms:
   separators: [" y ", ", "]
   nouns: [cosa, ""]

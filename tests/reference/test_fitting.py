@@ -4,6 +4,7 @@ import math
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy
 from hypothesis import given, settings
@@ -114,6 +115,32 @@ def test_parameters_and_speakers_that_the_data_cannot_separate_are_named():
     assert "alpha and cost_size" in rows["rsa"]["trade_offs"]
     assert rows["literal"]["trade_offs"] == "" and rows["rsa"]["standing"] in {"best", "tied"}
     assert sorted(row["standing"] for row in rows.values()).count("tied") >= 2
+
+
+def test_saying_nothing_is_a_candidate_only_if_it_is_not_rare(caplog):
+    scenes = [[{"size": f"size{n}", "colour": "colour0"} for n in (0, 1)]]
+    for silent, candidates, counted in [(0, 3, 40), (1, 3, 39), (4, 4, 40)]:
+        answers = [(f"p{n}", 0, [] if n < silent else ["size"]) for n in range(40)]
+        games, choices = fits.of_people(experiment_of(scenes, answers), Norms())
+        assert (games.offered.sum(), len(choices.game)) == (candidates, counted)
+    assert caplog.text.count("are rare") == 1 and "(1 of 40)" in caplog.text
+
+
+def test_norms_may_name_the_noun_that_a_scene_shares():
+    scenes = pd.DataFrame({"scene": "s", "type": "pear", "colour": ["blue", "green"]})
+    scenes["target"] = ["yes", ""]
+    scenes["size"] = "small"
+    said = ["blue pear"] * 3 + ["small blue pear"] * 2 + ["small pear"]
+    answers = pd.DataFrame({"participant": list("abcdef"), "scene": "s", "description": said})
+
+    def loglik(utterance):
+        rows = [(utterance, "blue pear", 0.3), (utterance, "green pear", 0.7)]
+        norms = pd.DataFrame(rows, columns=["utterance", "object", "typicality"])
+        return pragmeter.fit(scenes, answers, speakers="typicality", typicality=norms)["loglik"][0]
+
+    # No candidate is `green pear`, so its ratings change nothing.
+    assert loglik("small blue pear") == close(loglik("small blue"), 1e-6)
+    assert abs(loglik("small blue pear") - loglik("green pear")) > 0.01
 
 
 def test_a_users_copy_of_rsa_is_fitted_as_ours_is(tmp_path):

@@ -166,6 +166,18 @@ def test_the_forms_of_an_utterance(language, values, main, others, wrong):
     assert wrong not in forms and not agrees(wrong, language)
 
 
+@pytest.mark.parametrize(
+    ("language", "typed", "meant"),
+    [
+        ("spanish", "la lampara que es pequena", "la lámpara pequeña"),
+        ("german", "DER GROSSE WEISSE STUHL", "der große weiße Stuhl"),
+    ],
+)
+def test_a_word_is_read_without_its_accents(language, typed, meant):
+    read = Reader(DOMAINS[language], "wide").read
+    assert read(typed) == read(meant) and not read(typed).unread
+
+
 def test_the_spoken_noun_decides_among_levels_and_other_words():
     chosen = Domain(
         default_noun="Ding",

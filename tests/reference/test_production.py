@@ -67,6 +67,9 @@ def test_free_descriptions_are_read_and_the_rest_is_listed(run, caplog):
         "big",
         "",
         "pink",
+        "?",
+        "the cup on the left",
+        "the one that's small on the left",
     ]
     rows = "".join(f"p{n},a,{text}\n" for n, text in enumerate(texts))
     assert mentions_in(run(f"participant,scene,description\n{rows}")) == [
@@ -78,6 +81,9 @@ def test_free_descriptions_are_read_and_the_rest_is_listed(run, caplog):
         ("false", ""),
         ("blank", ""),
         ("loose", "colour"),
+        ("blank", ""),
+        ("position", ""),
+        ("read", "size"),
     ]
     assert (
         "passed over: 'wee', 'ruby'" in caplog.text and "answers.csv, line 7: 'big'" in caplog.text
@@ -97,6 +103,9 @@ def test_free_descriptions_are_read_and_the_rest_is_listed(run, caplog):
         ("description,mentioned", 'wee,"size, color"', "colour size"),
         ("description,mentioned", "small,none", ""),
         ("mentioned", "size and type", "size type"),
+        ("mentioned", "size + noun", "size type"),
+        ("description,mentioned", "the wee cup,size", "size type"),
+        ("size_mentioned,noun_mentioned", "1,1", "size type"),
         ("description,sizeMentioned", "wee red cup,TRUE", "colour size type"),
         ("description,mentions size,colour", "red,1,0", "size"),
     ],
@@ -127,11 +136,32 @@ def test_a_bad_answer_is_named_by_its_row(run, row, message, stage):
     assert not list(Path().glob("out/*.parquet"))
 
 
-def test_a_scene_may_be_answered_twice(run, caplog):
-    assert len(mentions_in(run("participant,scene,description,trial\np,a,red,1\np,a,red,2\n"))) == 2
-    assert "already answered" not in caplog.text
-    assert len(mentions_in(run("participant,scene,description\np,a,red\np,a,small\n"))) == 2
-    assert "line 3: participant 'p' has already answered" in caplog.text
+@pytest.mark.parametrize(
+    ("table", "warning"),
+    [
+        ("description,rt\np,a,red,1\np,a,red,2", "line 3: participant 'p' has already answered"),
+        ("description\np,a,red\np,a,small", "line 3: participant 'p' has already answered"),
+        ("description,target\np,a,small,1\nq,a,small,2", "line 3: '2' under 'target' is not"),
+        ("size_mentioned\np,a,1\nq,a,0", "neither words nor a coding for 'colour', 'type'"),
+        ("description,shape_mentioned\np,a,small,1\nq,a,red,0", "'shape_mentioned' looks like"),
+    ],
+)
+def test_doubtful_answers_count_with_a_warning(run, caplog, table, warning):
+    assert {x for x, _ in mentions_in(run(f"participant,scene,{table}\n"))} <= {"read", "coded"}
+    assert warning in caplog.text
+
+
+def test_a_skipped_trial_that_is_coded_as_zeros_is_blank(run):
+    table = "participant,scene,description,size_mentioned\np,a,wee,1\nq,a,,0\nr,a,,1\n"
+    assert mentions_in(run(table)) == [("coded", "size"), ("blank", ""), ("coded", "size")]
+
+
+def test_a_colour_that_all_objects_share_is_still_a_choice(run, no_drawing):
+    scenes = "scene,type,colour,size,target\na,cup,red,small,yes\na,cup,red,large,\n"
+    answers = "participant,scene,description\np,a,small red cup\nq,a,small\nr,a,small\ns,a,small\n"
+    result = run(answers, scenes, ["parse", "correlate"])
+    rates = result.table("mentions").set_index("attribute")["people"]
+    assert rates.to_dict() == {"size": 1, "colour": 0.25}
 
 
 def test_an_answer_names_one_of_several_targets(run):
@@ -196,6 +226,7 @@ def test_an_attribute_may_be_a_level_of_naming(run, no_drawing):
     assert people[people["mentioned"] == 1]["attribute"].tolist() == ["subtype", "type", "type"]
 
 
+@pytest.mark.extra
 def test_a_chat_server_is_sampled(run, mock, no_drawing):
     mock.script = [(200, text) for text in ["small", "small red", "the large one", "hmm"]]
     settings = {"model": "api", "model.url": mock.url, "model.name": "m", "describe.samples": 4}

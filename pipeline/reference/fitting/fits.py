@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from pipeline import registry
 from pipeline.errors import UserError, suggest
+from pipeline.io import notices
 from pipeline.io.files import digest
 from pipeline.reference.fitting import plugins, speakers
 from pipeline.reference.fitting.games import Games, Indices, games_of
@@ -28,6 +29,7 @@ FIT = [
     *("behind", "behind_low", "behind_high", "standing", "loglik_ceiling", "order", "trade_offs"),
 ]
 PREDICTION = ["experiment", "of", "speaker", "scene", "target_id", "attribute", "prob"]
+RARE = 0.05  # the least share of choices that makes saying nothing a candidate
 _SAME = 0.01  # log-likelihoods that differ by less are equal
 
 
@@ -45,7 +47,13 @@ def of_people(experiment: Experiment, norms: Norms) -> tuple[Games, Choices]:
     """People's choices, one for each answer."""
     rows = experiment.rows
     said = [{mentions: 1.0} for mentions in rows["mentions"]]
-    return _choices(experiment, rows, said, norms)
+    games, choices = _choices(experiment, rows, said, norms)
+    if lost := len(rows) - len(choices.game):
+        notices.warn(
+            f"Answers that name none of {', '.join(experiment.compared)} are rare ({lost} of "
+            f"{len(rows):,}), so the fits leave them out. They still count in the rates."
+        )
+    return games, choices
 
 
 def of_model(experiment: Experiment, sayings: Sayings, norms: Norms) -> tuple[Games, Choices]:
@@ -152,7 +160,12 @@ def _choices(
     said: Sequence[Mapping[frozenset[str], float]],
     norms: Norms,
 ) -> tuple[Games, Choices]:
-    names = frozenset(experiment.informative)
+    names = frozenset(experiment.compared)
+    # One slip would otherwise add a candidate to every game, and could decide which speaker wins.
+    naming = [{x: p for x, p in probs.items() if x & names and p > 0} for probs in said]
+    kept = [sum(x.values()) / sum(probs.values()) for x, probs in zip(naming, said, strict=True)]
+    if 1 - np.mean(kept) < RARE:
+        rows, said = rows[np.array(kept) > 0], [probs for probs in naming if probs]
     distinct = {mentions & names for probs in said for mentions, p in probs.items() if p > 0}
     games = games_of(experiment, distinct, norms)
     columns = {utterance: index for index, utterance in enumerate(games.utterances)}

@@ -49,7 +49,7 @@ class Games:
     @property
     def attributes(self) -> list[str]:
         """The attributes, in the order in which they are spoken."""
-        return self.experiment.informative
+        return self.experiment.compared
 
     @cached_property
     def says(self) -> Array:
@@ -126,7 +126,7 @@ def games_of(experiment: Experiment, said: Collection[frozenset[str]], norms: No
             it is among them.
         norms: Typicality and costs.
     """
-    names, domain = experiment.informative, experiment.domain
+    names, domain = experiment.compared, experiment.domain
     longest = max(domain.max_attributes or LONGEST, *map(len, said))
     utterances: list[frozenset[str]] = []
     for size in range(longest + 1):
@@ -142,7 +142,7 @@ def games_of(experiment: Experiment, said: Collection[frozenset[str]], norms: No
     measures = np.zeros((*shape[:2], len(norms.costs.measures)))
     typicality = np.zeros(shape) if norms.typicality.ratings else None
     for game, things in enumerate(games):
-        values = dict(things[0].features)
+        values, noun = dict(things[0].features), experiment.shared_noun(experiment.games[game])
         rows = [[(name, values.get(name)) in x.features for name in names] for x in things]
         # Sorted, so that two games of one structure have equal arrays. The target stays first.
         order = sorted(range(len(things)), key=rows.__getitem__, reverse=True)
@@ -152,9 +152,13 @@ def games_of(experiment: Experiment, said: Collection[frozenset[str]], norms: No
             if utterance <= values.keys() and (utterance or utterance in said):
                 offered[game, index] = True
                 features = frozenset((name, values[name]) for name in utterance)
-                measures[game, index] = norms.costs.of(features)
+                # Norms may rate `blue banana`, where the choice is just whether to say `blue`.
+                phrase = features | noun
+                priced = phrase if phrase in norms.costs.values else features
+                rated = phrase if phrase in norms.typicality.ratings else features
+                measures[game, index] = norms.costs.of(priced)
                 if typicality is not None:
-                    ratings = [norms.typicality.of(features, things[x].features) for x in order]
+                    ratings = [norms.typicality.of(rated, things[x].features) for x in order]
                     typicality[game, index, : len(things)] = ratings
     offered[~offered.any(axis=1), 0] = True  # a target with nothing to say of it
     arrays = (offered, present, matches)

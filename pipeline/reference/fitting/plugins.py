@@ -38,8 +38,7 @@ def _situation(games: Games, index: int) -> tuple[Situation, Indices, Indices]:
     """
     experiment = games.experiment
     things = experiment.objects(games.ids[index])
-    shared = frozenset.intersection(*(thing.features for thing in things))
-    noun = {x for x in shared if x[0] == experiment.domain.noun and x[0] not in games.attributes}
+    noun = experiment.shared_noun(games.ids[index])
     candidates = np.flatnonzero(games.offered[index])
     kinds = {}
     for thing in things:

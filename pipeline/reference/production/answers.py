@@ -88,7 +88,9 @@ def warn_of_unread(answers: pd.DataFrame) -> None:
             f"In people's answers, these words are not known, and are passed over: {commonest}. "
             "A file in conf/domain/ can give them as synonyms, or list them under `ignore`."
         )
-    lost = answers[answers["status"].isin(["unreadable", "false"]) & answers["row"].notna()]
+    lost = answers[
+        answers["status"].isin(["unreadable", "false", "position"]) & answers["row"].notna()
+    ]
     notices.warn_of_first(
         [
             f"{answer['row']}: '{answer['description']:.60}' is left out, as one of the answers "
@@ -112,26 +114,27 @@ def _from_table(rows: Sequence[Row], corpus: Corpus) -> pd.DataFrame:
     factors = {name: texts_under(rows, name) for name in names if name not in used}
     finder = _TrialFinder(corpus)
     answers, repeats = [], []
-    showings: dict[tuple[str, ...], Row] = {}  # the first row of a participant, scene and factors
-    copies: dict[tuple[str, ...], Row] = {}  # the first that also has the same answer
+    showings: dict[tuple[str, ...], Row] = {}  # the first row of a participant and a trial
+    copies: dict[tuple[str, ...], Row] = {}  # the first that also has the same factors and answer
     with Problems() as problems:
         for index, row in enumerate(rows):
             with problems.noting():
                 participant = _participant(row)
                 trial, target = finder.find(row)
                 cells = {FACTOR + name: texts[index] for name, texts in factors.items()}
-                showing = (participant, trial["trial"], *cells.values())
-                answer = (*showing, *map(row.get, ["description", *coder.columns]))
+                showing = (participant, trial["trial"])
+                answer = (*showing, *cells.values(), *map(row.get, ["description", *coder.columns]))
                 if copies.setdefault(answer, row) is not row:
                     raise UserError(_repeated(row, copies[answer]), _REPEATED)
                 if showings.setdefault(showing, row) is not row:
-                    repeats.append(f"{_repeated(row, showings[showing])} Both count. {_REPEATED}")
+                    repeats.append(f"{_repeated(row, showings[showing])} Both answers count.")
                 where = {"participant": participant, "trial": trial["trial"], "row": _place(row)}
                 coding = coder.code(row, target, finder.scenes[trial["scene"]])
                 answers.append(
                     where | {"description": row.get("description")} | coding.columns | cells
                 )
-    notices.warn_of_first(repeats)
+    notices.warn_of_first(repeats, most=1)
+    notices.warn_of_first(finder.other_targets, most=1)
     table = as_table(answers)
     if not table["status"].isin(USABLE).any():
         warn_of_unread(table)
@@ -168,6 +171,7 @@ class _TrialFinder:
     def __init__(self, corpus: Corpus) -> None:
         self.scenes = {scene.id: scene for scene in corpus.scenes}
         self._names = sorted(set(corpus.trials["item"]))
+        self.other_targets: list[str] = []  # a warning for each row that names a distractor
         self._by_name: dict[str, list[tuple[Trial, Thing]]] = {}
         for trial in corpus.trials.to_dict("records"):
             scene = self.scenes[trial["scene"]]
@@ -183,7 +187,14 @@ class _TrialFinder:
                 hint = f"The scenes at corpus.path are {notices.listed(self._names)}."
             raise UserError(f"{row.place}: there is no scene '{name}'.", hint)
         if len(trials) == 1:
-            return trials[0]
+            [(trial, target)] = trials
+            distractors = {x.id for x in self.scenes[trial["scene"]].things} - {target.id}
+            if row.get("target") in distractors:
+                self.other_targets.append(
+                    f"{row.place}: '{row['target']}' under 'target' is not the object that scene "
+                    f"'{name}' marks as its target. The scene's mark is taken."
+                )
+            return trial, target
         by_id = {trial["trial"][len(name) + 1 :]: (trial, thing) for trial, thing in trials}
         if row.get("target") not in by_id:
             raise UserError(

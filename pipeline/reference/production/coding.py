@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+import string
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 from pipeline.errors import UserError, suggest
+from pipeline.io import notices
 from pipeline.io.cells import GAPS, texts_under, truth_values
 from pipeline.io.rows import Row
 from pipeline.io.tables import columns_of
@@ -42,14 +44,17 @@ def as_cell(mentions: Iterable[str]) -> str:
 def from_reading(reading: Reading, target: Thing, scene: Scene) -> Coding:
     """The coding of a description that the rule has read.
 
-    If the known words do not single out the target, an unknown word probably does. So such a
-    description is unreadable, and is not taken for one that says too little.
+    If the known words do not single out the target, a place or an unknown word probably does. So
+    such a description is left out, and is not taken for one that says too little.
     """
     if not reading.true_of(target.features):
         return Coding("false", unread=reading.unread)
     rivals = [thing for thing in scene.things if thing.features != target.features]
-    if reading.unread and any(reading.true_of(thing.features) for thing in rivals):
-        return Coding("unreadable", unread=reading.unread)
+    if any(reading.true_of(thing.features) for thing in rivals):
+        if reading.has_place:
+            return Coding("position")
+        if reading.unread:
+            return Coding("unreadable", unread=reading.unread)
     mentions = frozenset(name for name, _ in target.features if reading.mentions(name))
     return Coding("read", mentions, reading.unread)
 
@@ -63,18 +68,24 @@ class Coder:
 
     def __init__(self, rows: Sequence[Row], domain: Domain) -> None:
         self._read = cache(Reader(domain, "wide").read)
-        self._attributes = {_key(name): name for name in domain.attributes}
-        self._marks: dict[str, str] = {}  # the attribute of each column of yes and no
-        for column in columns_of(rows):
-            name = self._attributes.get(re.sub(f"^{_MARK}|{_MARK}$", "", _key(column)))
-            if name is None:
-                continue
-            # A column that just has an attribute's name may hold the target's value instead.
-            cells = set(texts_under(rows, column)) - GAPS - {""}
-            is_coding = truth_values(cells) and not truth_values(domain.attributes[name].wording)
-            if _key(column) != _key(name) or is_coding:
-                self._marks[column] = name
+        self._attributes = {"noun": domain.noun} if domain.noun else {}
+        self._attributes |= {_key(name): name for name in domain.attributes}
+        self._marks = dict(self._columns_of_marks(rows, domain))
         self.columns = [*self._marks, *({LISTED} & set(columns_of(rows)))]
+        # An attribute that no list names, such as the noun, is no part of the user's scheme.
+        words = {word for row in rows for word in self._words_listed(row)}
+        only_none = words == {"none"}
+        self._in_lists = [x for key, x in self._attributes.items() if key in words or only_none]
+        self._has_words = any(map(_words_of, rows))
+        uncoded = [
+            x for x in domain.attributes if x not in [*self._marks.values(), *self._in_lists]
+        ]
+        if self.columns and uncoded and not self._has_words:
+            notices.warn(
+                f"The answers have neither words nor a coding for {notices.listed(uncoded)}, which "
+                f"therefore counts as never mentioned. If people did mention it, add a column "
+                f"such as '{uncoded[0]}_mentioned'."
+            )
 
     def code(self, row: Row, target: Thing, scene: Scene) -> Coding:
         """The user's coding wins for each attribute that it covers, and the rule reads the rest."""
@@ -86,32 +97,54 @@ class Coder:
                 "Mend the coding, or the target's row in the scenes.",
             )
         coded = frozenset(name for name, is_said in given.items() if is_said)
-        text = row.get("description")
-        if text in GAPS or not text:
-            return Coding("coded", coded) if given else Coding("blank")
+        text = _words_of(row)
+        if not text:
+            # A spreadsheet's formulas code a skipped trial as all zeros.
+            is_answer = coded if self._has_words else given
+            return Coding("coded", coded) if is_answer else Coding("blank")
         reading = self._read(text)
         if not given:
             meant = _as_meant(reading, target, scene)
             coding = from_reading(meant, target, scene)
             is_loose = coding.status == "read" and meant != reading
             return replace(coding, status="loose") if is_loose else coding
-        return Coding("coded", coded | set(filter(reading.mentions, has - given.keys())))
+        uncoded = has - given.keys()
+        mentions = coded | set(filter(reading.mentions, uncoded))
+        return Coding("coded", mentions, reading.unread if uncoded - mentions else ())
+
+    def _columns_of_marks(self, rows: Sequence[Row], domain: Domain) -> Iterator[tuple[str, str]]:
+        """Each column of yes and no, with the attribute that it codes."""
+        for column in columns_of(rows):
+            key = re.sub(f"^{_MARK}|{_MARK}$", "", _key(column))
+            name = self._attributes.get(key)
+            is_yes_or_no = truth_values(set(texts_under(rows, column)) - GAPS - {""})
+            if name and key != _key(column):
+                yield column, name
+            elif name and is_yes_or_no and not truth_values(domain.attributes[name].wording):
+                yield column, name  # with other cells, it would hold the target's value
+            elif "mention" in _key(column) and key and is_yes_or_no:
+                notices.warn(
+                    f"The answers' column '{column}' looks like a coding, but is taken as a "
+                    f"factor, since the attributes are {notices.listed(domain.attributes)}. To "
+                    "have a column of the scenes spoken, list it in corpus.attributes."
+                )
+
+    def _words_listed(self, row: Row) -> list[str]:
+        """The keys of what a row lists under `mentioned`."""
+        text = row.get(LISTED)
+        parts = [] if text in GAPS else re.split(r"\s*(?:[,;+&|/]|\band\b)\s*", text)
+        words = ([part] if _key(part) in self._attributes else part.split() for part in parts)
+        return [_key(word) for some in words for word in some]
 
     def _listed(self, row: Row) -> dict[str, bool]:
-        text = row.get(LISTED)
-        if not text or text in GAPS:
-            return {}
-        mentions = dict.fromkeys(self._attributes.values(), False)
-        for part in re.split(r"\s*(?:[,;+&|/]|\band\b)\s*", text):
-            for word in [part] if _key(part) in self._attributes else part.split():
-                if _key(word) in self._attributes:
-                    mentions[self._attributes[_key(word)]] = True
-                elif _key(word) != "none":
-                    raise UserError(
-                        f"{row.place}: '{word}' under '{LISTED}' is no attribute.",
-                        suggest(word, [*mentions, "none"]),
-                    )
-        return mentions
+        words = self._words_listed(row)
+        if unknown := [word for word in words if word not in {*self._attributes, "none"}]:
+            raise UserError(
+                f"{row.place}: '{unknown[0]}' under '{LISTED}' is no attribute.",
+                suggest(unknown[0], [*dict.fromkeys(self._attributes.values()), "none"]),
+            )
+        said = {self._attributes.get(word) for word in words}
+        return {name: name in said for name in self._in_lists if words}
 
     def _marked(self, row: Row) -> dict[str, bool]:
         mentions = {}
@@ -123,6 +156,14 @@ class Coder:
                     raise UserError(problem, "Write 1 or 0 there, or leave the cell empty.")
                 mentions[name] = truth[cell]
         return mentions
+
+
+def _words_of(row: Row) -> str:
+    """A row's description, unless it is a gap or only punctuation, such as `?`."""
+    text = row.get("description")
+    return (
+        "" if text in GAPS or not text.strip(f"{string.punctuation} \u2013\u2014\u2026") else text
+    )
 
 
 def _as_meant(reading: Reading, target: Thing, scene: Scene) -> Reading:

@@ -41,8 +41,8 @@ class Comparison:
 
     @cached_property
     def mentioned(self) -> dict[str, Array]:
-        """For each speaker, [row of the experiment, informative attribute], or NaN for no value."""
-        experiment, names = self.experiment, self.experiment.informative
+        """For each speaker, [row of the experiment, compared attribute], or NaN for no value."""
+        experiment, names = self.experiment, self.experiment.compared
         values = {}
         if experiment.has_people:
             said = [[name in x for name in names] for x in experiment.rows["mentions"]]
@@ -55,7 +55,7 @@ class Comparison:
         """A row for each condition and attribute, with each speaker's rate of mention."""
         rows = []
         for condition, chosen, column in self._cells():
-            row = {"condition": condition, "attribute": self.experiment.informative[column]}
+            row = {"condition": condition, "attribute": self.experiment.compared[column]}
             estimates = {x: self._rate(x, chosen, column) for x in self.mentioned}
             counted = "answers" if self.experiment.has_people else "games"
             rows.append(row | {counted: int(chosen.sum())} | estimates)
@@ -127,7 +127,7 @@ class Comparison:
     @cached_property
     def _relevant(self) -> dict[str, NDArray[np.bool_]]:
         """For each scope, [row, attribute]: whether the row's target has it, in that scope."""
-        experiment, names = self.experiment, self.experiment.informative
+        experiment, names = self.experiment, self.experiment.compared
         targets = {game: dict(experiment.objects(game)[0].features) for game in experiment.games}
         has = np.array([[x in targets[game] for x in names] for game in experiment.row_games])
         needed = [[x in experiment.needed[game] for x in names] for game in experiment.row_games]
@@ -139,7 +139,7 @@ class Comparison:
     def _cells(self) -> Iterator[tuple[str, NDArray[np.bool_], int]]:
         """Each condition and attribute, with the condition's rows whose target has it."""
         conditions = self.experiment.rows["condition"]
-        for column in range(len(self.experiment.informative)):
+        for column in range(len(self.experiment.compared)):
             for condition in conditions.cat.categories:
                 chosen = (conditions == condition).to_numpy() & self._relevant["all"][:, column]
                 if chosen.any():

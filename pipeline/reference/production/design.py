@@ -11,7 +11,7 @@ from pipeline.errors import UserError, suggest
 from pipeline.io import notices
 from pipeline.io.cells import GAPS, is_number
 from pipeline.reference.corpora.bookkeeping import names_bookkeeping
-from pipeline.reference.domain import Domain
+from pipeline.reference.domain import Domain, Features
 from pipeline.reference.production.coding import USABLE
 from pipeline.reference.scenes import FACTOR, Scene, Thing
 
@@ -64,8 +64,8 @@ class Experiment:
         return sorted(names, key=lambda name: places.index(self.domain.place_of(name)))
 
     @cached_property
-    def informative(self) -> list[str]:
-        """The attributes among which a speaker chooses, since they can tell two objects apart.
+    def compared(self) -> list[str]:
+        """The attributes among which a speaker chooses. There are none if no two objects differ.
 
         If all the objects of every scene share their noun, saying it is no part of that choice.
         """
@@ -74,9 +74,15 @@ class Experiment:
             target, *distractors = self.objects(game)
             for distractor in distractors:
                 differing.update(name for name, _ in target.features - distractor.features)
-        if differing.intersection(self.domain.levels):
-            differing.update(self.domain.levels)
-        return [name for name in self.attributes if name in differing]
+        nouns = self.domain.nouns
+        if differing.intersection(nouns):
+            return self.attributes
+        return [name for name in self.attributes if differing and name not in nouns]
+
+    def shared_noun(self, game: GameId) -> Features:
+        """The target's noun if saying it is no choice, and otherwise nothing."""
+        target, noun = self.objects(game)[0], self.domain.noun
+        return frozenset(x for x in target.features if x[0] == noun and noun not in self.compared)
 
     def objects(self, game: GameId) -> list[Thing]:
         """A game's objects, with the target first."""

@@ -47,7 +47,7 @@ class Production:
     def agreements(self) -> dict[str, dict[str, Agreement]]:
         """By scope, each speaker's agreement with people, after the `ceiling`."""
         comparison = self.comparison
-        if not comparison.experiment.has_people or not comparison.experiment.informative:
+        if not comparison.experiment.has_people or not comparison.experiment.compared:
             return {}
         return {
             scope: {"ceiling": comparison.ceiling(scope, self.seed)}

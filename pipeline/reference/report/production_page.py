@@ -27,7 +27,7 @@ def chapter(results: Sequence[Production], answers: pd.DataFrame) -> Chapter:
         # A file's name takes the experiment's own only if that is plain.
         suffix = result.name if re.fullmatch("[a-z0-9]{0,20}", result.name) else f"no_{number}"
         suffix = suffix and f"_{suffix}"
-        if result.comparison.experiment.informative:
+        if result.comparison.experiment.compared:
             sections.append(_side_by_side(result, suffix))
         if len(result.fits):
             sections.append(_speakers(result, suffix))

@@ -23,6 +23,7 @@ class Reading:
 
     claims: tuple[Claim, ...]
     unread: tuple[str, ...] = field(default=(), compare=False)  # words that may claim more
+    has_place: bool = field(default=False, compare=False)  # whether it says where the object is
 
     def true_of(self, features: Features) -> bool:
         """Whether no claim contradicts the object. With no claims, that holds of every object."""

@@ -56,7 +56,7 @@ _BETWEEN = re.compile(
 # Words that claim nothing, so that passing over them loses nothing.
 _EMPTY = frozenset(
     ", ; . ( ) a an the this that one ones thing object item it its is are which who and with has "
-    "have having of to in on at wearing coloured colored sized".split()
+    "have having of to in on at wearing coloured colored sized thats whos but".split()
 )
 
 
@@ -83,7 +83,7 @@ class Reader:
     def read(self, text: str) -> Reading:
         """The claims of the longest known phrases, from left to right."""
         text = _plain(text)
-        words = self._about_the_object(text) if self._wide else text.split()
+        words, has_place = self._about_the_object(text) if self._wide else (text.split(), False)
         claims: list[Claim] = []
         implied: list[Claim] = []
         unknown: dict[int, str] = {}  # by position
@@ -115,7 +115,7 @@ class Reader:
         if not claims:
             # Report even the words about the object's place, which the wide rule passes over.
             unknown = dict(enumerate(_without(self._ignored, text).split()))
-        return Reading(tuple(claims), self._unread(unknown, claims))
+        return Reading(tuple(claims), self._unread(unknown, claims), has_place)
 
     def _longest_phrase(self, words: list[str], start: int) -> tuple[str, ...] | None:
         for size in range(self._longest, 0, -1):
@@ -143,17 +143,20 @@ class Reader:
             joins_at = at + 1 if is_character else None
         return tuple(words)
 
-    def _about_the_object(self, text: str) -> list[str]:
-        """The words of a text, respelt, without those about a place or about another object."""
+    def _about_the_object(self, text: str) -> tuple[list[str], bool]:
+        """The words of a text, respelt, without those about a place or about another object.
+
+        Also returns whether the text had any such words.
+        """
         # This step is first, so that `facing to the left` is not taken for a place.
         text = _FACING.sub(r"\1 \2", text)
-        text = _without([*self._ignored, _ON_SCREEN], text)
-        text = _LANDMARK.sub(self._unless_a_value, text)
+        whole = _without(self._ignored, text)
+        text = _LANDMARK.sub(self._unless_a_value, _without([_ON_SCREEN], whole))
         text = _without([_POSITION], text)
         words: list[str] = []
         for word in text.split():
             words += [word] if word in _NEGATIONS else respell(word, self._words)
-        return self._looks.reword(words, self._words) if self._looks else words
+        return self._looks.reword(words, self._words) if self._looks else words, text != whole
 
     def _unless_a_value(self, landmark: re.Match[str]) -> str:
         """Turn a clause like `near the lamp` into a comma, unless `near` is a known value."""

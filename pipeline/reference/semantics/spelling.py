@@ -1,7 +1,10 @@
 """Finding the known words that a writer meant by a misspelt one."""
 
+import re
 from collections.abc import Collection
 from difflib import get_close_matches
+from functools import cache
+from unicodedata import normalize
 
 _SHORTEST_RESPELT = 5  # letters in a word that may be taken for a misspelling
 _SHORTEST_PART = 3  # letters in each of two words that have run together
@@ -11,13 +14,17 @@ _JOINERS = {"the", "with", "and"}
 def respell(word: str, known: Collection[str]) -> list[str]:
     """The known word of which this is a plural or a near spelling, or else the word itself.
 
-    Two known words with no space between them, as in `redchair`, are given as two.
+    Two known words with no space between them, as in `redchair`, are given as two. A word may
+    lack its accents, as `pequena` does, and may have `ss` for `ß`.
     """
     if word in known:
         return [word]
     singular = word.removesuffix("s")
     if singular in known:
         return [singular]
+    accented = [other for other in known if _without_accents(other) == word.casefold()]
+    if len(accented) == 1:
+        return accented
     if len(word) < _SHORTEST_RESPELT:
         return [word]
     candidates = [
@@ -30,6 +37,11 @@ def respell(word: str, known: Collection[str]) -> list[str]:
         if all(part in known or part in _JOINERS for part in parts):
             return parts
     return [word]
+
+
+@cache
+def _without_accents(word: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", normalize("NFD", word.casefold()))
 
 
 def is_slip(typed: str, meant: str) -> bool:

@@ -74,7 +74,7 @@ def _choices(run: Run[ReferenceStudy]) -> Iterator[tuple[str, Games, Choices]]:
     own_norms = read_norms(run.data("fit.typicality"), run.data("fit.costs"), domain)
     for experiment in experiments:
         norms = own_norms.or_else(degen_norms(run.data("corpus.path"), experiment.name, domain))
-        if not experiment.informative:
+        if not experiment.compared:
             log.warning("No attribute tells a target from a distractor, so no speaker is fitted.")
             continue
         if experiment.has_people:
