@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: 72148f4f
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: 6f158a99
 stages:
   parse:
     desc: Read the scenes, and people's answers.
@@ -142,31 +142,6 @@ stages:
     outs:
       - ${out}/ladder.parquet
 
-  fit:
-    desc: Fit speakers to people's answers, and to the model's.
-    cmd: python -m pipeline stages=fit
-    params: [corpus.path, fit.typicality, fit.costs, fit.speakers, fit.folds,
-          fit.model_alone, seed, encoding, plugins]
-    deps:
-      - ${out}/objects.parquet
-      - ${out}/trials.parquet
-      - ${out}/responses.parquet
-      - ${out}/llm_scores.parquet
-      - ${corpus.path}
-      - ${fit.typicality}
-      - ${fit.costs}
-      - pipeline/harness
-      - pipeline/io
-      - pipeline/lm
-      - pipeline/reference
-      - pipeline/report
-      - pipeline/rsa.py
-      - pipeline/stats
-      - pipeline/train
-    outs:
-      - ${out}/fits.parquet
-      - ${out}/predictions.parquet
-
   grounding:
     desc: Compare the perplexity of right and wrong dialogue turns.
     cmd: python -m pipeline stages=grounding
@@ -200,8 +175,6 @@ stages:
       - ${out}/trials.parquet
       - ${out}/responses.parquet
       - ${out}/llm_scores.parquet
-      - ${out}/fits.parquet
-      - ${out}/predictions.parquet
       - ${out}/rsa_scores.parquet
       - ${out}/sensitivity.parquet
       - ${out}/sensitivity_objects.parquet

@@ -50,7 +50,6 @@ describe:
 fit:
   speakers: null  # or a list, such as [rsa, continuous]; null for all
   folds: 5
-  model_alone: false  # whether the default run fits the model when there are no people
   typicality: data/empty/typicality.csv  # this and the next: your own norms
   costs: data/empty/costs.csv
 

@@ -106,7 +106,7 @@ def _go_on_from_plain_tables(config: Any, settings: "ReferenceStudy", out: Path)
 @study(
     "reference",
     position=1,
-    main_run=["parse", "utterances", "score_llm", "score_rsa", "sensitivity", "ladder", "fit"],
+    main_run=["parse", "utterances", "score_llm", "score_rsa", "sensitivity", "ladder"],
     plots=_PLOTS,
     downloads=["data/tuna.zip", "data/degen"],
     problems=_conflicts,

@@ -1,10 +1,11 @@
 """A stage can reach only the settings and files that it declares."""
 
+import operator
 import re
 import sys
 from collections import defaultdict
 from dataclasses import replace
-from functools import wraps
+from functools import reduce, wraps
 from pathlib import Path
 
 import pytest
@@ -66,7 +67,7 @@ def test_our_stages_open_no_file_and_read_no_setting_that_they_do_not_declare(
     for stage in stages:
         files = stage.reads + stage.may_read + stage.gathers + stage.writes
         allowed = [f"all/{name}" for name in (*files, ".pragmeter")]
-        allowed += [params[key.partition(".")[0]]["path"] for key in stage.data]
+        allowed += [reduce(operator.getitem, key.split("."), params) for key in stage.data]
         allowed += [".cache", "models", *(["runs/sweep"] if stage.name == "compare" else [])]
         inside = [x.relative_to(tmp_path) for x in opened[stage.name] if tmp_path in x.parents]
         assert not [x for x in inside if not any(map(x.is_relative_to, allowed))], stage.name

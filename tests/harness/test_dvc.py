@@ -124,7 +124,7 @@ def test_dvc_reruns_just_what_changed(tmp_path, tmp_path_factory, tiny):
         assert count
         (tmp_path / file).write_text(text)
 
-    for name in ("pipeline", "conf"):
+    for name in ("pipeline", "conf", "data/empty"):
         shutil.copytree(ROOT / name, tmp_path / name)
     for name in (
         *FILES,

@@ -124,13 +124,8 @@ def test_a_wording_has_its_parts_in_order_and_can_name_the_target_by_number():
     games = games_of([scene_of("red chair", "blue fan")], ["mine"], 1, 0)
     game = own.attach(games, FURNITURE, 0)[0]
     question = game.question(type("Local", (), {"takes_prefill": True}), None)
-    assert [role for role, _ in question.earlier] == [
-        "system",
-        "user",
-        "assistant",
-        "user",
-        "assistant",
-    ]
+    # One written pair of turns comes first, and the one example is rounded up to a balanced three.
+    assert [role for role, _ in question.earlier] == ["system", *["user", "assistant"] * 4]
     assert question.earlier[0][1] == "Play {fair}." and question.earlier[-1][1].startswith("It's a")
     assert question.text in {
         "1. a red chair\n2. a blue fan\nNo. 1",

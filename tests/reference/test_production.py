@@ -235,14 +235,15 @@ def test_a_chat_server_is_sampled(run, mock, no_drawing):
     assert result.table("tidy").query("speaker == 'model'")["mentioned"].tolist() == [1, 0.5, 0]
 
 
-def test_the_default_run_fits_nothing_without_people_unless_asked(run):
+def test_the_model_is_fitted_alone_where_there_are_no_people(run):
     empty, settings = "participant,scene,description\n", {"fit.speakers": ["literal"], **COPYCAT}
-    assert set(run(empty, stages=["parse", "describe", "fit"], **settings).table("fits")["of"]) == {
-        "model"
-    }
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DVC_STAGE", "fit")
-        assert run(empty, stages="fit", **settings).table("fits").empty
+    result = run(empty, stages=["parse", "describe", "fit"], **settings)
+    assert result.table("fits")["of"].tolist() == ["model"]
+
+
+def test_a_parse_without_answers_leaves_none_behind(run):
+    assert "responses" in run("participant,scene,description\np,a,small\n").tables
+    assert "responses" not in run("participant,scene,description\n").tables
 
 
 def comparison_of(seed, participants=30):

@@ -41,7 +41,7 @@ def test_the_report_works_offline_and_users_text_stays_text(pragmeter, tiny):
     with visit("outputs/report.html") as page:
         assert page.title().startswith("How pragmatic is")
         assert "intervals over scenes are rough" in page.inner_text(".cautions")
-        assert pictures_loaded(page) == [True] * 6
+        assert pictures_loaded(page) == [True] * 7
         assert all(text in page.inner_text("#table-grounding") for text in (SCRIPT, "=1+1"))
         assert "Incremental Algorithm" in page.inner_text("#table-people")
 
@@ -59,7 +59,7 @@ def test_the_report_works_offline_and_users_text_stays_text(pragmeter, tiny):
     ]
     assert "'=1+1" in cells and not [cell for cell in cells if cell.strip().startswith("=")]
     assert r"\textless{}script\textgreater{}" in Path("outputs/tables/grounding.tex").read_text()
-    assert [path.read_bytes()[:4] for path in Path("outputs/figures").iterdir()] == [b"%PDF"] * 6
+    assert [path.read_bytes()[:4] for path in Path("outputs/figures").iterdir()] == [b"%PDF"] * 7
 
 
 def test_exports_keep_numbers_as_numbers():

@@ -28,7 +28,6 @@ class FitSettings(Record):
 
     speakers: Names | None
     folds: int = Field(ge=2)
-    model_alone: bool
     typicality: str = Field(min_length=1)
     costs: str = Field(min_length=1)
 

@@ -37,6 +37,8 @@ def chapter(results: Sequence[Production], answers: pd.DataFrame) -> Chapter:
         sections.append(_doubtful(doubtful, answers))
     if unread := answers["unread"].count():
         cautions.append(f"Answers with unknown words: {unread:,}. tables/unread.csv lists them.")
+    if len(answers) and not any(len(result.fits) for result in results):
+        cautions.append("No speakers are fitted to people's answers. For that, add fit to stages.")
     counts = people.counts_of(answers)
     tested_on = f"{counts['answers']:,} answers from {counts['participants']:,} participants"
     return Chapter(

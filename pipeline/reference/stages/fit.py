@@ -7,9 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pipeline.errors import UserError
-from pipeline.harness import catalog
 from pipeline.harness.declarations import stage
-from pipeline.harness.paths import under_dvc
 from pipeline.harness.run import Run
 from pipeline.reference import ReferenceStudy
 from pipeline.reference.fitting import fits
@@ -28,8 +26,7 @@ def _check(run: Run[ReferenceStudy]) -> None:
 
 @stage(
     data=["corpus.path", "fit.typicality", "fit.costs"],
-    settings=["fit.speakers", "fit.folds", "fit.model_alone", "seed", "encoding"],
-    validates="stages",
+    settings=["fit.speakers", "fit.folds", "seed", "encoding"],
     reads=["objects.parquet", "trials.parquet"],
     may_read=["responses.parquet", "descriptions.parquet", "llm_scores.parquet"],
     writes=["fits.parquet", "predictions.parquet"],
@@ -61,9 +58,6 @@ def fit(run: Run[ReferenceStudy]) -> None:
 def _choices(run: Run[ReferenceStudy]) -> Iterator[tuple[str, Games, Choices]]:
     """Whose choices there are to fit in each experiment, and what they are."""
     experiments = read_experiments(run, conditions=None)
-    if not experiments[0].has_people and not _is_wanted_without_people(run):
-        log.info("There are no people's answers to fit. For the model's, set fit.model_alone=true.")
-        return
     domain, sayings = experiments[0].domain, read_sayings(run, experiments[0])
     if not experiments[0].has_people and not sayings:
         raise UserError(
@@ -81,9 +75,3 @@ def _choices(run: Run[ReferenceStudy]) -> Iterator[tuple[str, Games, Choices]]:
             yield "people", *fits.of_people(experiment, norms)
         if len(mention_rates(sayings, experiment)):
             yield "model", *fits.of_model(experiment, sayings, norms)
-
-
-def _is_wanted_without_people(run: Run[ReferenceStudy]) -> bool:
-    """Whether the user has asked for this stage, and it is not just a part of the default run."""
-    is_default = under_dvc() or {x.stage for x in catalog.main_run()} <= set(run.settings.stages)
-    return run.settings.fit.model_alone or not is_default

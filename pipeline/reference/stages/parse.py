@@ -3,6 +3,7 @@
 import logging
 
 from pipeline.harness.declarations import stage
+from pipeline.harness.paths import under_dvc
 from pipeline.harness.run import Run
 from pipeline.reference import ReferenceStudy
 from pipeline.reference.corpora.overview import (
@@ -35,4 +36,5 @@ def parse(run: Run[ReferenceStudy]) -> None:
     run.write("trials.parquet", corpus.trials, {"corpus": corpus.counts})
     if len(responses):
         log.info("Read %s", answers.in_words(responses))
-    run.write("responses.parquet", responses, {"responses": answers.counts_of(responses)})
+    if len(responses) or under_dvc():  # DVC requires every output that a stage declares
+        run.write("responses.parquet", responses, {"responses": answers.counts_of(responses)})

@@ -72,7 +72,7 @@ def read_experiments(run: Run[ReferenceStudy], conditions: list[str] | None) -> 
 
 
 def read_answers(run: Run[ReferenceStudy]) -> pd.DataFrame:
-    """People's answers, of which an output folder of version 0.1.0 has no table."""
+    """People's answers, of which there may be no table."""
     has_answers = run.has_rows("responses.parquet")
     return run.read("responses.parquet") if has_answers else answers.as_table([])
 
