@@ -154,7 +154,7 @@ class Reader:
         text = _LANDMARK.sub(self._unless_a_value, _without([_ON_SCREEN], whole))
         text = _without([_POSITION], text)
         words: list[str] = []
-        for word in text.split():
+        for word in text.replace(",", " , ").split():
             words += [word] if word in _NEGATIONS else respell(word, self._words)
         return self._looks.reword(words, self._words) if self._looks else words, text != whole
 
