@@ -66,7 +66,8 @@ def test_the_thesis_rule_knows_none_of_it():
 
 def test_other_domains_know_none_of_it():
     assert claims("a silver, bushy goatee", FURNITURE) == {"colour=grey"}
-    assert claims("the bigred one", FURNITURE) == {"size=large", "colour=red"}
+    assert claims("the bigred one", FURNITURE) == set()
+    assert len(Reader(FURNITURE, "wide", of_participants=True).read("the bigred one").claims) == 2
 
 
 def test_a_word_that_is_passed_over_is_still_reported():

@@ -67,7 +67,7 @@ class Coder:
     """
 
     def __init__(self, rows: Sequence[Row], domain: Domain) -> None:
-        self._read = cache(Reader(domain, "wide").read)
+        self._read = cache(Reader(domain, "wide", of_participants=True).read)
         self._attributes = {"noun": domain.noun} if domain.noun else {}
         self._attributes |= {_key(name): name for name in domain.attributes}
         self._marks = dict(self._columns_of_marks(rows, domain))

@@ -61,9 +61,14 @@ _EMPTY = frozenset(
 
 
 class Reader:
-    """Reads descriptions of one domain's objects, by the rule `thesis` or `wide`."""
+    """Reads descriptions of one domain's objects, by the rule `thesis` or `wide`.
 
-    def __init__(self, domain: Domain, rule: str) -> None:
+    The wide rule splits words that have run together in a domain of people, and in participants'
+    answers (`of_participants`). Elsewhere that would change the meanings that users have stored
+    for a model's top-k utterances.
+    """
+
+    def __init__(self, domain: Domain, rule: str, of_participants: bool = False) -> None:
         self._wide = rule == "wide"
         self._ignored = [
             re.compile(rf"\b{re.escape(_plain(phrase))}\b") for phrase in domain.ignore
@@ -74,6 +79,7 @@ class Reader:
         if self._wide and is_about_people(self._lexicon):
             self._looks = Looks(self._lexicon)
             self._lexicon, self._implied = self._looks.lexicon, self._looks.implied
+        self._may_split = of_participants or self._looks is not None
         self._longest = max(map(len, self._lexicon), default=0)
         self._words = {word for phrase in self._lexicon for word in phrase}
         if self._looks:
@@ -155,7 +161,7 @@ class Reader:
         text = _without([_POSITION], text)
         words: list[str] = []
         for word in text.replace(",", " , ").split():
-            words += [word] if word in _NEGATIONS else respell(word, self._words)
+            words += [word] if word in _NEGATIONS else respell(word, self._words, self._may_split)
         return self._looks.reword(words, self._words) if self._looks else words, text != whole
 
     def _unless_a_value(self, landmark: re.Match[str]) -> str:

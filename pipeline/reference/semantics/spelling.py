@@ -11,11 +11,11 @@ _SHORTEST_PART = 3  # letters in each of two words that have run together
 _JOINERS = {"the", "with", "and"}
 
 
-def respell(word: str, known: Collection[str]) -> list[str]:
+def respell(word: str, known: Collection[str], may_split: bool) -> list[str]:
     """The known word of which this is a plural or a near spelling, or else the word itself.
 
-    Two known words with no space between them, as in `redchair`, are given as two. A word may
-    lack its accents, as `pequena` does, and may have `ss` for `ß`.
+    A word may lack its accents, as `pequena` does, and may have `ss` for `ß`. With `may_split`,
+    two known words with no space between them, as in `redchair`, are given as two.
     """
     if word in known:
         return [word]
@@ -32,7 +32,7 @@ def respell(word: str, known: Collection[str]) -> list[str]:
     ]
     if matches := get_close_matches(word, candidates, n=1, cutoff=0.86):
         return matches
-    for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1):
+    for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1) if may_split else ():
         parts = [word[:cut], word[cut:]]
         if all(part in known or part in _JOINERS for part in parts):
             return parts
