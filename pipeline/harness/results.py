@@ -116,7 +116,7 @@ def read(folder: str | os.PathLike[str]) -> Result:
     Example:
         >>> _ = pragmeter.run("parse", out="runs/scenes")
         >>> pragmeter.read("runs/scenes").tables
-        ['objects', 'responses', 'trials']
+        ['objects', 'trials']
     """
     path = user_path(os.fspath(folder))
     outputs.require_finished(path)
