@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import hydra
-from hydra.core.config_store import ConfigStore
+from hydra.core.config_store import ConfigNode, ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser import overrides_parser
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -39,16 +40,42 @@ class _AnyScript(overrides_parser.InputStream):
 overrides_parser.InputStream = _AnyScript
 
 
+class _Option(ConfigNode):
+    """An entry of Hydra's store that is built only if it is chosen. Building all would be slow."""
+
+    def __init__(self, name: str, content: Any, group: str | None, package: str | None) -> None:
+        self.name, self.group, self.package, self.provider = f"{name}.yaml", group, package, None
+        self._content = content
+
+    @cached_property
+    def node(self) -> DictConfig:  # type: ignore[override]
+        return DictConfig(self._content)
+
+
+class _Repository(dict[str, Any]):
+    """The store's folders. Hydra copies each config that it loads, so it need not copy them all."""
+
+    def __deepcopy__(self, _: object) -> "_Repository":
+        return self
+
+    def add(self, option: _Option) -> None:
+        folder: dict[str, Any] = self
+        for name in option.group.split("/") if option.group else ():
+            folder = folder.setdefault(name, {})
+        folder[option.name] = option
+
+
 @contextmanager
 def registered() -> Iterator[None]:
     """Within this block, Hydra has our configs, and its errors become messages for the user."""
     Plugins.instance()  # which stores the launchers' configs, and does so only once
     store = ConfigStore.instance()
-    before = _copy_of_folders(store.repo)
+    before, repository = store.repo, _Repository(_copy_of_folders(store.repo))
+    store.repo = repository
     try:
         for (group, name), (content, package) in configs.options().items():
-            store.store(name, content, group or None, package)
-        store.store(PRIMARY, _primary(configs.params()), package="_global_")
+            repository.add(_Option(name, content, group or None, package))
+        repository.add(_Option(PRIMARY, _primary(configs.params()), None, "_global_"))
         yield
     except (HydraException, OmegaConfBaseException) as error:
         raise UserError(_explain(error)) from error
