@@ -308,6 +308,13 @@ def test_the_manuals_page_runs_as_shown(pragmeter):
     with visit("runs/people/report.html") as page:
         assert pictures_loaded(page) == [True] and "wee" in page.content()
 
+    # The synonym brings the lost answers in, and leaves the model's words as they were.
+    objects = result.table("objects")["object"].tolist()
+    write(Path("conf/domain/mine.yaml"), code_block("people.md", "synonyms"))
+    printed = pragmeter(*arguments, "domain=mine", "stages=parse")
+    assert "16 participants. Left out: none" in printed
+    assert api.read("runs/people").table("objects")["object"].tolist() == objects
+
 
 @pytest.mark.full
 def test_degens_three_experiments(tiny, tmp_path):
