@@ -58,16 +58,14 @@ class CorpusData(Data):
     attributes: Annotated[OneOrMore, Field(min_length=1)] | None
 
 
-class TunaSource(Record):
+class Sources(Record):
     """This study's keys of the `download` section."""
 
     tuna: str
     tuna_mirror: str | None
     tuna_commit: str
-
-
-class Sources(TunaSource, production.DegenSource):
-    """All of this study's keys of the `download` section."""
+    degen: str
+    degen_commit: str
 
 
 def _conflicts(settings: "ReferenceStudy") -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ def of_model(experiment: Experiment, sayings: Sayings, norms: Norms) -> tuple[Ga
     rows = experiment.rows.drop_duplicates(["scene", "target_id"]).assign(participant="model")
     said = [sayings.get(game, {}) for game in zip(rows["scene"], rows["target_id"], strict=True)]
     played = [sum(probs.values()) > 0 for probs in said]
-    return _choices(experiment, rows[played], [x for x in said if sum(x.values()) > 0], norms)
+    return _choices(experiment, rows[played], list(compress(said, played)), norms)
 
 
 def check_names(names: Iterable[str]) -> None:

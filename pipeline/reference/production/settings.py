@@ -30,10 +30,3 @@ class FitSettings(Record):
     folds: int = Field(ge=2)
     typicality: str = Field(min_length=1)
     costs: str = Field(min_length=1)
-
-
-class DegenSource(Record):
-    """The keys of the `download` section for Degen et al.'s data."""
-
-    degen: str
-    degen_commit: str
