@@ -38,11 +38,13 @@ test-full: .venv/.extras
 	$(PYTEST) -m full
 
 bench: .venv/.extras
-	$(INSTALL) lm-eval==0.4.13 minicons==0.3.39
+	$(INSTALL) lm-eval==0.4.13 minicons==0.3.39 genlm-backend==0.3.1
 	"$(BIN)/python" -m benchmarks.scoring "$(CORPUS)"
 	"$(BIN)/python" -m benchmarks.beams "$(CORPUS)"
 	"$(BIN)/python" -m benchmarks.limits
 	"$(BIN)/python" -m benchmarks.scaling 7 "utterances.sources=[logic]"
+	"$(BIN)/python" -m benchmarks.attributes
+	"$(BIN)/python" -m benchmarks.commits 4ac0de5 HEAD
 
 .venv/.base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

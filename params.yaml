@@ -28,7 +28,7 @@ cases:
 utterances:
   sources: [logic, topk]
   path: data/utterances.csv  # your own; this one has no rows
-  beams: {a: 60, the: 20}
+  beams: {a: auto, the: auto}  # or widths; auto is 12 and 4, or 60 and 20 with no conversation
   max_tokens: 16
   wordings: auto  # or a list: pictures, partner, numbered, plain, friend, game
   orders: 1

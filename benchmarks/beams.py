@@ -8,7 +8,7 @@ import sys
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from benchmarks.common import MODEL, measure, scene_requests
+from benchmarks.common import MODEL, measure, scene_requests, warm_up
 from pipeline import load_model
 from pipeline.lm.engine import Engine
 from pipeline.lm.spec import Compute
@@ -21,10 +21,10 @@ def tree(ids):
     """The contender that searches on pragmeter's token tree."""
     engine = Engine(load_model(MODEL).source.backend(Compute(device="cpu")), Compute().pass_tokens)
 
-    def search(prompt, steps):
-        return {tokens for tokens, _ in engine.search(tuple(prompt), [((), WIDTH)], (), steps)}
+    def search():
+        return {tokens for tokens, _ in engine.search(tuple(ids), [((), WIDTH)], (), STEPS)}
 
-    return lambda: search([100, 101], 2), lambda: search(ids, STEPS)
+    return lambda: warm_up(engine), search
 
 
 def generate(ids):

@@ -1,8 +1,11 @@
 """The workload, and timing that is fair to every contender."""
 
 import multiprocessing
+import os
 import resource
+import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -52,6 +55,13 @@ def measure(contender, *arguments):
     return apart(_measure, contender, arguments)
 
 
+def warm_up(engine):
+    """The `reset` of our own contenders. A back end that holds more than one tree forgets them."""
+    engine.score([((100, 101), (102, 103))])
+    if hasattr(engine.backend, "forget"):
+        engine.backend.forget()
+
+
 def apart(function, *arguments):
     """Call a function in a new process.
 
@@ -70,6 +80,19 @@ def _measure(contender, arguments):
         result = work()
         seconds.append(time.perf_counter() - started)
     return median(seconds), gigabytes(resource.getrusage(resource.RUSAGE_SELF)), result
+
+
+def timed_command(command, folder=None):
+    """The seconds and peak gigabytes of a command, whose output is shown only if it fails."""
+    with tempfile.TemporaryFile() as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        if status:
+            log.seek(0)
+            sys.exit(f"{log.read().decode()}\nThis failed: {' '.join(command)}")
+    return seconds, gigabytes(usage)
 
 
 def gigabytes(usage):

@@ -3,14 +3,11 @@
 It runs the stages whose work grows with the corpus, on generated scenes, with an empty cache.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from benchmarks.common import gigabytes, option
+from benchmarks.common import option, timed_command
 from pipeline.io.files import write
 from pipeline.reference.corpora.generate import generate_trials
 from pipeline.reference.domain import Domain
@@ -25,14 +22,9 @@ def run(scenes, overrides):
         for name, xml in generate_trials(domain, scenes, seed=0).items():
             write(Path(folder, "scenes", name), xml)
         paths = [f"corpus.path={folder}/scenes", f"out={folder}/out", f"cache.dir={folder}/cache"]
-        started = time.perf_counter()
-        command = [sys.executable, "-m", "pipeline", STAGES, *paths, *overrides]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit("The run failed.")
-        seconds = time.perf_counter() - started
-    memory = gigabytes(usage)
+        seconds, memory = timed_command(
+            [sys.executable, "-m", "pipeline", STAGES, *paths, *overrides]
+        )
     print(f"{scenes:4} scenes  {seconds:7.1f} s  {memory:.2f} GB", flush=True)
     return seconds, memory
 

@@ -3,27 +3,32 @@
 python -m benchmarks.scoring CORPUS [TOOL ...]
 """
 
+import asyncio
 import sys
 import tempfile
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from benchmarks.common import MODEL, apart, measure, scene_requests
+from benchmarks.common import MODEL, apart, measure, scene_requests, warm_up
 from pipeline import load_model
+from pipeline.lm.fused.linear import Linear
 
 WARM_UP = [("Pick the", " red chair")]
 BATCH = 8
+GENLM_BATCH = 20
 
 
 def tree(requests, name=MODEL, stop=False):
     lm = load_model(name)
 
-    def score(pairs):
-        return [result.logprob for result in lm.score(pairs, stop=stop)]
+    def score():
+        return [result.logprob for result in lm.score(requests, stop=stop)]
 
-    return lambda: score(WARM_UP), lambda: score(requests)
+    return lambda: warm_up(lm._runner.engine), score
 
 
 def lm_eval(requests):
@@ -52,6 +57,34 @@ def minicons(requests):
             logprobs += lm.conditional_score(
                 prompts, utterances, "", reduction=lambda tokens: tokens.sum().item()
             )
+        return logprobs
+
+    return lambda: score(WARM_UP), lambda: score(requests)
+
+
+def genlm(requests, batch=GENLM_BATCH):
+    """Each game's prompt is cached, and its tree of utterances is then sent a level at a time."""
+    from genlm.backend.llm import AsyncTransformer
+
+    options = {"torch_dtype": torch.float32, "device_map": "cpu"}
+    lm = AsyncTransformer.from_name(MODEL, hf_opts=options, batch_size=batch, timeout=0.001)
+    encode = partial(lm.tokenizer.encode, add_special_tokens=False)
+
+    async def score_game(prompt, tails):
+        lm.clear_cache()
+        lm.cache_kv(prompt)
+        after = {}
+        for depth in range(max(map(len, tails))):
+            level = sorted({tuple(tail[:depth]) for tail in tails if len(tail) > depth})
+            asked = [lm.next_token_logprobs([*prompt, *node]) for node in level]
+            after.update(zip(level, await asyncio.gather(*asked), strict=True))
+        return [sum(after[tuple(x[:n])][x[n]].item() for n in range(len(x))) for x in tails]
+
+    def score(pairs):
+        logprobs = []
+        for prompt, game in groupby(pairs, key=lambda pair: pair[0]):
+            tails = [encode(text) for _, text in game]
+            logprobs += asyncio.run(score_game(encode(prompt), tails))
         return logprobs
 
     return lambda: score(WARM_UP), lambda: score(requests)
@@ -92,13 +125,14 @@ def llama_cpp_python(requests, path):
 
 def matrix_multiply(size=2048):
     """The contender that shows the machine's own speed. Its work returns a count of operations."""
-    matrix = torch.randn(size, size)
+    rows, layer = torch.randn(384, size), Linear(torch.randn(size, size))
 
     def work():
-        products = [matrix @ matrix for _ in range(10)]
-        return len(products) * 2 * size**3
+        for _ in range(100):
+            layer(rows)
+        return 100 * 2 * len(rows) * size**2
 
-    return lambda: matrix @ matrix, work
+    return lambda: layer(rows), work
 
 
 def profile(requests):
@@ -119,7 +153,8 @@ def profile(requests):
     layers = [module for module in plain.model.modules() if isinstance(module, torch.nn.Linear)]
     weights = sum(layer.weight.numel() for layer in layers)
     print(f"{flat_tokens} tokens laid flat; {len(nodes)} nodes in the tree")
-    lm.score(WARM_UP)
+    lm.score(requests)
+    warm_up(lm._runner.engine)
     with (
         torch.profiler.profile() as profiler,
         torch.profiler.record_function("Python and the rest"),
@@ -137,11 +172,12 @@ def main(corpus, *chosen):
     requests = scene_requests(corpus)
     with tempfile.TemporaryDirectory() as folder:
         f32, q8 = Path(folder, "f32.gguf"), Path(folder, "q8.gguf")
-        for path in (f32, q8):
+        for path in (f32, q8) if not chosen or "llama" in "".join(chosen) else ():
             apart(write_gguf, MODEL, path, path == q8)
         contenders = {
             "tree-with-stop": (tree, MODEL, True),
             "lm-eval": (lm_eval,),
+            "genlm-backend": (genlm,),
             "minicons": (minicons,),
             "llama-tree": (tree, f32),
             "llama-tree-q8": (tree, q8),

@@ -11,7 +11,7 @@ from pipeline.harness.settings import section_at
 from pipeline.reference.domain import Domain
 from pipeline.reference.ladder.rungs import RUNGS, contrasts
 from pipeline.reference.speaking.conversations import Conversations
-from pipeline.reference.speaking.forms import sum_over_forms
+from pipeline.reference.speaking.sums import sum_over_forms
 
 SCENES, SEED = 12, 7
 

@@ -144,14 +144,15 @@ class _Game:
             raise UserError(f"alpha must be finite and at least 0, not {alpha}.")
         if not isinstance(depth, Integral) or depth < 0:
             raise UserError(f"depth must be a whole number from 0 up, not {depth}.")
-        with np.errstate(divide="ignore"):
-            return cls(np.log(truth), cost[:, None], np.log(prior), alpha)
+        with np.errstate(divide="ignore"):  # in Fortran's order, the long sums run fastest
+            return cls(np.log(np.asfortranarray(truth)), cost[:, None], np.log(prior), alpha)
 
 
 def _normalise(log_weights: Array, axis: int) -> Array:
     """Log-probabilities along an axis. Where all the weights are 0, they stay 0."""
-    total = np.logaddexp.reduce(log_weights, axis=axis, keepdims=True)
-    return log_weights - np.where(np.isfinite(total), total, 0.0)
+    largest = log_weights.max(axis=axis, keepdims=True)
+    scaled = log_weights - np.where(np.isfinite(largest), largest, 0.0)
+    return scaled - np.log(np.maximum(np.exp(scaled).sum(axis=axis, keepdims=True), 1.0))
 
 
 def _best_response(log_payoff: Array, otherwise: Array, axis: int) -> Array:

@@ -166,6 +166,19 @@ def mock():
 
 
 @pytest.fixture
+def unfused(monkeypatch):
+    """Runs the Llama family through transformers, as on a GPU or with an adapter."""
+    monkeypatch.setattr("pipeline.lm.fused.load.FAMILIES", set())
+
+
+@pytest.fixture(params=["fused", "unfused"])
+def either_pass(request):
+    """Runs a test of a Llama once with each forward pass."""
+    if request.param == "unfused":
+        request.getfixturevalue("unfused")
+
+
+@pytest.fixture
 def no_drawing():
     """Leaves a report's figures empty, for a test that does not look at them."""
     with without_drawing():

@@ -3,6 +3,7 @@
 # Add corpus.path=data/tuna.zip for its scenes, and model=minicpm-llama3 for its model.
 utterances:
   sources: [logic, topk]
+  beams: {a: 60, the: 20}
   wordings: [plain]
 sensitivity:
   wordings: [plain]

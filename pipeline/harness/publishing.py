@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.harness.run import Run
 from pipeline.io.files import write, write_json
-from pipeline.report.values import as_json
+from pipeline.report.values import as_metrics
 
 
 def publish(run: Run[Any], name: str, page: ModuleType, study: Any) -> None:
@@ -22,6 +22,6 @@ def publish(run: Run[Any], name: str, page: ModuleType, study: Any) -> None:
     folder, cautions = f"{name}_report", [*page.cautions(study), *run.model_cautions]
     for file, content in page.render(study, cautions).items():
         write(run.out / folder / file, content)
-    write_json(run.out / f"{name}_metrics.json", as_json(study.metrics()))
+    write_json(run.out / f"{name}_metrics.json", as_metrics(study.metrics()))
     report = run.folder / folder / "report.html"
     run.show(for_terminal([], page.statements(study), cautions, report))

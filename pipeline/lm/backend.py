@@ -65,7 +65,8 @@ class Backend(Protocol):
     def logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator["Tensor"]:
         """Next-token logits after each wanted node, in ascending order, some rows at a time.
 
-        A back end may keep keys and values for the next call, but no result may depend on that.
+        The caller may overwrite the rows. A back end may keep keys and values for the next call,
+        but no result may depend on that.
         """
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pipeline.lm.probe import Probe
 
 NO_TOKENIZER = "server"  # as `model.tokenizer`, it leaves tokenising to the server
+_BEAMS_IN_A_TREES_ROOM = 24  # so many beams hold about as many nodes as one pruned tree
 
 
 @backend("transformers")
@@ -30,7 +31,7 @@ class Transformers(LocalDriver):
 
     gives = "weights"
     option = "hf"
-    own_keys = ("adapter", "remote_code")
+    own_keys = ("adapter", "remote_code", "matmul")
     libraries = ("transformers", "torch")
 
     @classmethod
@@ -62,6 +63,10 @@ class Transformers(LocalDriver):
         return min(super().trees_at_once(source, compute), trees_that_fit(source, compute))
 
     @classmethod
+    def beams_at_once(cls, source: Source, compute: Compute) -> int:
+        return _BEAMS_IN_A_TREES_ROOM * cls.trees_at_once(source, compute)
+
+    @classmethod
     def vocabulary(cls, source: Source) -> Vocabulary:
         from pipeline.lm.hf.vocabulary import HubVocabulary
 
@@ -70,7 +75,11 @@ class Transformers(LocalDriver):
 
     @classmethod
     def weights(cls, source: Source, compute: Compute, probe: "Probe") -> Backend:
-        from pipeline.lm.hf.load import load_backend
+        from pipeline.lm.fused.load import load_fused
+
+        if fused := load_fused(source, compute, probe):
+            return fused
+        from pipeline.lm.hf.load import load_backend  # which takes seconds
 
         return load_backend(source, compute, probe)
 
@@ -93,6 +102,10 @@ class LlamaCpp(LocalDriver):
     @classmethod
     def trees_at_once(cls, source: Source, compute: Compute) -> int:
         return 8  # llama.cpp holds only 128 branches between passes
+
+    @classmethod
+    def beams_at_once(cls, source: Source, compute: Compute) -> int:
+        return 120
 
     @classmethod
     def required_keys(cls, spec: ModelSpec) -> list[str]:

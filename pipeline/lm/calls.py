@@ -57,10 +57,17 @@ class Calls:
                 for batch in compute(todo):
                     answers = {keys[index]: answer for index, answer in batch}
                     self._keep(answers)
+                    self._count_made(len(answers))
                     known.update(answers)
                     self.computed += len(answers)
                     bar.update(len(answers))
         return [known[key] for key in keys]
+
+    def offer(self, kind: str, answers: Mapping[Any, Any]) -> None:
+        """Keep answers that came with other work, by their requests, unless the cache has them."""
+        by_key = {self._key(kind, request): answer for request, answer in answers.items()}
+        known = self.cache.get(list(by_key))
+        self._keep({key: answer for key, answer in by_key.items() if key not in known})
 
     def _key(self, kind: str, request: object) -> str:
         return digest([self.fingerprint, kind, request])
@@ -70,6 +77,9 @@ class Calls:
 
     def _keep(self, answers: Mapping[str, Any]) -> None:
         self.cache.put(answers)
+
+    def _count_made(self, answers: int) -> None:
+        """Note in `made_by` that some answers were computed."""
 
 
 class ScorerCalls(Calls):
@@ -93,7 +103,7 @@ class ScorerCalls(Calls):
         unchanged: Callable[[], bool],
     ) -> None:
         super().__init__(cache, identity)
-        self._libraries, self._still_right, self._unchanged = libraries, still_right, unchanged
+        self._libraries, self._still_right, self.unchanged = libraries, still_right, unchanged
 
     def _key(self, kind: str, request: object) -> str:
         return digest([SCORER_VERSION, self.fingerprint, kind, request])
@@ -112,9 +122,11 @@ class ScorerCalls(Calls):
         self.made_by += makers
         return {key: answer for key, (answer, _) in entries.items()}
 
+    def _count_made(self, answers: int) -> None:
+        self.made_by[self._libraries] += answers
+
     def _keep(self, answers: Mapping[str, Any]) -> None:
-        self.made_by[self._libraries] += len(answers)
-        if self.cache.path and not self._unchanged():
+        if self.cache.path and not self.unchanged():
             # Either version of the files may have given these answers.
             log.warning(
                 "The model's files have changed since it was opened, "

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
 
 from pipeline import registry
@@ -13,6 +14,7 @@ from pipeline.lm.model import LanguageModel
 from pipeline.lm.source import Source
 from pipeline.lm.spec import Compute, ModelSpec
 from pipeline.lm.thinking import ThinkingModel
+from pipeline.lm.threads import on_free_cores
 
 if TYPE_CHECKING:
     from pipeline.lm import Model
@@ -72,6 +74,11 @@ class LocalDriver(Driver):
         return 24
 
     @classmethod
+    def beams_at_once(cls, source: Source, compute: Compute) -> int:
+        """How many beams may be searched together. One prompt's beams always are."""
+        return 1
+
+    @classmethod
     def vocabulary(cls, source: Source) -> Vocabulary:
         """Load the tokenizer alone."""
         raise NotImplementedError
@@ -82,7 +89,9 @@ class LocalDriver(Driver):
         from pipeline.lm.engine import Engine
 
         log.info("Loading the weights of %s", source.spec.label)
-        return Engine(source.backend(compute, cache), compute.pass_tokens)
+        threads = nullcontext if compute.threads else on_free_cores
+        with threads():
+            return Engine(source.backend(compute, cache), compute.pass_tokens, threads)
 
     @classmethod
     def weights(cls, source: Source, compute: Compute, probe: "Probe") -> Backend:

@@ -6,6 +6,7 @@ Each call is one batch, and returns plain lists. A continuation's tokens are cal
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -15,23 +16,30 @@ from torch import Tensor
 from pipeline.errors import UserError, first_line
 from pipeline.lm import beam
 from pipeline.lm.backend import Backend, Embedder
-from pipeline.lm.beam import Choices
-from pipeline.lm.pruning import Next, PrunedTree
-from pipeline.lm.tree import Nodes, Tokens, TokenTree
+from pipeline.lm.beam import Beam, Choices
+from pipeline.lm.pruning import OpenTree, PrunedTree
+from pipeline.lm.reductions import Reduce, best_choices, picker, whole_rows
+from pipeline.lm.tree import Tokens, TokenTree
 
 log = logging.getLogger(__name__)
 
 
-# Given some nodes and the log-probabilities [node, token] after them, what to keep for each node.
-_Reduce = Callable[[Nodes, Tensor], list[Any]]
-
-
 class Engine:
-    """Runs token trees through a back end."""
+    """Runs token trees through a back end.
 
-    def __init__(self, backend: Backend, pass_tokens: int) -> None:
-        self.backend = backend
-        self.pass_tokens = pass_tokens
+    Args:
+        backend: The weights.
+        pass_tokens: The most tokens in one forward pass.
+        threads: Is entered around all work, to choose the number of threads.
+    """
+
+    def __init__(
+        self,
+        backend: Backend,
+        pass_tokens: int,
+        threads: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        self.backend, self.pass_tokens, self._threads = backend, pass_tokens, threads
 
     def score(
         self, requests: Sequence[tuple[Tokens, Tokens]], stops: Tokens = ()
@@ -62,7 +70,7 @@ class Engine:
             for node, token in zip(path, tail, strict=False):
                 tokens_at[node].add(token)
         nodes = [node for path in paths for node in path]
-        logprobs = self._read(tree, nodes, _picker(tokens_at, stops))
+        logprobs = self._read(tree, nodes, picker(stops), tokens_at)
 
         scores = []
         for path, (_, tail) in zip(paths, requests, strict=True):
@@ -84,21 +92,27 @@ class Engine:
             floor: The least probability of a node that is computed.
         """
         trees = [self._pruned_tree(*request, stops, floor) for request in requests]
-        lengths = [len(tree.prompt) for tree in trees]
-        return self._on_each_side(trees, lengths, lambda side: self._grow(side, stops))
+        return self._grow(trees, stops)
 
-    def _grow(self, trees: Sequence[PrunedTree], stops: Tokens) -> list[Any]:
+    def explore(
+        self, requests: Sequence[tuple[Tokens, Tokens, int]], stops: Tokens, floor: float
+    ) -> list[tuple[dict[Tokens, float], float]]:
+        """As `score_likely`, for every sequence of some tokens.
+
+        Args:
+            requests: Each is a prompt, the tokens that may follow it, and how many of them may.
+            stops: The tokens that end an utterance.
+            floor: The least probability of a node that is computed.
+        """
+        return self._grow([OpenTree(*request, floor) for request in requests], stops)
+
+    def _grow(self, trees: Sequence[PrunedTree | OpenTree], stops: Tokens) -> list[Any]:
         """Grow pruned trees together, a level at a time, until no branch is left to compute."""
         last_prompt = max(tree.prompt for tree in trees)
         while branches := [branch for tree in trees for branch in tree.frontier]:
             sequences = [tree.prompt + branch.tokens for tree in trees for branch in tree.frontier]
-            level = self._tree_keeping(sequences, last_prompt)
-            tips = level.tips[: len(branches)]
-            tokens_at: dict[int, set[int]] = defaultdict(set)
-            for tip, branch in zip(tips, branches, strict=True):
-                tokens_at[tip].update(branch.onward)
-            logprobs = self._read(level, tips, _picker(tokens_at, stops))
-            rows = (logprobs[tip] for tip in tips)
+            onward = [branch.onward for branch in branches]
+            rows = iter(self._read_after(sequences, picker(stops), onward, last_prompt))
             for tree in trees:
                 tree.grow([next(rows) for _ in tree.frontier])
         return [(tree.logprobs, tree.left_out) for tree in trees]
@@ -135,31 +149,45 @@ class Engine:
         return tree
 
     def search(
-        self, prompt: Tokens, starts: Sequence[tuple[Tokens, int]], stops: Tokens, steps: int
+        self, prompt: Tokens, starts: beam.Starts, stops: Tokens, steps: int
     ) -> list[tuple[Tokens, bool]]:
-        """Run several beam searches in one tree. Return every final beam, and whether it finished.
+        """As `search_all`, for one prompt. Each beam is its tokens, and whether it finished."""
+        [beams] = self.search_all([(prompt, starts)], stops, steps)
+        return [(found.tokens, found.finished) for found in beams]
+
+    def search_all(
+        self, requests: Sequence[tuple[Tokens, beam.Starts]], stops: Tokens, steps: int
+    ) -> list[list[Beam]]:
+        """Run the beam searches of several prompts in one tree, and return their final beams.
 
         A finished beam keeps its place only while it stays among the best. All stop tokens count
         as one choice, so a beam is ranked by its words and not by its punctuation.
 
         Args:
-            prompt: The tokens that every beam follows.
-            starts: The first tokens of each search, with the number of beams that it keeps.
+            requests: Each prompt, with the first tokens and the width of each of its searches.
             stops: The tokens that end an utterance.
             steps: The most tokens to add.
         """
-        widest = max(width for _, width in starts)
+        widest = max(width for _, starts in requests for _, width in starts)
+        last_prompt = max(prompt for prompt, _ in requests)
+        openings = [(prompt, start) for prompt, starts in requests for start, _ in starts]
+        # Across a `switch`, a token's score depends on how long its utterance will be.
+        scores = (
+            {} if self.backend.switch else dict(zip(openings, self.score(openings), strict=True))
+        )
 
-        def best_choices(_: Nodes, logprobs: Tensor) -> list[Choices]:
-            stop = _mass(logprobs, stops)
-            logprobs[:, list(stops)] = -torch.inf
-            values, tokens = logprobs.topk(min(widest, logprobs.shape[1]))
-            return list(zip(stop, values.tolist(), tokens.tolist(), strict=True))
+        def first_beam(prompt: Tokens, start: Tokens) -> Beam:
+            return Beam(0.0, start, scores=tuple(scores[prompt, start]) if scores else None)
 
-        def after(live: list[Tokens]) -> list[Choices]:
-            return self._read_after([prompt + tokens for tokens in live], best_choices)
+        def after(live: list[tuple[int, Tokens]]) -> list[Choices]:
+            sequences = [requests[number][0] + tokens for number, tokens in live]
+            return self._read_after(sequences, best_choices(stops, widest), keep=last_prompt)
 
-        return beam.search(starts, steps, after)
+        first = [
+            [(first_beam(prompt, start), width) for start, width in starts]
+            for prompt, starts in requests
+        ]
+        return beam.search(first, steps, after)
 
     def sample(
         self, requests: Sequence[tuple[Tokens, int]], ends: Tokens, steps: int, temperature: float
@@ -179,7 +207,7 @@ class Engine:
         last_prompt = max(prompt for prompt, _ in requests)
         for step in range(steps):
             sequences = [requests[i][0] + answers[i] for i in live]
-            rows = self._read_after(sequences, _whole_rows, keep=last_prompt)
+            rows = self._read_after(sequences, whole_rows, keep=last_prompt)
             chosen = {
                 i: draw(row, temperature, draws[i][step]) for i, row in zip(live, rows, strict=True)
             }
@@ -228,17 +256,24 @@ class Engine:
         return [results[index] for index in range(len(items))]
 
     def _read_after(
-        self, sequences: Sequence[Tokens], reduce: _Reduce, keep: Tokens = ()
+        self,
+        sequences: Sequence[Tokens],
+        reduce: Reduce,
+        asked: Sequence[Collection[int]] = (),
+        keep: Tokens = (),
     ) -> list[Any]:
         """As `_read`, at the end of each sequence. `keep` is explained in `_tree_keeping`."""
 
-        def read(side: Sequence[Tokens]) -> list[Any]:
-            tree = self._tree_keeping(side, keep)
+        def read(side: Sequence[int]) -> list[Any]:
+            tree = self._tree_keeping([sequences[n] for n in side], keep)
             tips = tree.tips[: len(side)]
-            rows = self._read(tree, tips, reduce)
+            tokens_at: dict[int, set[int]] = defaultdict(set)
+            for tip, n in zip(tips, side, strict=True):
+                tokens_at[tip].update(asked[n] if asked else ())
+            rows = self._read(tree, tips, reduce, tokens_at)
             return [rows[tip] for tip in tips]
 
-        return self._on_each_side(sequences, list(map(len, sequences)), read)
+        return self._on_each_side(range(len(sequences)), list(map(len, sequences)), read)
 
     def _tree_keeping(self, sequences: Sequence[Tokens], keep: Tokens) -> TokenTree:
         """The tree of some sequences, with `keep` added if the back end can hold it at no cost.
@@ -252,17 +287,25 @@ class Engine:
         return TokenTree(sequences)
 
     @torch.inference_mode()
-    def _read(self, tree: TokenTree, nodes: Sequence[int], reduce: _Reduce) -> dict[int, Any]:
+    def _read(
+        self,
+        tree: TokenTree,
+        nodes: Sequence[int],
+        reduce: Reduce,
+        tokens_at: Mapping[int, Collection[int]],
+    ) -> dict[int, Any]:
         """What `reduce` keeps of the next-token distribution at each node."""
         wanted = np.unique(nodes)
+        asked = [tokens_at[node] for node in wanted.tolist()]
 
         def read() -> list[Any]:
             rows: list[Any] = []
             for logits in self.backend.logits(tree, wanted, self.pass_tokens):
-                logprobs = logits.float().log_softmax(-1)
+                logprobs = logits.float().contiguous()
+                torch.log_softmax(logprobs, -1, out=logprobs)
                 if logprobs[:, 0].isnan().any():
                     raise nan_logits()
-                rows += reduce(wanted[len(rows) : len(rows) + len(logits)], logprobs)
+                rows += reduce(logprobs, asked[len(rows) : len(rows) + len(logits)])
             return rows
 
         return dict(zip(wanted.tolist(), self._within_memory(read), strict=True))
@@ -271,7 +314,8 @@ class Engine:
         """Run `work`. Each time that memory runs out, halve the pass and begin again."""
         while True:
             try:
-                return work()
+                with self._threads():
+                    return work()
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
@@ -297,32 +341,6 @@ def is_out_of_memory(error: Exception) -> bool:
 def nan_logits() -> UserError:
     """The error for a model whose output is not a number."""
     return UserError("The model gave NaN logits.", "Try model.dtype=float32, or other weights.")
-
-
-def _picker(tokens_at: Mapping[int, Collection[int]], stops: Tokens) -> _Reduce:
-    """A reduction that keeps the log-probabilities of a stop and of each node's given tokens."""
-
-    def pick(nodes: Nodes, logprobs: Tensor) -> list[Next]:
-        cells = [
-            (row, token) for row, node in enumerate(nodes.tolist()) for token in tokens_at[node]
-        ]
-        rows: list[Next] = [{None: stop} for stop in _mass(logprobs, stops)]
-        values = logprobs[[row for row, _ in cells], [token for _, token in cells]].tolist()
-        for (row, token), value in zip(cells, values, strict=True):
-            rows[row][token] = value
-        return rows
-
-    return pick
-
-
-def _whole_rows(_: Nodes, logprobs: Tensor) -> list[Tensor]:
-    """The reduction that keeps every token's log-probability."""
-    return list(logprobs.cpu())
-
-
-def _mass(logprobs: Tensor, tokens: Tokens) -> list[float]:
-    """For each row, the log-probability that any one of the tokens comes next."""
-    return logprobs[:, list(tokens)].logsumexp(-1).clamp(max=0).tolist()
 
 
 def draw(logprobs: Tensor, temperature: float, uniform: float) -> int:

@@ -2,8 +2,11 @@
 
 import json
 import os
+import socket
+import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -73,7 +76,7 @@ def in_a_type_that_fits(source: Source, compute: Compute, cache: CallCache) -> S
     is_small = needed < _FITS_ANYWHERE and not compute.max_memory
     if is_small or compute.device_map or compute.ray_address:
         return source
-    places = capacities(compute)
+    places = capacities(compute, cache)
     # Each of Ray's workers has a copy, on one card or on a share of one.
     available = min(*places, sum(places) // compute.workers) if compute.workers else sum(places)
     if HEADROOM * needed <= available:
@@ -100,17 +103,14 @@ def trees_that_fit(source: Source, compute: Compute) -> int:
     return max(_FEWEST_TREES, int(compute.pass_tokens * _ROOM_FOR_A_NODE_OF_EACH_TREE / node))
 
 
-def capacities(compute: Compute) -> list[int]:
+def capacities(compute: Compute, cache: CallCache | None = None) -> list[int]:
     """The bytes of each card that the weights may use, or else of this machine's memory."""
     if compute.max_memory:
         return [TypeAdapter(ByteSize).validate_python(x) for x in compute.max_memory.values()]
-    if compute.device != "cpu":
-        import torch
-
-        kind, _, number = compute.device.partition(":")
-        cards = range(torch.cuda.device_count()) if kind in ("auto", "cuda") else ()
-        if chosen := [card for card in cards if number in ("", str(card))]:
-            return [torch.cuda.get_device_properties(card).total_memory for card in chosen]
+    kind, _, number = compute.device.partition(":")
+    cards = _cards(cache or CallCache(None)) if kind in ("auto", "cuda") else []
+    if chosen := [size for card, size in enumerate(cards) if number in ("", str(card))]:
+        return chosen
     memory = psutil.virtual_memory().total
     with suppress(OSError, ValueError):  # a container's limit, if it has one
         memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
@@ -122,6 +122,23 @@ def capacities(compute: Compute) -> list[int]:
 def gigabytes(size: float) -> str:
     """A number of bytes, in words."""
     return f"{size / 1e9:.3g} GB"
+
+
+def _cards(cache: CallCache) -> list[int]:
+    """The bytes of each CUDA card. So that a cached run need not import torch, they are remembered
+    until the machine restarts, or the process is shown other cards.
+    """
+    devices = sorted(map(str, Path("/dev").glob("nvidia*")))
+    shown = [os.environ.get("CUDA_VISIBLE_DEVICES"), devices, metadata.version("torch")]
+    key = digest(["cards", socket.gethostname(), psutil.boot_time() // 60, shown])
+    if "torch" not in sys.modules and (known := cache.get([key])):
+        return known[key]
+    import torch
+
+    cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
+    sizes = [card.total_memory for card in cards]
+    cache.put({key: sizes})
+    return sizes
 
 
 def _size(source: Source, name: str) -> int:

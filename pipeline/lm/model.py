@@ -6,7 +6,7 @@ As tokens, a prompt is called a head, and a continuation is called a tail.
 """
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,14 +14,17 @@ import numpy as np
 
 from pipeline.errors import UserError
 from pipeline.io.files import digest
+from pipeline.lm import readback
+from pipeline.lm.backend import Vocabulary
 from pipeline.lm.batching import prompt_batches, request_batches
-from pipeline.lm.boundaries import STOP_MARK
+from pipeline.lm.beam import Beam, Starts
 from pipeline.lm.cache import CallCache
 from pipeline.lm.calls import Batch, ScorerCalls
-from pipeline.lm.controls import MARK
-from pipeline.lm.conversation import PLAIN_CUE, Message, checked_turns, messages_of, transcript
+from pipeline.lm.conversation import messages_of
 from pipeline.lm.likely import Likely, checked_requests, packed, unpacked
 from pipeline.lm.migration import FirstVersion
+from pipeline.lm.prompting import Prompter
+from pipeline.lm.remembered import RememberedVocabulary
 from pipeline.lm.replies import Tally
 from pipeline.lm.results import Beams, Score
 from pipeline.lm.runner import Cluster, Local
@@ -37,10 +40,13 @@ SAMPLED_AT_ONCE = 64
 TREES_AT_ONCE = 512  # requests of `score_likely` that are tokenised together
 # A batch of prompts to answer or embed is kept short, since each pass attends over the whole batch.
 PASSES_AT_ONCE = 4
+_WITH_STOP = "score with stop"  # a kind of call
 
 
-class LanguageModel:
+class LanguageModel(Prompter):
     """Answers from the cache where it can, and loads the weights only when it cannot."""
+
+    explores = True  # whether it has `explore`, which needs the model's own tokens
 
     def __init__(self, spec: ModelSpec, compute: Compute, cache: CallCache) -> None:
         files = file_states(spec)  # noted before the files are hashed
@@ -53,6 +59,9 @@ class LanguageModel:
         identity = [spec.backend, self.source.revision, self.spec.dtype]
         if spec.remote_code:
             identity.append("own code")
+        if spec.matmul != "float32":
+            identity.append(spec.matmul)
+        self._remembered: RememberedVocabulary | None = None
         self._caution, self.tally = "", Tally(self.spec)
         # Nothing here refers back to `self`, so that dropping a model frees its weights at once.
         self.calls = ScorerCalls(
@@ -97,7 +106,7 @@ class LanguageModel:
                 chunk_names = {i: names[i] if names else f"Request {i + 1}" for i in chunk}
                 yield from self._score({i: pairs[i] for i in chunk}, chunk_names, stop)
 
-        answers = self.calls.answer("score with stop" if stop else "score", pairs, compute)
+        answers = self._answer(_WITH_STOP if stop else "score", pairs, compute)
         return [
             Score(list(tokens), logprobs[: len(tokens)], logprobs[-1] if stop else None)
             for tokens, logprobs in answers
@@ -114,27 +123,75 @@ class LanguageModel:
             floor: A continuation gets -inf once the probability of its tokens so far is below this.
         """
         checked = checked_requests(requests, floor)
-        prompts = self.thought_out([request[0] for request in checked])
-        checked = [(x, *request[1:]) for x, request in zip(prompts, checked, strict=True)]
 
-        def compute(todo: list[int]) -> Iterator[Batch]:
-            todo.sort(key=lambda i: checked[i][0])
-            most = self.source.driver.trees_at_once(self.source, self.compute)
-            for first in range(0, len(todo), TREES_AT_ONCE):
-                chunk = todo[first : first + TREES_AT_ONCE]
-                trees = {i: self._tree(*checked[i][:2], f"Request {i + 1}") for i in chunk}
-                heads = {i: head for i, (head, _, _) in trees.items()}
-                batches = self._prompt_batches(heads, most)
-                jobs = [([trees[i] for i in batch], self.text.stops, floor) for batch in batches]
-                for job, results in self.map("engine.score_likely", jobs):
-                    numbered = zip(batches[job], results, strict=True)
-                    yield [(i, packed(*result)) for i, result in numbered]
+        def answer(_: str, logprobs: dict[int, float], left_out: float) -> list[Any]:
+            return packed(logprobs, left_out)
 
-        answers = self.calls.answer("score likely", checked, compute)
+        answers = self._on_trees("score likely", checked, self._tree, answer)
         return [
             unpacked(answer, len(continuations))
             for answer, (_, continuations, _) in zip(answers, checked, strict=True)
         ]
+
+    def explore(
+        self, requests: Sequence[tuple[str, Sequence[str]]], floor: float
+    ) -> list[tuple[dict[str, float], float]]:
+        """As `score_likely`, where the utterances are too many to list.
+
+        For each prompt, it gives the score of each text that was reached, and `Likely.left_out`.
+
+        Args:
+            requests: Prompts, each with some samples. Every text is tried that has only the
+                samples' tokens, and is at most half as long again as the longest sample.
+            floor: A probability above 0. A text is dropped once its tokens so far are below it.
+        """
+        checked = checked_requests(requests, floor)
+        if not floor:
+            raise UserError("With a floor of 0, explore would not end.", "Give one such as 1e-3.")
+
+        def open_tree(prompt: str, samples: Sequence[str], name: str) -> tuple[Tokens, Tokens, int]:
+            head, tails, _ = self._tree(prompt, samples, name)
+            longest = max(map(len, tails), default=0) * 3 // 2
+            room = (self._tokeniser.vocabulary.limit or np.inf) - self._tokeniser.length(head, 0)
+            tokens = tuple(sorted({token for tail in tails for token in tail}))
+            return head, tokens, int(min(longest, room))
+
+        def answer(prompt: str, logprobs: dict[Tokens, float], left_out: float) -> list[Any]:
+            reached = readback.of_tree(self._tokeniser, prompt, logprobs)
+            # An open tree knows no stop of several tokens, and no `Backend.switch`.
+            if self._tokeniser.long_stops(prompt) or self._tokeniser.vocabulary.window:
+                scores = self.score([(prompt, text) for text, _ in reached], stop=True)
+                reached = [(x, y.logprob_ended) for (x, _), y in zip(reached, scores, strict=True)]
+            return [reached, left_out]
+
+        answers = self._on_trees("explore", checked, open_tree, answer)
+        return [(dict(reached), left_out) for reached, left_out in answers]
+
+    def _on_trees(
+        self,
+        kind: str,
+        requests: Sequence[tuple[str, list[str], float]],
+        tree_of: Callable[[str, Sequence[str], str], tuple[Any, ...]],
+        answer_of: Callable[..., list[Any]],
+    ) -> list[Any]:
+        """Grow a tree for each request that the cache lacks, with the engine's method `kind`."""
+        prompts = self.thought_out([request[0] for request in requests])
+        requests = [(x, *request[1:]) for x, request in zip(prompts, requests, strict=True)]
+
+        def compute(todo: list[int]) -> Iterator[Batch]:
+            todo.sort(key=prompts.__getitem__)
+            most = self.source.driver.trees_at_once(self.source, self.compute)
+            stops, floor = self._tokeniser.stops, requests[0][2]
+            for first in range(0, len(todo), TREES_AT_ONCE):
+                chunk = todo[first : first + TREES_AT_ONCE]
+                trees = {i: tree_of(*requests[i][:2], f"Request {i + 1}") for i in chunk}
+                batches = self._prompt_batches({i: tree[0] for i, tree in trees.items()}, most)
+                jobs = [([trees[i] for i in batch], stops, floor) for batch in batches]
+                for job, results in self.map(f"engine.{kind.replace(' ', '_')}", jobs):
+                    numbered = zip(batches[job], results, strict=True)
+                    yield [(i, answer_of(prompts[i], *result)) for i, result in numbered]
+
+        return self._answer(kind, requests, compute)
 
     def search(
         self, prompts: Sequence[str], starts: Mapping[str, int], max_tokens: int
@@ -148,25 +205,27 @@ class LanguageModel:
         """
         prompts = self.thought_out(prompts)
 
-        def job_of(i: int) -> tuple[Any, ...]:
+        def request_of(i: int) -> tuple[Tokens, Starts]:
             name = f"Prompt {i + 1}"
             splits = [self._tokens(prompts[i], self.literal(x), max_tokens, name) for x in starts]
-            head = splits[0][0]
             tails = [tail for _, tail in splits]
-            return head, list(zip(tails, starts.values(), strict=True)), self.text.stops, max_tokens
+            return splits[0][0], list(zip(tails, starts.values(), strict=True))
 
         def compute(todo: list[int]) -> Iterator[Batch]:
             todo.sort(key=prompts.__getitem__)
-            for job, beams in self.map("engine.search", [job_of(i) for i in todo]):
-                decoded = [(self.text.decode(tokens), finished) for tokens, finished in beams]
-                # A stop mark that the vocabulary spells in several tokens shows only in the text.
-                texts = [text for text, finished in decoded if finished or STOP_MARK.search(text)]
-                distinct = dict.fromkeys(STOP_MARK.split(text)[0].strip() for text in texts)
-                unfinished = len(beams) - len(texts)
-                yield [(todo[job], [list(distinct), unfinished])]
+            beams_at_once = self.source.driver.beams_at_once(self.source, self.compute)
+            most = max(1, beams_at_once // max(1, sum(starts.values())))
+            for first in range(0, len(todo), TREES_AT_ONCE):
+                asked = {i: request_of(i) for i in todo[first : first + TREES_AT_ONCE]}
+                batches = self._prompt_batches({i: head for i, (head, _) in asked.items()}, most)
+                stops = self._tokeniser.stops
+                jobs = [([asked[i] for i in batch], stops, max_tokens) for batch in batches]
+                for job, results in self.map("engine.search_all", jobs):
+                    numbered = zip(batches[job], results, strict=True)
+                    yield [(i, self._found(prompts[i], beams)) for i, beams in numbered]
 
         requests = [[prompt, list(starts.items()), max_tokens] for prompt in prompts]
-        return [Beams(*answer) for answer in self.calls.answer("beam search", requests, compute)]
+        return [Beams(*answer) for answer in self._answer("beam search", requests, compute)]
 
     def generate(
         self, questions: Sequence[Question], max_tokens: int, temperature: float = 0.0
@@ -215,15 +274,15 @@ class LanguageModel:
             heads = {i: self._head(prompts[i], most, f"Question {i + 1}") for i in todo}
             draws = {i: int(digest(requests[i]), 16) for i in todo}
             batches = self._prompt_batches(heads, SAMPLED_AT_ONCE)
-            ends = self.text.boundaries.ends
+            ends = self._tokeniser.boundaries.ends
             jobs = [
                 ([(heads[i], draws[i]) for i in batch], ends, most, temperature)
                 for batch in batches
             ]
             for job, answers in self.map("engine.sample", jobs):
-                yield list(zip(batches[job], map(self.text.decode, answers), strict=True))
+                yield list(zip(batches[job], map(self._tokeniser.decode, answers), strict=True))
 
-        return self.calls.answer(kind, requests, compute)
+        return self._answer(kind, requests, compute)
 
     def embed(self, texts: Sequence[str], names: Sequence[str] | None = None) -> list[list[float]]:
         """The mean of the final layer's states over each text's tokens.
@@ -247,72 +306,26 @@ class LanguageModel:
             for job, vectors in self.map("engine.embed", jobs):
                 yield list(zip(batches[job], vectors, strict=True))
 
-        return self.calls.answer("embed", texts, compute)
-
-    def prompt(
-        self, message: str | Sequence[Message], system: str | None = None, prefill: str = ""
-    ) -> str:
-        """The text after which this model answers: its chat template, or a transcript and a cue.
-
-        Everything that is given stays text, even where it spells a control token.
-
-        Args:
-            message: What the user says, or a list of {"role", "content"} messages that ends with a
-                user's. The roles are user, assistant and, for the first message only, system.
-            system: A system message.
-            prefill: How the answer begins. A continuation follows the prefill directly.
-        """
-        turns = checked_turns(message, system)
-        as_text = self.text.controls.literal
-        if not isinstance(prefill, str):
-            raise UserError(f"The prefill is {prefill!r:.80}.", "Give a string.")
-        if prefill and not self.takes_prefill:
-            raise UserError(
-                f"{self.spec.label} is an encoder-decoder, whose prompt cannot hold a prefill.",
-                "Leave the prefill out, or put it at the start of each continuation.",
-            )
-        if self.spec.chat and self.text.template:
-            text_turns = [(role, as_text(content)) for role, content in turns]
-            return self.text.template.conversation(text_turns, as_text(prefill))
-        return f"{self.literal(transcript(turns))}{PLAIN_CUE} {as_text(prefill)}"
-
-    def literal(self, text: str) -> str:
-        """Text for a prompt or a continuation, marked so that none of it becomes a control token.
-
-        Args:
-            text: Anything that a person wrote. It is returned unchanged, unless it spells a control
-                token or could be taken for the chat template.
-        """
-        marked = self.text.controls.literal(text)
-        return MARK + marked if self.text.in_template(marked) else marked
-
-    def keeping_spaces(self, prompt: str) -> str:
-        """A prompt whose last spaces stay its own tokens, and do not move to the continuation.
-
-        Models seldom meet text that is cut so. Use it only to repeat another scorer's figures.
-
-        Args:
-            prompt: Any prompt. An encoder-decoder's has no join, and is returned unchanged.
-        """
-        return prompt + MARK if prompt.endswith(" ") and self.takes_prefill else prompt
-
-    def fits(self, prompt: str, continuation: str, more: int = 0) -> bool:
-        """Whether the pair, and `more` tokens after it, are within the model's context."""
-        head, tail = self.text.split(prompt, continuation)
-        limit = self.text.vocabulary.limit
-        return limit is None or self.text.length(head, len(tail) + more) <= limit
+        return self._answer("embed", texts, compute)
 
     def describe(self) -> dict[str, Any]:
         """What a run records of its model. The device is where the latest cached work was done."""
         key = self.calls.fingerprint
         cautions = {"cautions": self.cautions} if self.cautions else {}
-        return cautions | {
-            "name": self.spec.label,
-            "backend": self.spec.backend,
-            "revision": self.source.revision,
-            "dtype": self.spec.dtype if self.spec.backend == "transformers" else "as in the file",
-            "device": self.calls.cache.get([key]).get(key),
-        }
+        matmul = {} if self.spec.matmul == "float32" else {"matmul": self.spec.matmul}
+        return (
+            cautions
+            | matmul
+            | {
+                "name": self.spec.label,
+                "backend": self.spec.backend,
+                "revision": self.source.revision,
+                "dtype": self.spec.dtype
+                if self.spec.backend == "transformers"
+                else "as in the file",
+                "device": self.calls.cache.get([key]).get(key),
+            }
+        )
 
     def map(self, method: str, jobs: Sequence[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
         """Run jobs wherever the weights are, and yield each job's number with its result.
@@ -350,16 +363,42 @@ class LanguageModel:
     def close(self) -> None:
         """Free the weights. They load again if they are needed."""
         self._runner.close()
-
-    @property
-    def takes_prefill(self) -> bool:
-        """Whether a prompt can begin the answer. An encoder-decoder's cannot."""
-        return not self.text.vocabulary.encoder_decoder
+        self._save_vocabulary()
 
     @cached_property
     def text(self) -> Tokeniser:
-        """The model's way from text to tokens."""
-        return Tokeniser(self.source.vocabulary(), self.spec.chat, bool(self.spec.thinking))
+        """The model's way from text to tokens. It loads no tokenizer for what the cache holds."""
+        if self.calls.cache.path is None:
+            return self._tokeniser
+        identity = [self.calls.fingerprint, self.source.libraries]
+        self._remembered = RememberedVocabulary(
+            self.source.vocabulary, identity, self.calls.cache, self.calls.unchanged
+        )
+        return self._tokeniser_of(self._remembered)
+
+    @cached_property
+    def _tokeniser(self) -> Tokeniser:
+        """As `text`, for requests that are being computed, whose tokens are not worth caching."""
+        return self._tokeniser_of(self.source.vocabulary())
+
+    def _tokeniser_of(self, vocabulary: Vocabulary) -> Tokeniser:
+        return Tokeniser(vocabulary, self.spec.chat, bool(self.spec.thinking))
+
+    def _answer(
+        self, kind: str, requests: Sequence[object], compute: Callable[[list[int]], Iterator[Batch]]
+    ) -> list[Any]:
+        """As `Calls.answer`. What it took to write the requests' prompts is stored first."""
+        self._save_vocabulary()
+        return self.calls.answer(kind, requests, compute)
+
+    def _save_vocabulary(self) -> None:
+        if self._remembered:
+            self._remembered.save()
+
+    def _found(self, prompt: str, beams: Sequence[Beam]) -> list[Any]:
+        answer, scores = readback.of_beams(self._tokeniser, prompt, beams)
+        self.calls.offer(_WITH_STOP, scores)
+        return answer
 
     def _score(
         self, pairs: Mapping[int, tuple[str, str]], names: Mapping[int, str], stop: bool
@@ -370,9 +409,13 @@ class LanguageModel:
         probability is then added to that of the stops that take one token.
         """
         if stop:
-            pairs = {i: (prompt, self.literal(text)) for i, (prompt, text) in pairs.items()}
+            pairs = {
+                i: (prompt, self._tokeniser.literal(text)) for i, (prompt, text) in pairs.items()
+            }
         prompts = {prompt for prompt, _ in pairs.values()}
-        long_stops = {prompt: self.text.long_stops(prompt) if stop else [] for prompt in prompts}
+        long_stops = {
+            prompt: self._tokeniser.long_stops(prompt) if stop else [] for prompt in prompts
+        }
         endings = {i: long_stops[prompt] for i, (prompt, _) in pairs.items()}
         requests = {}
         for i, (prompt, continuation) in pairs.items():
@@ -380,7 +423,7 @@ class LanguageModel:
             requests[i] = self._tokens(prompt, continuation, longest_ending, names[i])
 
         batches = request_batches(requests, stop, self.compute.pass_tokens)
-        stops = self.text.stops if stop else ()
+        stops = self._tokeniser.stops if stop else ()
         jobs = []
         for batch in batches:
             with_endings = []
@@ -400,33 +443,36 @@ class LanguageModel:
                 for _ in endings[i]:
                     ending_logprob = sum(next(rows)[len(tail) : -1])
                     logprobs[-1] = float(np.logaddexp(logprobs[-1], ending_logprob))
-                answers.append((i, [self.text.pieces(tail), logprobs]))
+                answers.append((i, [self._tokeniser.pieces(tail), logprobs]))
             yield answers
 
     def _tree(
         self, prompt: str, utterances: Sequence[str], name: str
     ) -> tuple[Tokens, list[Tokens], list[Tokens]]:
         """The tokens of a prompt, of each utterance after it, and of each ending."""
-        endings = self.text.long_stops(prompt)
-        longest_ending = max(map(len, endings), default=0)
-        tails = [self._tokens(prompt, self.literal(x), longest_ending, name)[1] for x in utterances]
-        head, _ = self.text.split(prompt, "")
+        endings = self._tokeniser.long_stops(prompt)
+        head, tails = self._tokeniser.split_utterances(prompt, utterances)
+        longest = max(map(len, tails), default=0) + max(map(len, endings), default=0)
+        self._check_length(head, longest, name)
         return head, tails, endings
 
     def _tokens(
         self, prompt: str, continuation: str, more: int, name: str
     ) -> tuple[Tokens, Tokens]:
         """The tokens of a pair, which must leave room for `more` tokens in the model's context."""
-        head, tail = self.text.split(prompt, continuation)
-        length = self.text.length(head, len(tail) + more)
-        limit = self.text.vocabulary.limit
+        head, tail = self._tokeniser.split(prompt, continuation)
+        self._check_length(head, len(tail) + more, name)
+        return head, tail
+
+    def _check_length(self, head: Tokens, more: int, name: str) -> None:
+        length = self._tokeniser.length(head, more)
+        limit = self._tokeniser.vocabulary.limit
         if limit is not None and length > limit:
             raise UserError(
                 f"{name} is {length} tokens long, and {self.spec.label} takes at most {limit}.",
                 "Shorten it, or use a model with a longer context. "
                 "For dialogue cases, set grounding.truncate=true.",
             )
-        return head, tail
 
     def _head(self, prompt: str, more: int, name: str) -> Tokens:
         """As `_tokens`, for a prompt alone."""

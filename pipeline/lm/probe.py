@@ -63,6 +63,27 @@ class Probe:
             plain: The model as its own library runs it.
             tolerance: The largest `gap` that counts as rounding error.
         """
+        sequences, _ = self._sequences()
+        expected = self.expected(plain, tolerance)
+        if backend.takes_tree and self._gap_in_company(backend, sequences, expected) <= tolerance:
+            return True
+        backend.takes_tree = False
+        if self._gap_in_company(backend, sequences, expected) <= max(tolerance, _REFUSED_PAST):
+            return False
+        raise UserError(
+            f"{self.label} does not give the scores of a plain pass "
+            "when several texts are scored together.",
+            "Its scores cannot be trusted. Choose another model.",
+        )
+
+    @torch.no_grad()
+    def expected(self, plain: PlainPass, tolerance: float = FLOAT32) -> list[Tensor]:
+        """The logits that a back end must give. Raises if the model gives no probabilities of text.
+
+        Args:
+            plain: The model as its own library runs it.
+            tolerance: The largest `gap` that counts as rounding error.
+        """
         sequences, row_counts = self._sequences()
         try:
             expected = [
@@ -81,17 +102,21 @@ class Probe:
             raise nan_logits()
         if gap(expected[0][:2], early_rows) > tolerance:
             raise sees_later_tokens(self.label)
+        return expected
 
-        if backend.takes_tree and self._gap_in_company(backend, sequences, expected) <= tolerance:
-            return True
-        backend.takes_tree = False
-        if self._gap_in_company(backend, sequences, expected) <= max(tolerance, _REFUSED_PAST):
-            return False
-        raise UserError(
-            f"{self.label} does not give the scores of a plain pass "
-            "when several texts are scored together.",
-            "Its scores cannot be trusted. Choose another model.",
-        )
+    def matches(self, load: Callable[[], Backend], expected: list[Tensor]) -> bool:
+        """Whether a back end can be loaded, and gives the expected logits on a tree in float32.
+
+        Args:
+            load: Gives the back end.
+            expected: What the method `expected` gave.
+        """
+        sequences, _ = self._sequences()
+
+        def logits(tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
+            return load().logits(tree, wanted, pass_tokens)
+
+        return _gap_together(logits, sequences, expected, _TRUNK) <= FLOAT32
 
     @torch.no_grad()
     def resumes(self, logits: _Logits, plain: PlainPass, tolerance: float) -> bool:

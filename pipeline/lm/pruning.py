@@ -112,3 +112,37 @@ class PrunedTree:
             if len(route.tokens) > len(tokens):
                 onward[route.tokens[len(tokens)]].append(route)
         return Branch(tokens, logprob, ended, onward)
+
+
+class OpenTree:
+    """All that may follow a prompt in some tokens, in any order. It grows as a `PrunedTree` does.
+
+    The nodes of one level share a probability of 1, so a level has at most 1 / `floor` nodes.
+
+    Args:
+        prompt: The tokens to condition on.
+        tokens: The tokens that may be used.
+        longest: The most tokens after the prompt.
+        floor: The least probability of a node that is computed.
+    """
+
+    def __init__(self, prompt: Tokens, tokens: Tokens, longest: int, floor: float) -> None:
+        self.prompt, self._longest, self._log_floor = prompt, longest, math.log(floor)
+        self._onward: dict[int, list[_Route]] = {token: [] for token in tokens}
+        self.logprobs: dict[Tokens, float] = {}  # of saying each sequence and ending there
+        self.left_out = 0.0
+        self.frontier = [Branch((), 0.0, [], self._onward)]
+
+    def grow(self, after: Sequence[Next]) -> None:
+        """See `PrunedTree.grow`."""
+        branches, self.frontier = self.frontier, []
+        for branch, following in zip(branches, after, strict=True):
+            if branch.ended and following[None] > -math.inf:
+                self.logprobs[branch.tokens] = branch.logprob + following[None]
+            for token in branch.onward:
+                logprob = branch.logprob + following[token]
+                if logprob < self._log_floor:
+                    self.left_out += math.exp(logprob)
+                    continue
+                onward = self._onward if len(branch.tokens) + 1 < self._longest else {}
+                self.frontier.append(Branch((*branch.tokens, token), logprob, [0], onward))

@@ -30,6 +30,7 @@ class ModelSpec(Record):
     name: str | None = None  # a hub id, a folder, or the name that a server knows
     revision: str | None = None
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"
+    matmul: Literal["float32", "bfloat16", "int8"] = "float32"  # transformers: on an x86 processor
     chat: bool = True  # use the chat template, where there is one
     adapter: str | None = None  # transformers: the folder of a LoRA adapter
     remote_code: bool = False  # transformers: run the Python files that come with the model
@@ -49,11 +50,13 @@ class ModelSpec(Record):
     def _keys_suit_the_backend(self) -> Self:
         if registry.entry("back end", self.backend).code:  # a plugin may use any key
             return self
+        defaults = type(self).model_fields
         for name, driver in registry.values("back end").items():
             if name == self.backend:
                 continue
             for key in driver.own_keys:
-                if getattr(self, key) and key not in self.driver.own_keys:
+                is_set = getattr(self, key) and getattr(self, key) != defaults[key].default
+                if is_set and key not in self.driver.own_keys:
                     raise ValueError(
                         f"`{key}` is only for the {name} back end. "
                         f"Choose it with the option {driver.option}."

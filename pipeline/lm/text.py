@@ -10,17 +10,27 @@ import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from pipeline.errors import UserError
 from pipeline.lm.backend import Vocabulary
 from pipeline.lm.boundaries import Boundaries
-from pipeline.lm.controls import REMEMBERED_TEXTS, Controls
+from pipeline.lm.controls import MARK, REMEMBERED_TEXTS, Controls
 from pipeline.lm.conversation import PLAIN_CUE
 from pipeline.lm.template import ChatTemplate
 from pipeline.lm.tree import DECODER, Tokens
 
 _LAST_WORD = re.compile(r"\S*\s*\Z")
 _LONGEST_WORD = 64  # characters; more than any control token has
+
+
+class _Join(NamedTuple):
+    """All of a prompt that decides the tokens of its continuation."""
+
+    last_word: str
+    spaces: str
+    in_template: bool
+    asks: bool  # whether the continuation is an answer
 
 
 class Tokeniser:
@@ -47,12 +57,18 @@ class Tokeniser:
 
     def split(self, prompt: str, continuation: str) -> tuple[Tokens, Tokens]:
         """The tokens to condition on and the tokens to score."""
-        head = prompt.rstrip(" ")
-        tail = prompt[len(head) :] + continuation if continuation else ""
-        tokens, last_word, in_template = self._prompt(head)
-        if in_template or head.endswith(PLAIN_CUE):
-            tail = self._as_answer(tail)
-        return tokens, self._continuation(last_word, tail, in_template)
+        tokens, join = self._before_join(prompt)
+        return tokens, self._continuation(join, continuation)
+
+    def split_utterances(self, prompt: str, texts: Sequence[str]) -> tuple[Tokens, list[Tokens]]:
+        """As `split`, for many continuations that are all text."""
+        tokens, join = self._before_join(prompt)
+        return tokens, [self._continuation(join, text, True) for text in texts]
+
+    def literal(self, text: str) -> str:
+        """See `Prompter.literal`."""
+        marked = self.controls.literal(text)
+        return MARK + marked if self.in_template(marked) else marked
 
     def long_stops(self, prompt: str) -> list[Tokens]:
         """As `Boundaries.long_stops`, for an utterance after this prompt."""
@@ -137,10 +153,19 @@ class Tokeniser:
         assert last_word
         return self._known(tokens), last_word[0], in_template
 
-    def _encode_continuation(self, last_word: str, text: str, in_template: bool) -> Tokens:
+    def _before_join(self, prompt: str) -> tuple[Tokens, _Join]:
+        head = prompt.rstrip(" ")
+        tokens, last_word, in_template = self._prompt(head)
+        asks = in_template or head.endswith(PLAIN_CUE)
+        return tokens, _Join(last_word, prompt[len(head) :], in_template, asks)
+
+    def _encode_continuation(self, join: _Join, text: str, is_literal: bool = False) -> Tokens:
+        text = self.literal(text) if is_literal else text
+        text = join.spaces + text if text else ""
+        text = self._as_answer(text) if join.asks else text
         if self.vocabulary.encoder_decoder:
             return self._known(tuple(self.controls.encode(text.lstrip(" "), label=True)))
-        return self._known(self.after_word(text, last_word, in_template))
+        return self._known(self.after_word(text, join.last_word, join.in_template))
 
     def _as_answer(self, text: str) -> str:
         """Mark an answer as text, except for an end token that closes it."""

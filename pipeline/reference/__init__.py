@@ -24,7 +24,7 @@ from pipeline.reference.production import settings as production
 from pipeline.reference.speakers import RsaSettings
 from pipeline.reference.speaking.conversations import Conversations
 from pipeline.reference.speaking.prompts import Prompts
-from pipeline.reference.speaking.utterances import UtteranceSettings
+from pipeline.reference.speaking.utterances import UtteranceSettings, with_widths
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +101,17 @@ def _go_on_from_plain_tables(config: Any, settings: "ReferenceStudy", out: Path)
     return True
 
 
+def _with_beam_widths(config: Any) -> Any:
+    """The configuration with numbers for `auto` widths, which are narrow in conversations alone."""
+    with suppress(KeyError, TypeError, AttributeError):  # the fields' checks say what is wrong
+        utterances, conversations = config["utterances"], config["conversations"]["wordings"]
+        wordings = utterances["wordings"]
+        in_conversation = wordings != "auto" and all(name in conversations for name in wordings)
+        beams = with_widths(utterances["beams"], in_conversation)
+        config = config | {"utterances": utterances | {"beams": beams}}
+    return config
+
+
 @study(
     "reference",
     position=1,
@@ -148,4 +159,4 @@ class ReferenceStudy(Settings):
                 for section in ("utterances", "sensitivity"):
                     if config[section]["wordings"] == "auto":
                         config[section] = config[section] | {"wordings": list(wordings)[:1]}
-        return config
+        return _with_beam_widths(config)

@@ -249,22 +249,39 @@ class Domain(Record):
 
     def describe(self, features: Iterable[Feature]) -> str:
         """The noun phrase for some features, such as `a large, grey thing facing forwards`."""
-        values = dict(features)
-        spoken = self.at_one_level(values)
-        noun = self.default_noun
-        modifiers: dict[str, list[Words]] = {"before": [], "after": []}
-        for name, attribute in self.attributes.items():
-            if name in spoken and self.place_of(name) == "noun":
-                noun = attribute.wording[values[name]] or noun
-            elif name in spoken:
-                modifiers[self.place_of(name)].append(attribute.words_for(values[name]))
-        pattern = self.patterns_of(noun)[0] if self.classes else None
-        before, after = (
-            self.separator.join(in_form(words, pattern.form if pattern else "") for words in place)
-            for place in modifiers.values()
+        return self.describe_all([features])[0]
+
+    def describe_all(self, meanings: Iterable[Iterable[Feature]]) -> list[str]:
+        """As `describe`, for many sets of features."""
+        places = {name: self.place_of(name) for name in self.attributes}
+        nouns, befores, afters = (
+            [(name, x) for name, x in self.attributes.items() if places[name] == place]
+            for place in ("noun", "before", "after")
         )
-        phrase = self.join(before, noun, after)
-        return self.with_article((pattern or self).article_of(phrase), phrase)
+
+        def modifiers(attributes: list[Any], values: dict[str, str], form: str) -> str:
+            if not self.classes:
+                return separate(
+                    [x.wording[values[name]] for name, x in attributes if name in values]
+                )
+            words = [x.words_for(values[name]) for name, x in attributes if name in values]
+            return separate([in_form(word, form) for word in words])
+
+        texts, separate = [], self.separator.join
+        for features in meanings:
+            values = dict(features)
+            spoken = self.at_one_level(values) if self.levels else values
+            noun = self.default_noun
+            for name, attribute in nouns:
+                if name in spoken:
+                    noun = attribute.wording[values[name]] or noun
+            pattern = self.patterns_of(noun)[0] if self.classes else None
+            form = pattern.form if pattern else ""
+            phrase = self.join(
+                modifiers(befores, values, form), noun, modifiers(afters, values, form)
+            )
+            texts.append(self.with_article((pattern or self).article_of(phrase), phrase))
+        return texts
 
     def with_article(self, article: str, phrase: str) -> str:
         """A phrase after its article. A class's article that ends like `l'` takes no space."""

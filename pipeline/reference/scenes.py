@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pipeline.errors import UserError
 from pipeline.io import limits
 from pipeline.io.files import digest
-from pipeline.reference.domain import Domain, Features
+from pipeline.reference.domain import Domain, Feature, Features
 
 # The columns that name a game, the columns of an utterance in a game, and the columns of a trial.
 GAME = ["scene", "target_id", "variant"]
@@ -60,9 +60,9 @@ class Scene:
 
     def truth(self, meanings: Iterable[Features]) -> NDArray[np.bool_]:
         """[utterance, object]: whether the object has all of the utterance's features."""
-        return np.array(
-            [[features <= thing.features for thing in self.things] for features in meanings]
-        )
+        listed = list(meanings)
+        columns = [list(map(thing.features.issuperset, listed)) for thing in self.things]
+        return np.array(columns, dtype=bool).T.copy()
 
     def listing(self, seed: int, order: int) -> list[Thing]:
         """The objects in a seeded order, which depends on nothing but the objects themselves."""
@@ -108,7 +108,17 @@ def thing_of(
 
 def logic_utterances(things: Sequence[Thing], domain: Domain) -> dict[str, Features]:
     """Every set of features that some object has, by its wording (Jian, Eq. 3.2 and 3.3)."""
-    return {domain.describe(subset): subset for subset in _subsets(things, domain)}
+    subsets = _subsets(things, domain)
+    return dict(zip(domain.describe_all(subsets), subsets, strict=True))
+
+
+def is_logic(features: Features, things: Sequence[Thing], domain: Domain) -> bool:
+    """Whether some features are what one of the objects' logic utterances means."""
+    return (
+        len(features) in domain.utterance_sizes(len(features))
+        and sum(name in domain.levels for name, _ in features) < 2
+        and any(features <= thing.features for thing in things)
+    )
 
 
 def check_logic(scene: Scene, domain: Domain, place: str) -> None:
@@ -119,8 +129,7 @@ def check_logic(scene: Scene, domain: Domain, place: str) -> None:
     subsets = _subsets(scene.things, domain)
     limits.UTTERANCES.check(len(subsets), place)
     meanings: dict[str, Features] = {}
-    for subset in subsets:
-        text = domain.describe(subset)
+    for text, subset in zip(domain.describe_all(subsets), subsets, strict=True):
         earlier = meanings.setdefault(text, subset)
         if earlier != subset:
             raise UserError(
@@ -131,14 +140,13 @@ def check_logic(scene: Scene, domain: Domain, place: str) -> None:
 
 def _subsets(things: Sequence[Thing], domain: Domain) -> list[Features]:
     """The meanings of the objects' logic utterances, from the shortest to the longest."""
-    subsets = {
-        frozenset(subset)
-        for thing in things
-        for size in domain.utterance_sizes(len(thing.features))
-        for subset in combinations(thing.features, size)
-        if sum(name in domain.levels for name, _ in subset) < 2
-    }
-    return sorted(subsets, key=lambda subset: (len(subset), sorted(subset)))
+    subsets: set[tuple[Feature, ...]] = set()
+    for thing in things:
+        for size in domain.utterance_sizes(len(thing.features)):
+            subsets.update(combinations(sorted(thing.features), size))
+    if domain.levels:
+        subsets = {x for x in subsets if sum(name in domain.levels for name, _ in x) < 2}
+    return list(map(frozenset, sorted(sorted(subsets), key=len)))
 
 
 def to_table(scenes: Iterable[Scene], domain: Domain) -> pd.DataFrame:

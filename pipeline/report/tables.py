@@ -1,8 +1,10 @@
 """Tables for people: on the page, as CSV and as LaTeX. In each, users' text stays text."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Any
 
 import pandas as pd
 
@@ -105,26 +107,25 @@ def own_words(name: object, kind: object = None) -> str:
     return label(name, kind)
 
 
-def as_csv(frame: pd.DataFrame) -> str:
-    """A table as CSV, in which an estimate takes three columns."""
+def as_csv(frame: pd.DataFrame, rounded: Callable[[Any], Any] = as_json) -> str:
+    """A table as CSV, in which an estimate takes three columns. A plot's takes `as_metrics`."""
     columns = {}
     for name, cells in frame.items():
         if any(isinstance(cell, Estimate) for cell in cells):
             for suffix, part in {"": "value", "_low": "low", "_high": "high"}.items():
                 columns[f"{name}{suffix}"] = [
-                    as_json(cell)[part] if isinstance(cell, Estimate) else None for cell in cells
+                    rounded(cell)[part] if isinstance(cell, Estimate) else None for cell in cells
                 ]
         else:
-            exported = rounded_p if name in P_VALUES else _csv_cell
-            columns[str(name)] = [exported(cell) for cell in cells]
+            exported = rounded_p if name in P_VALUES else rounded
+            columns[str(name)] = [_as_text(exported(cell)) for cell in cells]
     return pd.DataFrame(columns).to_csv(index=False, lineterminator="\n")
 
 
-def _csv_cell(cell: object) -> object:
+def _as_text(cell: object) -> object:
     """A cell's value, with an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell):
-        return f"'{cell}"
-    return as_json(cell)
+    is_formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def _is_users(name: str, kind: object) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.stats import Estimate
 
-DIGITS = 4  # beyond these, scores vary with the hardware, and a diff would show noise
+DIGITS = 4  # of the tables that people compute with; beyond these, scores vary with the hardware
 P_VALUES = ("p", "p_holm")  # the keys and columns that hold one
 
 
@@ -30,6 +30,23 @@ def as_json(value: Any) -> Any:
         # Adding 0.0 turns a negative zero into a plain one.
         return round(value, DIGITS) + 0.0 if math.isfinite(value) else None
     return value
+
+
+def as_metrics(value: Any) -> Any:
+    """As `as_json`, for the files that git tracks and that people compare by eye.
+
+    A number has three decimals, or four if it is below 0.01, and at most four significant digits
+    among its decimals. An interval that is narrower than those keeps all the digits of `as_json`.
+    """
+    fine = as_json(value)
+    if isinstance(fine, dict):
+        exact = value if isinstance(value, dict) else vars(value)
+        short = {key: x if key in P_VALUES else as_metrics(exact[key]) for key, x in fine.items()}
+        has_no_width = isinstance(short.get("low"), float) and short["low"] == short.get("high")
+        return fine if has_no_width else short
+    if not isinstance(fine, float) or abs(fine) < 0.01:
+        return fine
+    return round(float(value), min(3, max(0, 3 - math.floor(math.log10(abs(fine))))))
 
 
 def rounded_p(p: Any) -> Any:

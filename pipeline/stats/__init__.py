@@ -11,7 +11,7 @@
 No interval has zero width, and no p is 0. Where the data support no interval, there is none.
 """
 
-from pipeline.stats.association import logistic_slope, pearson, spearman
+from pipeline.stats.association import logistic_slope, pearson, spearman, spearman_within
 from pipeline.stats.bounded import change, p_above, share
 from pipeline.stats.crossed import Crossing
 from pipeline.stats.estimate import ANY, CORRELATION, DIFFERENCE, SHARE, Estimate, holm
@@ -38,4 +38,5 @@ __all__ = [
     "pearson",
     "share",
     "spearman",
+    "spearman_within",
 ]

@@ -1,6 +1,8 @@
 """How two measures go together."""
 
 import warnings
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import scipy
@@ -57,13 +59,33 @@ def spearman(x: ArrayLike, y: ArrayLike) -> float:
         x: One measure.
         y: Another, of the same things in the same order.
     """
-    return pearson(_ranks(x), _ranks(y))
+    return spearman_within(x, y)(slice(None))
 
 
-def _ranks(values: ArrayLike) -> Array:
-    """The ranks of the values, after each is rounded to about ten significant digits."""
-    mantissa, exponent = np.frexp(np.asarray(values, dtype=float))
-    return scipy.stats.rankdata(np.ldexp(mantissa.round(10), exponent))
+def spearman_within(x: ArrayLike, y: ArrayLike) -> Callable[[Any], float]:
+    """A function that gives `spearman` within any rows, without sorting the values again.
+
+    Args:
+        x: One measure.
+        y: Another, of the same things in the same order.
+    """
+    first, second = _places(x), _places(y)
+    return lambda rows: pearson(_ranks(first[rows]), _ranks(second[rows]))
+
+
+def _places(values: ArrayLike) -> Array:
+    """Each value's place among the distinct ones, once all are rounded to about ten digits."""
+    mantissa, exponent = np.frexp(numbers := np.asarray(values, dtype=float))
+    _, places = np.unique(np.ldexp(mantissa.round(10), exponent), return_inverse=True)
+    return np.where(np.isnan(numbers), np.nan, places)
+
+
+def _ranks(places: Array) -> Array:
+    """Ranks, in which tied values share their mean. If any value is NaN, all ranks are."""
+    if np.isnan(places).any():
+        return places * np.nan
+    counts = np.bincount(whole := places.astype(int))
+    return (counts.cumsum() - (counts - 1) / 2)[whole]
 
 
 def _flat(x: Array) -> bool:

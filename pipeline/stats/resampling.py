@@ -45,7 +45,8 @@ def jackknife(
     groups = min(n, JACKKNIFE_GROUPS)
     if groups < 2:
         return Estimate(float(value), n=n)
-    replicates = np.array([statistic(unit_of_row % groups != group) for group in range(groups)])
+    group_of_row = unit_of_row % groups
+    replicates = np.array([statistic(group_of_row != group) for group in range(groups)])
     is_share = np.array_equal(bounds, SHARE)
     is_correlation = np.array_equal(bounds, CORRELATION)
     if not np.isfinite(replicates).all() or (constant(replicates) and not is_share):

@@ -27,6 +27,8 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
+from pipeline.lm.fused.backend import FusedBackend
+
 WINDOW = 48
 TEXTS = [
     "Name the red chair, and not the blue fan.\n\n"
@@ -357,3 +359,15 @@ class Reference:
             .sum()
             .item()
         )
+
+
+def counted(lm):
+    """A list that gets the number of tokens in each pass of the model."""
+    sizes, backend = [], lm._runner.engine.backend
+    if isinstance(backend, FusedBackend):
+        one_pass = backend._pass
+        backend._pass = lambda *given: sizes.append(len(given[2])) or one_pass(*given)
+    else:
+        embeddings = backend.model.get_input_embeddings()
+        embeddings.register_forward_hook(lambda _, inputs, __: sizes.append(inputs[0].numel()))
+    return sizes

@@ -16,7 +16,7 @@ ANSWERS = [
 
 
 @pytest.mark.parametrize("name", ["Llama 3", "Mistral", "Qwen 2"])
-def test_blocks_leave_out_only_what_no_node_sees(tmp_path, monkeypatch, name):
+def test_blocks_leave_out_only_what_no_node_sees(tmp_path, monkeypatch, unfused, name):
     widths, attend = [], attention.scaled_dot_product_attention
     monkeypatch.setattr(attention, "_BLOCK", 5)
     lm = load_model(build(tmp_path, name, sliding_window=None), device="cpu")  # a GPU has no blocks

@@ -131,12 +131,12 @@ def test_answers_on_both_sides_of_longropes_switch_keep_their_own_scores(tmp_pat
         )
 
 
-def test_the_quick_check_runs_once_for_each_model(tmp_path, monkeypatch):
+def test_the_quick_check_runs_once_for_each_model(tmp_path, monkeypatch, either_pass):
     from pipeline.lm import probe
 
-    examined, examine = [], probe.Probe.examine
+    examined, examine = [], probe.Probe.expected
     monkeypatch.setattr(
-        probe.Probe, "examine", lambda *given: examined.append(1) or examine(*given)
+        probe.Probe, "expected", lambda *given: examined.append(1) or examine(*given)
     )
     for word, changes, count in [
         ("red", {}, 1),
@@ -149,9 +149,10 @@ def test_the_quick_check_runs_once_for_each_model(tmp_path, monkeypatch):
         assert (lm.calls.computed, len(examined)) == (1, count)
 
 
-def test_dropping_a_model_frees_its_weights(tmp_path):
+def test_dropping_a_model_frees_its_weights(tmp_path, either_pass):
     lm = load_model(build(tmp_path / "model", "Llama 3"), cache=tmp_path / "cache")
     lm.score([("the", " chair")])
-    weights = weakref.ref(lm._runner.engine.backend.model)
-    del lm
+    backend = lm._runner.engine.backend
+    weights = weakref.ref(getattr(backend, "model", backend))
+    del lm, backend
     assert weights() is None

@@ -33,9 +33,8 @@ def watched(folder, arguments, fault):
 
     def logged(self, path, arguments):
         name = path.removeprefix("engine.")
-        if name in ("search", "score"):
-            requests = arguments[0] if name == "score" else [arguments]
-            print("BATCH", *(hash(repr(request)) for request in requests), flush=True)
+        if name in ("search_all", "score"):
+            print("BATCH", *(hash(repr(request)) for request in arguments[0]), flush=True)
             started.append(name)
             if name == method and started.count(name) == int(fatal):
                 os.kill(os.getpid(), int(number))
@@ -56,7 +55,7 @@ def test_a_killed_run_resumes_and_repeats_one_batch(tmp_path, tiny, small):
             f"out={name}",
             f"cache.dir={name}/cache",
         ]
-        arguments += ["stages=[parse,utterances,score_llm]", "compute.pass_tokens=150"]
+        arguments += ["stages=[parse,utterances,score_llm]", "compute.pass_tokens=60"]
         process = get_context("fork").Process(target=watched, args=(tmp_path, arguments, fault))
         process.start()
         process.join()
@@ -66,7 +65,7 @@ def test_a_killed_run_resumes_and_repeats_one_batch(tmp_path, tiny, small):
 
     status, unbroken = run("unbroken", "none 0 0")
     faults = [
-        f"search 3 {signal.SIGKILL:d}",
+        f"search_all 2 {signal.SIGKILL:d}",
         f"score 2 {signal.SIGKILL:d}",
         f"score 2 {signal.SIGINT:d}",
         "none 0 0",
@@ -130,7 +129,7 @@ def test_a_full_disk_loses_only_the_write_in_flight(tmp_path):
     assert (tmp_path / "metrics.json").read_text() == "old"
 
 
-def test_out_of_memory_halves_the_pass(tiny):
+def test_out_of_memory_halves_the_pass(tiny, unfused):
     def allocate(_, inputs):  # in the second layer, once the first has written its keys and values
         if inputs[0].shape[1] > fits:
             torch.empty(2**60, dtype=torch.uint8)

@@ -15,7 +15,7 @@ from pipeline import load_model
 from pipeline.errors import UserError
 from pipeline.lm import Compute, Likely, ModelSpec, Question, open_model
 from tests.helpers import close
-from tests.lm.families import WINDOW, Reference, build
+from tests.lm.families import WINDOW, Reference, build, counted
 from tests.lm.gguf_files import write_gguf
 
 MESSAGES = ["Name the chair.", "Name the blue fan."]
@@ -46,14 +46,6 @@ def plain_scores(plain, message, answer, stops):
     if after:
         stop = np.logaddexp(stop, rows[range(len(tail), len(rows)), after].sum().item())
     return tail, prefixes, prefixes[-1] + stop
-
-
-def counted(lm):
-    """A list that gets the number of tokens in each pass of the model."""
-    sizes = []
-    embeddings = lm._runner.engine.backend.model.get_input_embeddings()
-    embeddings.register_forward_hook(lambda _, inputs, __: sizes.append(inputs[0].numel()))
-    return sizes
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +119,7 @@ def test_odd_requests_agree_with_score(folder):
 
 
 @pytest.mark.parametrize("call", ["score_likely", "score", "search", "generate"])
-def test_a_shared_prefix_is_computed_once_over_many_batches(folder, call):
+def test_a_shared_prefix_is_computed_once_over_many_batches(folder, call, either_pass):
     lm = open_model(ModelSpec(name=str(folder)), Compute(pass_tokens=16), None)
     questions = [Question(f"{n} Name the chair.", earlier=EXAMPLES) for n in range(10, 30)]
     turns = [

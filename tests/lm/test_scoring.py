@@ -164,7 +164,7 @@ def test_too_long_names_the_item_and_both_lengths(gpt2):
 
 
 @pytest.mark.slow
-def test_logits_are_computed_only_where_they_are_read(tmp_path):
+def test_logits_are_computed_only_where_they_are_read(tmp_path, unfused):
     sizes = {"max_position_embeddings": 32768, "vocab_size": 152_064}
     lm = load_model(save_tiny(tmp_path, "qwen2", tokenizer=plain_model(SMOL)[0], **sizes))
     lm.score([("warm", " up")])

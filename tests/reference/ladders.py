@@ -11,7 +11,7 @@ from pipeline.reference.ladder.trials import trials_of
 from pipeline.reference.report.ladder_findings import of_ladder
 from pipeline.reference.scenes import logic_utterances
 from pipeline.reference.speaking.conversations import Conversations
-from pipeline.reference.speaking.forms import Summed
+from pipeline.reference.speaking.sums import Summed
 from tests.helpers import FURNITURE, read_yaml
 
 CONVERSATIONS = Conversations(**read_yaml("conf/conversations/default.yaml"))

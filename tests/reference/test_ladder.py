@@ -18,7 +18,7 @@ from pipeline.reference.ladder.verdicts import Cell, deciding
 from pipeline.reference.report import ladder_summary
 from pipeline.reference.report.ladder_findings import Ladder
 from pipeline.reference.speaking.conversations import Wording
-from pipeline.reference.speaking.forms import meanings_by_form, surface_forms
+from pipeline.reference.speaking.forms import FormBook, surface_forms
 from pipeline.reference.speaking.games import games_of
 from tests.helpers import FURNITURE, PEOPLE, close, features, scene_of
 from tests.reference import ladders
@@ -164,9 +164,9 @@ def test_an_utterance_has_every_article_case_separator_and_order():
 def test_a_form_that_could_say_two_things_counts_for_neither():
     words_of = {"colour": {"red": ["dark"], "blue": ["dark"]}}
     domain = Domain(**FURNITURE.model_dump() | {"forms": {"words": words_of}})
-    assert "a dark chair" in meanings_by_form(scene_of("red chair", "green chair").things, domain)
-    assert "a dark chair" not in meanings_by_form(
-        scene_of("red chair", "blue chair").things, domain
+    assert "a dark chair" in FormBook(domain).meanings(scene_of("red chair", "green chair").things)
+    assert "a dark chair" not in FormBook(domain).meanings(
+        scene_of("red chair", "blue chair").things
     )
 
 

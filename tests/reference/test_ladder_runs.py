@@ -10,8 +10,9 @@ import yaml
 
 from pipeline import load_model
 from pipeline.reference.ladder import speakers
-from pipeline.reference.speaking.forms import meanings_by_form, sum_over_forms
+from pipeline.reference.speaking.forms import FormBook
 from pipeline.reference.speaking.games import games_of
+from pipeline.reference.speaking.sums import sum_over_forms
 from tests.helpers import (
     FURNITURE,
     PROMPTS,
@@ -33,7 +34,7 @@ def test_the_sums_are_those_of_scoring_every_form_but_for_what_is_left_out(smol)
     scene = scene_of("red chair", "blue chair")
     [game] = CONVERSATIONS.attach(games_of([scene], ["pictures"], 1, 0)[:1], FURNITURE, 0)
     [summed] = sum_over_forms(smol, [game], PROMPTS, FURNITURE)
-    forms = meanings_by_form(scene.things, FURNITURE)
+    forms = FormBook(FURNITURE).meanings(scene.things)
     scores = smol.score([(game.prompt(smol, PROMPTS), form) for form in forms], stop=True)
     exact = (
         pd.Series([np.exp(x.logprob_ended) for x in scores])
@@ -94,7 +95,7 @@ def climb_with_the_model_as_listener(pragmeter, *model):
         "literal",
     }
     assert table.query("speaker == 'reranked'")["mentioned"].between(0, 1).all()
-    assert metrics["ladder"]["people"] == 0.7564
+    assert metrics["ladder"]["people"] == 0.756
     assert "* By default, " in printed and Path("outputs/tables/ladder_free.csv").exists()
     assert "context_sensitivity_taught_three" in set(
         pd.read_parquet("outputs/units.parquet")["measure"]
@@ -205,3 +206,18 @@ def test_the_calibration_tells_its_two_adapters_apart(pragmeter):
         found[name]["three"]["sensitivity"] for name in ("need_only_adapter", "need_blind_adapter")
     )
     assert follows["value"] >= 0.5 and follows["low"] > 0 and ignores["low"] < 0 < ignores["high"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "beams"),
+    [
+        ([], 12 + 4),
+        (["conversations=none"], 60 + 20),
+        (["+experiment=thesis", "rsa.meanings=[rule]"], 60 + 20),
+        (["utterances.wordings=[pictures,plain]"], 60 + 20),
+        (["utterances.beams.a=60"], 60 + 4),
+    ],
+)
+def test_auto_widths_are_narrow_only_in_a_conversation(pragmeter, tiny, settings, beams):
+    printed = pragmeter("stages=check", "model=hf", f"model.name={tiny}", *settings)
+    assert f"searches of {beams} beams" in printed

@@ -175,7 +175,8 @@ def test_the_stages_options_and_defaults_are_kept(tmp_path):
     expected, defaults = flat(FACTS["defaults"]), flat(yaml.safe_load(run_in(tmp_path, "--cfg job")))
     assert set(expected) <= set(defaults)
     changed = {key for key in expected if defaults[key] != expected[key] and not key.startswith(MAY_BE_IMPROVED)}
-    assert changed == {"/stages", "/utterances/wordings", "/sensitivity/wordings"}  # the next test restores these
+    widths = {"/utterances/beams/a", "/utterances/beams/the"}  # `auto`, which is the released ones in its wording
+    assert changed - widths == {"/stages", "/utterances/wordings", "/sensitivity/wordings"}  # the next test restores these
     assert [stage for stage in defaults["/stages"] if stage != "ladder"] == expected["/stages"]
     run_in(tmp_path, "init new")
     assert not [name for name in FACTS["options"] if not (tmp_path / f"new/conf/{name}.yaml").is_file()]

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from benchmarks.coverage import POPULATIONS, SIZES
 from pipeline import stats
-from pipeline.report.values import as_json
+from pipeline.report.values import as_json, as_metrics
 
 shares = st.one_of(st.sampled_from([0, 0.5, 1]), st.floats(0, 1))
 worse_and_better = st.lists(st.tuples(shares, shares).map(sorted), min_size=2, max_size=30).map(
@@ -183,3 +183,16 @@ def test_intervals_cover_and_tests_keep_their_level(kind, name):
     sizes, draws = HARD_POPULATIONS[kind, name]
     for rates in (population.rates(units, draws) for units in sizes):
         assert rates.coverage >= 0.92 and (rates.rejections or 0) <= 0.06
+
+
+def test_metrics_have_only_the_digits_that_mean_something():
+    values = {"share": 0.71049, "small": -0.00384, "large": 65.1234, "huge": 123456.7, "n": 49}
+    others = {"p": 0.04963, "none": float("nan"), "name": "a", "near": 0.0099999}
+    narrow = stats.Estimate(0.50012, 0.50001, 0.50023)
+    wide = stats.Estimate(0.4167, 0.3467, 0.4867)
+    assert as_metrics({"of": values, **others, "narrow": narrow, "wide": wide}) == {
+        "of": {"share": 0.71, "small": -0.0038, "large": 65.12, "huge": 123457, "n": 49},
+        **{"p": 0.0496, "none": None, "name": "a", "near": 0.01},
+        "narrow": {"value": 0.5001, "low": 0.5, "high": 0.5002},
+        "wide": {"value": 0.417, "low": 0.347, "high": 0.487},
+    }

@@ -14,7 +14,7 @@ from pipeline.errors import UserError
 from pipeline.harness.declarations import chapter, stage
 from pipeline.harness.run import Run
 from pipeline.io.files import write, write_json
-from pipeline.report.values import as_json
+from pipeline.report.values import as_metrics
 
 if TYPE_CHECKING:
     from pipeline.report.chapters import Chapter
@@ -47,7 +47,7 @@ def choices(run: Run[ChoicesStudy]) -> None:
     report = replace(report, cautions=[*report.cautions, *run.model_cautions])
     for name, content in chapters.render(report, model).items():
         write(run.out / "choices_report" / name, content)
-    write_json(run.out / "choices_metrics.json", as_json({"model": model, **report.metrics}))
+    write_json(run.out / "choices_metrics.json", as_metrics({"model": model, **report.metrics}))
     run.show(chapters.for_terminal(report, model, run.folder / "choices_report/report.html"))
 
 

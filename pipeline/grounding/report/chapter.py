@@ -13,6 +13,7 @@ from pipeline.report.chapters import Chapter
 from pipeline.report.figures import Picture
 from pipeline.report.layout import Listing, Section, fill
 from pipeline.report.tables import Table, as_csv, label
+from pipeline.report.values import as_metrics
 
 _FAILURES = "tables/failed_dialogues.csv"
 
@@ -62,7 +63,7 @@ def chapter_of(results: Grounding, counts: dict[str, Any], source: str) -> Chapt
         listings=[listing_of_failures(failures)] if failures else [],
         files={
             _FAILURES: as_csv(lost[exported]),
-            "plots/grounding.csv": as_csv(results.summary[["won"]].reset_index()),
+            "plots/grounding.csv": as_csv(results.summary[["won"]].reset_index(), as_metrics),
         },
         topics=["grounding"],
     )

@@ -20,7 +20,7 @@ from pipeline.harness.run import Run
 from pipeline.harness.settings import Settings
 from pipeline.io.artifacts import FORMAT
 from pipeline.io.files import write, write_json
-from pipeline.report.values import as_json
+from pipeline.report.values import as_metrics
 
 if TYPE_CHECKING:
     from pipeline.report.chapters import Chapter
@@ -77,7 +77,7 @@ def correlate(run: Run[Settings]) -> None:
     columns = ["measure", "item", "condition", "value"]
     run.write("units.parquet", pd.DataFrame(report.units, columns=columns))
     metrics = {"model": model, **report.metrics, "counts": run.notes_read}
-    write_json(run.out / "metrics.json", as_json(metrics))
+    write_json(run.out / "metrics.json", as_metrics(metrics))
     write_json(run.out / "run.json", _record(run, sorted(files)))
     run.show(chapters.for_terminal(report, model, run.folder / "report.html"))
 

@@ -9,7 +9,7 @@ from pipeline.harness.run import Run
 from pipeline.harness.settings import Settings
 from pipeline.io.files import write, write_json
 from pipeline.report.scorecard import Measured, Row, Task
-from pipeline.report.values import as_json
+from pipeline.report.values import as_metrics
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def scorecard(run: Run[Settings]) -> None:
         measured += step.measure() if isinstance(step, Task) else [(step, [])]
     card = Card.of(run.settings.model.label, measured)
     run.write(TRIALS, card.trials, legend=card.legend)
-    write_json(run.out / "scorecard_metrics.json", as_json(card.metrics()))
+    write_json(run.out / "scorecard_metrics.json", as_metrics(card.metrics()))
     for name, content in page.render(card, run.model_cautions).items():
         write(run.out / "scorecard_report" / name, content)
     run.show(page.for_terminal(card, run.model_cautions, run.folder / PAGE))

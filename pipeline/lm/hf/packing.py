@@ -60,14 +60,14 @@ def pack_linear_layers(model: Any) -> None:
         for module in model.modules():
             if type(module) is nn.Linear:
                 module.__class__ = _WideningLinear
-    elif _suits_packing(model) and _machine_can_pack():
+    elif _suits_packing(model) and machine_can_pack():
         names = [name for name, module in model.named_modules() if type(module) is nn.Linear]
         for name in names:
             model.set_submodule(name, _PackedLinear(model.get_submodule(name)))
 
 
 def _lacks_half_arithmetic(model: Any) -> bool:
-    if model.device.type != "cpu" or model.dtype == torch.float32 or not _machine_can_pack():
+    if model.device.type != "cpu" or model.dtype == torch.float32 or not machine_can_pack():
         return False
     kind = "bf16" if model.dtype == torch.bfloat16 else "fp16"
     return not getattr(torch.ops.mkldnn, f"_is_mkldnn_{kind}_supported")()
@@ -83,7 +83,8 @@ def _suits_packing(model: Any) -> bool:
     )
 
 
-def _machine_can_pack() -> bool:
+def machine_can_pack() -> bool:
+    """Whether this is an x86 processor, and torch has oneDNN's linear layers for it."""
     return (
         platform.machine().lower() in {"x86_64", "amd64"}
         and torch.backends.mkldnn.is_available()

@@ -1,14 +1,17 @@
-"""Running a half-precision model in float32 for a moment, to see what rounding hides or does."""
+"""Running a model of reduced precision in float32 for a moment, to see what rounding does."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import torch
 from torch import nn
 
+from pipeline.lm.backend import Backend, PlainPass, Vocabulary
 from pipeline.lm.hf.plain import HubPlainPass
-from pipeline.lm.tree import DECODER
+from pipeline.lm.spec import ModelSpec
+from pipeline.lm.tree import DECODER, Tokens, TokenTree
 
 UNMEASURED = (
     "{model} runs in reduced precision, and cannot be widened to float32 to see how far that moves "
@@ -28,24 +31,48 @@ def drift_in_words(plain: HubPlainPass, label: str, stored: str) -> str:
         label: The model's name.
         stored: The type of the checkpoint's weights.
     """
-    tokens = plain.vocabulary.encode(_SAMPLE)[: plain.vocabulary.limit]
-    tokens = [token for token in tokens if token < plain.vocabulary.size]
-    scored = tokens[len(tokens) // 4 :]
-    divide = [DECODER] if plain.vocabulary.encoder_decoder else []
-    sequence = (*tokens[: len(tokens) // 4], *divide, *scored)
-
-    def logprobs() -> torch.Tensor:
-        rows = plain(sequence, len(scored) + 1)[:-1].float().log_softmax(-1)
-        return rows[range(len(scored)), scored]
-
-    dtype, in_half = str(plain.model.dtype).removeprefix("torch."), logprobs()
+    dtype = str(plain.model.dtype).removeprefix("torch.")
+    in_half = _scores_of_sample(plain, plain.vocabulary)
     with in_float32(plain.model):
-        gaps = (in_half - logprobs()).abs()
+        gaps = in_half - _scores_of_sample(plain, plain.vocabulary)
     besides = "" if stored == dtype else f" Rounding its weights from {stored} adds to that."
+    return f"{label} runs in {dtype}. {_in_words(gaps)}{besides}"
+
+
+def drift_of_products(
+    rounding: Backend, exact: Backend, vocabulary: Vocabulary, spec: ModelSpec
+) -> str:
+    """As `drift_in_words`, for `model.matmul`.
+
+    Args:
+        rounding: The model as it multiplies in the narrower type.
+        exact: The model in float32.
+        vocabulary: The model's vocabulary.
+        spec: The model's settings.
+    """
+
+    def rows(backend: Backend, sequence: Tokens, last: int) -> torch.Tensor:
+        chain = TokenTree([sequence])
+        return torch.cat(list(backend.logits(chain, chain.nodes[-last:], len(chain))))
+
+    ours, true = (_scores_of_sample(partial(rows, x), vocabulary) for x in (rounding, exact))
+    return f"{spec.label} multiplies in {spec.matmul}. {_in_words(ours - true)}"
+
+
+def _scores_of_sample(plain: PlainPass, vocabulary: Vocabulary) -> torch.Tensor:
+    tokens = vocabulary.encode(_SAMPLE)[: vocabulary.limit]
+    tokens = [token for token in tokens if token < vocabulary.size]
+    scored = tokens[len(tokens) // 4 :]
+    divide = [DECODER] if vocabulary.encoder_decoder else []
+    sequence = (*tokens[: len(tokens) // 4], *divide, *scored)
+    rows = plain(sequence, len(scored) + 1)[:-1].float().log_softmax(-1)
+    return rows[range(len(scored)), scored]
+
+
+def _in_words(gaps: torch.Tensor) -> str:
     return (
-        f"{label} runs in {dtype}. On {len(scored)} tokens of English, that moves a token's "
-        f"log-probability by {gaps.mean():.2g} nats on average, and by up to {gaps.max():.2g}."
-        f"{besides}"
+        f"On {len(gaps)} tokens of English, that moves a token's log-probability by "
+        f"{gaps.abs().mean():.2g} nats on average, and by up to {gaps.abs().max():.2g}."
     )
 
 

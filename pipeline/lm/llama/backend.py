@@ -61,7 +61,7 @@ class LlamaBackend:
         )
         self.switch = vocabulary.switch
         self._window = llama.llama_model_n_swa(self._model)
-        self._threads = compute.threads or min(torch.get_num_threads(), cores())
+        self._chosen_threads = compute.threads
         self._context: _Context | None = None
         self._held: TokenTree | None = None  # the tree whose cells the context holds
         self._first_id = 0  # the sequence id of that tree's first leaf
@@ -74,6 +74,7 @@ class LlamaBackend:
         most_leaves = LEAVES if self.takes_tree and not too_wide else 1
         for part, nodes in tree.split(wanted, most_leaves):
             context = self._context_for(len(part), longest, pass_tokens)
+            context.use_threads(self._threads)
             held, self._held = self._held, None  # so that a failed pass leaves nothing behind
             for run in passes(self._inherit(context, held, part, nodes), pass_tokens):
                 is_wanted = np.isin(run, nodes)
@@ -96,6 +97,10 @@ class LlamaBackend:
     def forget(self) -> None:
         """Free the context, with its keys and values."""
         self._context = self._held = None
+
+    @property
+    def _threads(self) -> int:
+        return self._chosen_threads or min(torch.get_num_threads(), cores())
 
     def _context_for(self, nodes: int, length: int, pass_tokens: int) -> "_Context":
         """The present context if it suits a tree of this size and depth, or else a new one."""
@@ -186,6 +191,10 @@ class _Context:
         weakref.finalize(self, llama.llama_batch_free, self._batch)
         self.memory: Any = llama.llama_get_memory(self._handle)
         self._width = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
+
+    def use_threads(self, threads: int) -> None:
+        """Run later passes on so many threads."""
+        llama.llama_set_n_threads(self._handle, threads, threads)
 
     def decode(self, tree: TokenTree, nodes: Nodes, read: np.ndarray, first_id: int) -> Tensor:
         """Run one pass, and return logits where `read` is true. The next pass overwrites them."""

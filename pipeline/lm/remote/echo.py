@@ -7,7 +7,7 @@ tokens are those that follow the tokens of the prompt alone, so no offset or spe
 import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -64,12 +64,14 @@ class Bytes:
 class EchoModel(LanguageModel):
     """A model whose scores are given by the server's tokens, and not by bytes."""
 
+    explores = False
+
     def _score(
         self, pairs: Mapping[int, tuple[str, str]], names: Mapping[int, str], stop: bool
     ) -> Iterator[Batch]:
         numbers = list(pairs)
         batches = [numbers[n : n + _PAIRS_AT_ONCE] for n in range(0, len(pairs), _PAIRS_AT_ONCE)]
-        jobs = [([self.text.split(*pairs[i]) for i in batch], stop) for batch in batches]
+        jobs = [([self._tokeniser.split(*pairs[i]) for i in batch], stop) for batch in batches]
         for job, answers in self.map("engine.score", jobs):
             yield list(zip(batches[job], answers, strict=True))
 
@@ -121,24 +123,26 @@ class EchoEngine:
         trees = [self.score([(head, x) for x in tails], True) for head, tails, _ in requests]
         return [({n: sum(x) for n, (_, x) in enumerate(tree)}, 0.0) for tree in trees]
 
-    def search(
-        self, prompt: Tokens, starts: Sequence[tuple[Tokens, int]], stops: Tokens, steps: int
-    ) -> list[tuple[Tokens, bool]]:
-        """See `Engine.search`. Here a token is the number that its bytes spell."""
+    def search_all(
+        self, requests: Sequence[tuple[Tokens, beam.Starts]], stops: Tokens, steps: int
+    ) -> list[list[beam.Beam]]:
+        """See `Engine.search_all`. Here a token is the number that its bytes spell."""
 
         def spelt(tokens: Tokens) -> Tokens:
-            return tuple(b"".join(x.to_bytes((x.bit_length() + 7) // 8) for x in tokens))
+            return tuple(b"".join(x.to_bytes((x.bit_length() + 7) // 8 or 1) for x in tokens))
 
-        def choices(tokens: Tokens) -> beam.Choices:
-            listed = self._echo(_text(prompt + spelt(tokens))).listed
+        def choices(sequence: Tokens) -> beam.Choices:
+            listed = self._echo(_text(spelt(sequence))).listed
             words = [x for x in listed if x and "\ufffd" not in x and not STOP_TOKEN.match(x)]
+            words.sort(key=lambda word: -listed[word])
             numbers = [int.from_bytes(word.encode()) for word in words]
             return _stop_in(listed), [listed[word] for word in words], numbers
 
         def after(live: list[Tokens]) -> list[beam.Choices]:
             return [x for _, x in sorted(self._endpoint.each(choices, live))]
 
-        return [(spelt(tokens), done) for tokens, done in beam.search(starts, steps, after)]
+        results = beam.search_in_turn(requests, steps, after)
+        return [[replace(x, tokens=spelt(x.tokens)) for x in beams] for beams in results]
 
     def sample(
         self, requests: Sequence[tuple[Tokens, int]], ends: Tokens, steps: int, temperature: float

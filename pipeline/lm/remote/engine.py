@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from pipeline.errors import UserError
 from pipeline.lm import beam
 from pipeline.lm.backend import Vocabulary
 from pipeline.lm.endpoint import Endpoint, Refusal, truncation_cautions
-from pipeline.lm.pruning import Next, PrunedTree
+from pipeline.lm.pruning import Next, OpenTree, PrunedTree
 from pipeline.lm.remote.completions import MOST_NAMED, SHORT_LIST, Completions, Listing, Unsendable
 from pipeline.lm.replies import CLOSING, OPENING
 from pipeline.lm.spec import Compute, ModelSpec
@@ -80,13 +80,26 @@ class ServerEngine:
         floor: float,
     ) -> list[tuple[dict[int, float], float]]:
         """See `Engine.score_likely`. One tree at a time, so that its prompt stays in the cache."""
-        return [self._grown(*request, stops, floor) for request in requests]
+        return [
+            self._grown(
+                PrunedTree(prompt, dict(enumerate(tails)), endings, floor),
+                stops,
+                0 if endings else floor,
+            )
+            for prompt, tails, endings in requests
+        ]
 
-    def search(
-        self, prompt: Tokens, starts: Sequence[tuple[Tokens, int]], stops: Tokens, steps: int
-    ) -> list[tuple[Tokens, bool]]:
-        """See `Engine.search`. A beam that the server cannot be sent is dropped."""
-        stop_set, widest = set(stops), max(width for _, width in starts)
+    def explore(
+        self, requests: Sequence[tuple[Tokens, Tokens, int]], stops: Tokens, floor: float
+    ) -> list[tuple[dict[Tokens, float], float]]:
+        """See `Engine.explore`."""
+        return [self._grown(OpenTree(*request, floor), stops, floor) for request in requests]
+
+    def search_all(
+        self, requests: Sequence[tuple[Tokens, beam.Starts]], stops: Tokens, steps: int
+    ) -> list[list[beam.Beam]]:
+        """See `Engine.search_all`. A beam that the server cannot be sent is dropped."""
+        stop_set, widest = set(stops), max(width for _, starts in requests for _, width in starts)
 
         def choices(sequence: Tokens) -> beam.Choices:
             try:
@@ -101,10 +114,10 @@ class ServerEngine:
             return _log(stop), [listing.logprobs[token] for token in tokens], tokens
 
         def after(live: list[Tokens]) -> list[beam.Choices]:
-            by_sequence = self._each(choices, dict.fromkeys(prompt + tokens for tokens in live))
-            return [by_sequence[prompt + tokens] for tokens in live]
+            by_sequence = self._each(choices, dict.fromkeys(live))
+            return [by_sequence[sequence] for sequence in live]
 
-        return beam.search(starts, steps, after)
+        return beam.search_in_turn(requests, steps, after)
 
     def sample(
         self, requests: Sequence[tuple[Tokens, int]], ends: Tokens, steps: int, temperature: float
@@ -158,21 +171,14 @@ class ServerEngine:
         """A shared prefix is asked about once."""
         return True
 
-    def _grown(
-        self,
-        prompt: Tokens,
-        tails: Sequence[Tokens],
-        endings: Sequence[Tokens],
-        stops: Tokens,
-        floor: float,
-    ) -> tuple[dict[int, float], float]:
-        tree = PrunedTree(prompt, dict(enumerate(tails)), endings, floor)
+    def _grown(self, tree: PrunedTree | OpenTree, stops: Tokens, least: float) -> Any:
+        """A tree's scores, and what it left out. A node below `least` needs no exact score."""
         while tree.frontier:
             wanted = {
-                prompt + branch.tokens: _Wanted(
+                tree.prompt + branch.tokens: _Wanted(
                     set(branch.onward),
                     bool(branch.ended),
-                    -math.inf if endings else _log(floor) - branch.logprob,
+                    _log(least) - branch.logprob,
                 )
                 for branch in tree.frontier
             }

@@ -18,9 +18,9 @@ from pipeline.reference.ladder import speakers
 from pipeline.reference.ladder.rungs import Contrast, contrasts
 from pipeline.reference.ladder.trials import Trial
 from pipeline.reference.speaking.conversations import Wording
-from pipeline.reference.speaking.forms import sum_over_forms
 from pipeline.reference.speaking.games import Game
 from pipeline.reference.speaking.prompts import Prompts
+from pipeline.reference.speaking.sums import sum_over_forms
 from pipeline.train.plan import Job, TrainingSettings, plan
 
 FOLLOWS_NEED = {"need_only_adapter": True, "need_blind_adapter": False}

@@ -14,9 +14,9 @@ from pipeline.reference.ladder.trials import Trial
 from pipeline.reference.measures.sensitivity import ANSWER_TOKENS, read_answer
 from pipeline.reference.scenes import logic_utterances
 from pipeline.reference.semantics.reading import Reader
-from pipeline.reference.speaking.forms import Summed, sum_over_forms
 from pipeline.reference.speaking.games import Game
 from pipeline.reference.speaking.prompts import Prompts
+from pipeline.reference.speaking.sums import Summed, sum_over_forms
 
 COLUMNS = [
     *("speaker", "question", "rung", "matched", "design", "pair", "wording"),

@@ -1,7 +1,7 @@
 """The thesis's measure: how the model's probabilities, and the controls', correlate with RSA's."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,8 +39,8 @@ def per_game(scores: pd.DataFrame) -> pd.DataFrame:
         for game, positions in table.groupby(GAME, sort=False).indices.items():
             game_rows = np.asarray(positions)
             for speaker, logprob in zip(SPEAKERS, logprobs, strict=True):
-                pcc = _correlate("pcc", logprob, prob, game_rows)
-                srcc = _correlate("srcc", logprob, prob, game_rows)
+                kinds = _correlations(logprob[game_rows], prob[game_rows]).values()
+                pcc, srcc = (correlate(slice(None)) for correlate in kinds)
                 rows.append((meaning, source, speaker, *game, pcc, srcc))
     return pd.DataFrame(rows, columns=["meaning", "source", "speaker", *GAME, "pcc", "srcc"])
 
@@ -62,8 +62,7 @@ def summarise(scores: pd.DataFrame, games: pd.DataFrame, units: Mapping[str, str
             correlations = games[in_analysis & (games["speaker"] == speaker)]
             by_unit = correlations.groupby(correlations["scene"].map(units))
             row: dict[str, object] = {"meaning": meaning, "source": source, "speaker": speaker}
-            for kind in ("pcc", "srcc"):
-                pooled = partial(_correlate, kind, table[speaker].to_numpy(), prob)
+            for kind, pooled in _correlations(table[speaker].to_numpy(), prob).items():
                 row[kind] = stats.mean(by_unit[kind].mean(), stats.CORRELATION)
                 row[f"{kind}_sd"] = correlations[kind].std()
                 row[f"pooled_{kind}"] = stats.jackknife(pooled, unit_of_row, stats.CORRELATION)
@@ -83,13 +82,16 @@ def _analyses(scores: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
     return [(meaning, source, rows) for meaning, source, rows in analyses if len(rows)]
 
 
-def _correlate(
-    kind: str, logprob: NDArray[np.float64], prob: NDArray[np.float64], rows: np.ndarray
-) -> float:
-    logprob, prob = logprob[rows], prob[rows]
-    if not np.isfinite(logprob).any():
-        return np.nan
-    if kind == "srcc":
-        return stats.spearman(logprob, prob)
-    # Scaling leaves the correlation as it is, and keeps the probabilities from underflowing.
-    return stats.pearson(np.exp(logprob - logprob.max()), prob)
+def _correlations(
+    logprob: NDArray[np.float64], prob: NDArray[np.float64]
+) -> dict[str, Callable[[Any], float]]:
+    """For each kind of correlation, a function that gives it within some rows."""
+
+    def pcc(rows: Any) -> float:
+        within = logprob[rows]
+        if not np.isfinite(within).any():
+            return np.nan
+        # Scaling leaves the correlation as it is, and keeps the probabilities from underflowing.
+        return stats.pearson(np.exp(within - within.max()), prob[rows])
+
+    return {"pcc": pcc, "srcc": stats.spearman_within(logprob, prob)}

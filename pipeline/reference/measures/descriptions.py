@@ -48,25 +48,24 @@ class Said:
     @cached_property
     def matches(self) -> int:
         """How many objects it is true of."""
-        return self._count(self.features)
+        return sum(self.features <= thing.features for thing in self.scene.things)
 
     @cached_property
     def redundant(self) -> set[str]:
         """The attributes that could each be left out, and leave just one object that fits."""
-        return {x[0] for x in self.features if self._count(self.features - {x}) == 1}
+        lacks = [self.features - thing.features for thing in self.scene.things]
+        return {x[0] for x in self.features if self.matches + lacks.count(frozenset([x])) == 1}
 
     @cached_property
     def lacking(self) -> set[str]:
         """The target's unnamed attributes that would each rule out another object."""
         unnamed = self._of_target - self.features
-        return {x[0] for x in unnamed if self._count(self.features | {x}) < self.matches}
+        fitting = [thing for thing in self.scene.things if self.features <= thing.features]
+        return {name for thing in fitting for name, _ in unnamed - thing.features}
 
     @property
     def _of_target(self) -> Features:
         return self.scene.things[self.target].features
-
-    def _count(self, features: Features) -> int:
-        return sum(features <= thing.features for thing in self.scene.things)
 
 
 MeasureFunction = Callable[[Said], float | None]
@@ -136,7 +135,9 @@ def listener_success(said: Said) -> float:
     """The probability that a literal listener picks the target."""
     if not said.is_true:
         return 0.0
-    return said.prior[said.target] / (said.scene.truth([said.features])[0] @ said.prior)
+    weights = zip(said.scene.things, said.prior, strict=True)
+    fitting = sum(weight for thing, weight in weights if said.features <= thing.features)
+    return said.prior[said.target] / fitting
 
 
 @measure(share=True)

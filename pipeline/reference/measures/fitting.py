@@ -1,13 +1,12 @@
 """Fitting speakers to the language model's choices, to find its alpha and its kind of speaker."""
 
 from collections.abc import Mapping, Sequence
-from itertools import compress, groupby
+from itertools import chain, compress, groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import softmax
 
 from pipeline import registry, rsa, stats
@@ -16,10 +15,11 @@ from pipeline.reference.measures.choices import Choice
 from pipeline.reference.speakers import Cost, Prior, costs, even_prior, situation
 from pipeline.reference.theories import Speaker
 from pipeline.rsa import Array
+from pipeline.stats import logit
 
-RIDGE = 1e-9  # keeps the weights finite where an utterance has no probability
 ALPHAS = np.concatenate([[0], np.geomspace(1 / 16, 16, 25)])
 LAPSES = np.concatenate([np.geomspace(1e-4, 0.04, 10), np.linspace(0.06, 1, 48)])
+_NEVER = 1e-14  # a probability too small to move a log-likelihood
 DEPTHS = {
     name: arguments["depth"] for name, arguments in registry.get("speaker", "rsa").variants.items()
 }
@@ -36,62 +36,33 @@ def estimate_alpha(choices: Sequence[Choice], prior_of: Prior = even_prior) -> s
         choices: The model's games.
         prior_of: Gives L0's prior over a scene's objects, as `RsaSettings.prior_of` does.
     """
-    blocks = [
-        _predictors(choice, prior_of).assign(share=choice.among_true(choice.logprob), game=game)
-        for game, choice in enumerate(choices)
-    ]
-    table = pd.concat(blocks, ignore_index=True)
-    shares = table.pop("share").to_numpy()
-    games = table.pop("game").to_numpy()
-    design = pd.get_dummies(table, columns=["attributes"], dtype=float)
-    # Only differences within a game affect a choice, so each predictor is centred in each game.
-    x = (design - design.groupby(games).transform("mean")).to_numpy()
+    sets = [[frozenset(dict(meaning)) for meaning in choice.true_meanings] for choice in choices]
+    column_of = {x: n for n, x in enumerate(dict.fromkeys(chain.from_iterable(sets)))}
+    shape = len(choices), len(column_of)
+    x, shares, offered = np.zeros((*shape, 4)), np.zeros(shape), np.zeros(shape, dtype=bool)
+    for game, choice in enumerate(choices):
+        cells = game, [column_of[attributes] for attributes in sets[game]]
+        x[cells], offered[cells] = _predictors(choice, prior_of), True
+        shares[cells] = choice.among_true(choice.logprob)
+    on_all_games = logit.fit(x, offered, shares)
 
-    def alpha(rows: NDArray[np.bool_]) -> float:
-        if np.linalg.matrix_rank(x[rows]) == np.linalg.matrix_rank(x[rows, 1:]):
+    def alpha(games: NDArray[np.bool_]) -> float:
+        if not logit.first_slope_is_identified(x[games], offered[games]):
             return np.nan  # in these scenes, informativity cannot be told from the other terms
-        return float(_conditional_logit(x[rows], shares[rows], games[rows])[0])
+        return float(logit.fit(x[games], offered[games], shares[games], on_all_games).slopes[0])
 
-    return stats.jackknife(alpha, [choices[game].scene.unit for game in games])
+    return stats.jackknife(alpha, [choice.scene.unit for choice in choices])
 
 
-def _predictors(choice: Choice, prior_of: Prior) -> pd.DataFrame:
-    """A row for each true utterance of one game. Informativity must be the first column."""
+def _predictors(choice: Choice, prior_of: Prior) -> Array:
+    """A row for each true utterance of one game: informativity, and then three kinds of length."""
     texts = list(compress(choice.texts, choice.true))
-    literal_listener = rsa.listener(choice.truth, prior=prior_of(choice.scene), depth=0)
-    columns = {
-        "informativity": np.log(literal_listener[choice.true, choice.target]),
-        "log_characters": costs(texts, "characters"),
-        "log_words": costs(texts, "words"),
-        "characters": [len(text) / 10 for text in texts],
-        "attributes": ["+".join(sorted(dict(meaning))) for meaning in choice.true_meanings],
-    }
-    return pd.DataFrame(columns)
-
-
-def _conditional_logit(x: Array, shares: Array, games: NDArray[np.int64]) -> Array:
-    """The weights that maximise Σ shares · ln softmax(x · weights).
-
-    Each game has a softmax of its own. `games` gives each row's game, and a game's rows adjoin.
-    """
-    _, starts, game = np.unique(games, return_index=True, return_inverse=True)
-
-    def log_choice(weights: Array) -> Array:
-        utility = x @ weights
-        return utility - np.logaddexp.reduceat(utility, starts)[game]
-
-    def loss(weights: Array) -> tuple[float, Array]:
-        log_p = log_choice(weights)
-        gradient = 2 * RIDGE * weights + x.T @ (np.exp(log_p) - shares)
-        return float(RIDGE * weights @ weights - shares @ log_p), gradient
-
-    def hessian(weights: Array) -> Array:
-        weighted = np.exp(log_choice(weights))[:, None] * x
-        means = np.add.reduceat(weighted, starts)
-        return x.T @ weighted - means.T @ means + 2 * RIDGE * np.eye(len(weights))
-
-    start = np.zeros(x.shape[1])
-    return minimize(loss, start, jac=True, hess=hessian, method="trust-exact", tol=1e-7).x
+    literal_listener = rsa.listener(
+        choice.truth[choice.true], prior=prior_of(choice.scene), depth=0
+    )
+    informativity = np.log(literal_listener[:, choice.target])
+    lengths = costs(texts, "characters"), costs(texts, "words"), [len(x) / 10 for x in texts]
+    return np.column_stack([informativity, *lengths])
 
 
 def compare_speakers(
@@ -166,6 +137,11 @@ def _likelihoods(
         # `probs` is [point of the grid, utterance, object].
         probs = np.array([speaker.speak(shown, **arguments) for arguments in grid])
         for game in same_scene:
-            with_lapses = (1 - lapse) * probs[:, None, :, game.target] + lapse / len(first.texts)
-            likelihoods.append(np.log(with_lapses) @ softmax(game.logprob))
+            weights, of_target = softmax(game.logprob), probs[:, :, game.target]
+            # Most utterances are false or all but never said. Only a lapse gives those.
+            counts = of_target.any(axis=0) & (weights > _NEVER)
+            guess = lapse / len(first.texts)
+            with_lapses = (1 - lapse) * of_target[:, None, counts] + guess
+            by_lapse_alone = np.log(guess[:, 0]) * weights[~counts].sum()
+            likelihoods.append(np.log(with_lapses) @ weights[counts] + by_lapse_alone)
     return np.mean(likelihoods, axis=0)

@@ -12,12 +12,13 @@ from pipeline import registry
 from pipeline.errors import UserError
 from pipeline.reference.domain import Domain, Features
 from pipeline.reference.measures.choices import Choice
-from pipeline.reference.measures.descriptions import Measure, Said, average
+from pipeline.reference.measures.descriptions import Measure, Said, added_by_plugins, average
 from pipeline.reference.scenes import Scene
 from pipeline.reference.speakers import Prior, RsaSettings, even_prior
 
 # These measures are averaged over all candidates, and the rest over the true ones.
 OUTCOMES = ("true", "identifying", "listener_success")
+_NUMBERS = (float, int, np.bool_, Real)  # the usual ones first, since `Real` is slow to test
 
 
 def properties(
@@ -47,14 +48,20 @@ def properties(
         )
     prior = prior_of(scene)
     rows = []
+    false_row: list[float] = []  # our own measures give every false description the same values
+    varying, has_plugins = domain.varying, bool(added_by_plugins())
     for features in meanings:
+        if false_row and not has_plugins and not features <= scene.things[target].features:
+            rows.append(false_row)
+            continue
         said = Said(features, scene, target, domain, prior)
-        row = {name: _checked(name, measure, said) for name, measure in measures.items()}
+        row = [_checked(name, measure, said) for name, measure in measures.items()]
         if said.is_true:
-            row |= {f"over_{name}": name in said.redundant for name in domain.varying}
-            row |= {f"under_{name}": name in said.lacking for name in domain.varying}
+            row += [name in found for found in (said.redundant, said.lacking) for name in varying]
+        else:
+            row = false_row = row + [np.nan] * len(by_attribute)
         rows.append(row)
-    return pd.DataFrame(rows, columns=[*measures, *by_attribute]).astype(float)
+    return pd.DataFrame(rows, columns=[*measures, *by_attribute], dtype=float)
 
 
 def _checked(name: str, measure: Measure, said: Said) -> float:
@@ -62,7 +69,7 @@ def _checked(name: str, measure: Measure, said: Said) -> float:
     value = measure.function(said)
     if value is None:
         return np.nan
-    is_number = isinstance(value, Real | np.bool_) and not math.isinf(value)
+    is_number = isinstance(value, _NUMBERS) and not math.isinf(value)
     if not is_number or (measure.share and (value < 0 or value > 1)):
         raise UserError(
             f"The measure {name} gave {value!r:.60} for '{said.text}'.",

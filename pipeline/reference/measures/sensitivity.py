@@ -1,7 +1,8 @@
 """Context sensitivity: how much more a speaker mentions an attribute when the scene needs it."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -11,15 +12,15 @@ from pydantic import PositiveFloat, PositiveInt
 from pipeline import stats
 from pipeline.lm import LanguageModel, Model
 from pipeline.record import Record
-from pipeline.reference.domain import Domain
+from pipeline.reference.domain import Domain, Features
 from pipeline.reference.scenes import Scene, logic_utterances
 from pipeline.reference.semantics.reading import Reader, Reading
 from pipeline.reference.speakers import RsaSettings
 from pipeline.reference.speaking.conversations import Conversations
-from pipeline.reference.speaking.forms import sum_over_forms
 from pipeline.reference.speaking.games import Game
 from pipeline.reference.speaking.pairs import CONDITIONS, Pair
 from pipeline.reference.speaking.prompts import Prompts, Wordings
+from pipeline.reference.speaking.sums import Summed, has_few_utterances, sum_over_forms
 
 ANSWER_TOKENS = 32
 COLUMNS = [
@@ -68,8 +69,9 @@ def score(
 ) -> pd.DataFrame:
     """A row for each logic utterance that is true of the target, with its `logprob`.
 
-    In a conversation, `logprob` is summed over the utterance's forms, and `coverage` is the
-    probability that all the scene's utterances hold together.
+    In a conversation, `logprob` is summed over the utterance's forms, `coverage` is the probability
+    that all the scene's utterances hold together, and `left_out` is the most that they may hold
+    besides. If the utterances are too many to list, only those with some probability have a row.
 
     Args:
         lm: The model that speaks.
@@ -82,27 +84,43 @@ def score(
     rows: list[dict[str, object]] = []
     requests = {}  # the prompts and utterances to score in full, by the number of their row
     for pair, condition, game in trials:
-        utterances = logic_utterances([game.target], domain)
-        prompt = game.prompt(lm, prompts)
-        if game.conversation:
-            summed = next(sums)
-            logprobs, coverage = summed.logprobs, summed.coverage
-        else:
-            logprobs, coverage = dict.fromkeys(utterances.values(), -np.inf), np.nan
-        mentions = {meaning: pair.attribute in dict(meaning) for meaning in utterances.values()}
+        summed = next(sums) if game.conversation else Summed({}, "", np.nan)
+        logprobs = _true_of_target(summed, game, pair.attribute, domain)
+        mentions = {meaning: pair.attribute in dict(meaning) for meaning in logprobs}
         # Log-odds need a score both with the attribute and without it. Where the sums lack one of
         # the two, the domain's own forms are scored in full.
         scored_sides = {mentions[meaning] for meaning in mentions if logprobs[meaning] > -np.inf}
-        for text, meaning in utterances.items():
+        prompt = game.prompt(lm, prompts)
+        held = {"coverage": summed.coverage if game.conversation else np.nan}
+        for meaning, logprob in logprobs.items():
+            text = domain.describe(meaning)
             if scored_sides != {True, False}:
                 requests[len(rows)] = prompt, text
             row = _row(pair, condition, game, text, "true", mentions[meaning])
-            rows.append(row | {"logprob": logprobs[meaning], "coverage": coverage})
-    table = pd.DataFrame(rows, columns=[*COLUMNS, "coverage"])
-    table = table.astype({"logprob": float, "coverage": float})
+            rows.append(row | held | {"logprob": logprob, "left_out": summed.left_out})
+    numbers = ["logprob", "coverage", "left_out"]
+    table = pd.DataFrame(rows, columns=[*COLUMNS, *numbers[1:]])
+    table = table.astype(dict.fromkeys(numbers, float))
     exact = [scored.logprob_ended for scored in lm.score(list(requests.values()), stop=True)]
     table.loc[list(requests), "logprob"] = np.maximum(table.loc[list(requests), "logprob"], exact)
     return table
+
+
+def _true_of_target(
+    summed: Summed, game: Game, attribute: str, domain: Domain
+) -> dict[Features, float]:
+    """The utterances that get a row, each with its sum so far."""
+    target = game.target
+    if has_few_utterances(game.scene, domain) or not game.conversation:
+        meanings = list(logic_utterances([target], domain).values())
+    else:
+        meanings = [meaning for meaning in summed.logprobs if meaning <= target.features]
+        # The likeliest is joined by its twin, which differs in the attribute alone.
+        tested = {(attribute, dict(target.features)[attribute])}
+        best = max(meanings, key=summed.logprobs.__getitem__, default=target.features) - tested
+        shortened = frozenset(sorted(best)[: (domain.max_attributes or len(target.features)) - 1])
+        meanings += [shortened, shortened | tested]
+    return {meaning: summed.logprobs.get(meaning, -np.inf) for meaning in meanings}
 
 
 def sample(
@@ -163,22 +181,26 @@ def as_rsa(
     table: pd.DataFrame, scenes: Mapping[str, Scene], domain: Domain, settings: RsaSettings
 ) -> pd.DataFrame:
     """The table that `score` would give for the RSA speaker, who has no wordings or orders."""
-    tables = []
-    for game in table.drop_duplicates("scene").to_dict("records"):
-        scene = scenes[game["scene"]]
-        logic = logic_utterances(scene.things, domain)
-        target = scene.index(game["target_id"])
+    games = table.drop_duplicates("scene")
+    # Up to depth 1, what RSA says of a target does not depend on utterances that are false of it.
+    needs_only_true = settings.speaker == "rsa" and settings.depth == 1
+    logic_of = lru_cache(2)(partial(logic_utterances, domain=domain))  # a pair has one target
+    texts: list[str] = []
+    counts, mentions, probs = [], [], []
+    for name, target_id, attribute in games[["scene", "target_id", "attribute"]].to_numpy():
+        scene = scenes[name]
+        target = scene.index(target_id)
+        logic = logic_of((scene.things[target],) if needs_only_true else scene.things)
         prob = settings.speak(scene.truth(logic.values()), list(logic), scene)[:, target]
-        mentions = np.array([game["attribute"] in dict(meaning) for meaning in logic.values()])
         possible = prob > 0
-        columns = {
-            "utterance": np.array(list(logic))[possible],
-            "mentions": mentions[possible],
-            "status": "true",
-            "logprob": np.log(prob[possible]),
-        }
-        tables.append(pd.DataFrame(game | columns))
-    return pd.concat(tables, ignore_index=True)
+        values = {(attribute, value) for value in domain.attributes[attribute].wording}
+        texts += compress(logic, possible)
+        mentions += [not values.isdisjoint(x) for x in compress(logic.values(), possible)]
+        probs.append(prob[possible])
+        counts.append(possible.sum())
+    rows = games.iloc[np.repeat(np.arange(len(games)), counts)].reset_index(drop=True)
+    logprobs = np.log(np.concatenate(probs))
+    return rows.assign(utterance=texts, mentions=mentions, status="true", logprob=logprobs)
 
 
 def effects(table: pd.DataFrame) -> pd.DataFrame:

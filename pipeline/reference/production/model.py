@@ -16,9 +16,9 @@ from pipeline.reference.production.coding import USABLE, as_cell, from_reading
 from pipeline.reference.production.design import Experiment, GameId
 from pipeline.reference.scenes import GAME, Scene
 from pipeline.reference.semantics.reading import Reader
-from pipeline.reference.speaking.forms import sum_over_forms
 from pipeline.reference.speaking.games import Game
 from pipeline.reference.speaking.prompts import Prompts
+from pipeline.reference.speaking.sums import sum_over_forms
 
 COLUMNS = [*GAME, "mentions", "prob"]
 

@@ -15,6 +15,7 @@ from pipeline.reference.report.findings import Findings, Profile, Reference, Sen
 from pipeline.reference.report.ladder_findings import Ladder
 from pipeline.reference.report.ladder_summary import ADAPTERS
 from pipeline.report.tables import as_csv
+from pipeline.report.values import as_metrics
 
 BINS = np.linspace(-1, 1, 21)
 MOST_POINTS = 2000  # in the scatter plot's data, which lives in git
@@ -115,7 +116,7 @@ def plots(found: Findings) -> dict[str, str]:
         tables["scatter"] = _scatter(found.reference.scores)
     if found.sensitivity:
         tables["sensitivity"] = found.sensitivity.model[["probability", "log_odds"]].reset_index()
-    return {f"plots/{name}.csv": as_csv(table) for name, table in tables.items()}
+    return {f"plots/{name}.csv": as_csv(table, as_metrics) for name, table in tables.items()}
 
 
 def _histograms(per_game: pd.DataFrame) -> pd.DataFrame:
@@ -131,7 +132,7 @@ def _histograms(per_game: pd.DataFrame) -> pd.DataFrame:
 
 def _scatter(scores: pd.DataFrame) -> pd.DataFrame:
     points = scores.sample(min(MOST_POINTS, len(scores)), random_state=0).sort_index()
-    return points[["meaning", "source", "prob"]].assign(logprob_open=points["model"].round(2))
+    return points[["meaning", "source", "prob"]].assign(logprob_open=points["model"].round(1))
 
 
 def units(found: Findings) -> list[_UnitRow]:

@@ -68,6 +68,11 @@ def cautions(found: Findings) -> list[str]:
             f"Of {counts['answers']} sampled answers, {counts['unreadable']} unreadable and "
             f"{counts['false']} false ones are left out."
         )
+    if "not_followed" in counts:
+        notes.append(
+            f"On six objects, descriptions that were too unlikely to follow hold at most "
+            f"{counts['not_followed']:.1%} of the model's probability, on average."
+        )
     if found.counts.get("rsa", {}).get("left_out_for_depth"):
         notes.append(
             "Above depth 1, RSA scores the logic utterances only, so the others are left out."

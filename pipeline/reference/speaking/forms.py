@@ -1,36 +1,16 @@
-"""The ways of saying one utterance, and its probability summed over them."""
+"""The ways of saying one utterance."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from itertools import permutations, product
 
-import numpy as np
-import pandas as pd
+from pipeline.reference.agreement import Words, all_forms, in_form
+from pipeline.reference.domain import Domain, Feature, Features
+from pipeline.reference.scenes import Thing, is_logic, logic_utterances
 
-from pipeline.lm import LanguageModel
-from pipeline.reference.agreement import Words, in_form
-from pipeline.reference.domain import Domain, Features
-from pipeline.reference.scenes import GAME, Thing, logic_utterances
-from pipeline.reference.speaking.games import Game
-from pipeline.reference.speaking.prompts import Prompts
-
-FLOOR = 1e-3  # a form is not followed further once its probability is below this
 MOST_REORDERED = 3  # an utterance with more modifiers than this keeps the domain's order
-
-
-@dataclass(frozen=True)
-class Summed:
-    """Where a model's probability goes among a scene's logic utterances, in any of their forms."""
-
-    logprobs: dict[Features, float]  # -inf where every form fell below `FLOOR`
-    likeliest: str  # the likeliest form, or empty if every form fell below `FLOOR`
-    left_out: float  # at most this much probability was on forms that fell below `FLOOR`
-
-    @property
-    def coverage(self) -> float:
-        """The probability that the utterances hold together."""
-        return float(np.exp(list(self.logprobs.values())).sum())
 
 
 def surface_forms(features: Features, domain: Domain) -> list[str]:
@@ -44,72 +24,95 @@ def surface_forms(features: Features, domain: Domain) -> list[str]:
     return list(dict.fromkeys(forms))
 
 
-def meanings_by_form(things: Sequence[Thing], domain: Domain) -> dict[str, Features]:
-    """What each form of some objects' logic utterances means.
+class FormBook:
+    """The forms of a domain's utterances, each worked out once."""
 
-    A form that could say two of the utterances counts for neither.
-    """
-    logic = logic_utterances(things, domain)
-    forms = [
-        (form, features) for features in logic.values() for form in surface_forms(features, domain)
-    ]
-    uses = Counter(form for form, _ in forms)
-    return {form: features for form, features in forms if uses[form] == 1} | logic
+    def __init__(self, domain: Domain) -> None:
+        self._domain = domain
+        self._forms = cache(partial(surface_forms, domain=domain))
 
+    def meanings(self, things: Sequence[Thing]) -> dict[str, Features]:
+        """What each form of some objects' logic utterances means.
 
-def sum_over_forms(
-    lm: LanguageModel, games: Sequence[Game], prompts: Prompts, domain: Domain
-) -> list[Summed]:
-    """Each game's logic utterances, scored in all their forms."""
-    scenes = {game.scene for game in games}
-    meanings = {scene: meanings_by_form(scene.things, domain) for scene in scenes}
-    forms = {scene: list(meanings[scene]) for scene in scenes}
-    requests = [(game.prompt(lm, prompts), forms[game.scene]) for game in games]
-    summed = []
-    for game, result in zip(games, lm.score_likely(requests, FLOOR), strict=True):
-        form_meanings = meanings[game.scene].values()
-        logprobs = dict.fromkeys(form_meanings, -np.inf)
-        for features, logprob in zip(form_meanings, result.logprobs, strict=True):
-            if logprob > -np.inf:
-                logprobs[features] = float(np.logaddexp(logprobs[features], logprob))
-        best = int(np.argmax(result.logprobs))
-        likeliest = forms[game.scene][best] if result.logprobs[best] > -np.inf else ""
-        summed.append(Summed(logprobs, likeliest, result.left_out))
-    return summed
+        A form that could say two of the utterances counts for neither.
+        """
+        logic = logic_utterances(things, self._domain)
+        forms = [(form, features) for features in logic.values() for form in self._forms(features)]
+        uses = Counter(form for form, _ in forms)
+        return {form: features for form, features in forms if uses[form] == 1} | logic
 
+    def samples(self, things: Sequence[Thing]) -> list[str]:
+        """A few forms that together hold every word and separator of the objects' utterances."""
+        features = sorted({feature for thing in things for feature in thing.features})
+        nouns = [[], *([x] for x in features if x[0] in self._domain.nouns)]
+        # An article or a modifier may have to agree with the noun.
+        meanings = [
+            frozenset([feature, *noun])
+            for feature in features
+            for noun in (nouns if self._domain.classes else [[]])
+        ]
+        meanings += [frozenset(), *(thing.features for thing in things)]
+        return list(dict.fromkeys(form for x in meanings for form in self._forms(x)))
 
-def add_sums(
-    lm: LanguageModel, scores: pd.DataFrame, games: Sequence[Game], prompts: Prompts, domain: Domain
-) -> pd.DataFrame:
-    """Add `logprob_summed` and `logprob_summed_other` to the table of `score_utterances`.
+    def meanings_among(self, texts: Iterable[str], things: Sequence[Thing]) -> dict[str, Features]:
+        """The part of `meanings` that holds these texts, found without listing the rest."""
+        meanings = {}
+        for text in texts:
+            fitting = [
+                features
+                for features in self._readings(text, things)
+                if is_logic(features, things, self._domain) and text in self._forms(features)
+            ]
+            own = [features for features in fitting if self._forms(features)[0] == text]
+            if own or len(fitting) == 1:
+                meanings[text] = (own or fitting)[0]
+        return meanings
 
-    The new columns differ from `logprob` and `logprob_other` only for the logic utterances of a
-    game that is a conversation.
+    def _readings(self, text: str, things: Sequence[Thing]) -> set[Features]:
+        """The sets of one object's features that a text may say.
 
-    Args:
-        lm: The speaker.
-        scores: The table that `score_utterances` returned.
-        games: The games of that table.
-        prompts: The wording of the prompts.
-        domain: Gives the forms of each utterance.
-    """
-    has_logic = scores["source"].isin(["logic", "both"]).any()
-    asked = [game for game in games if game.conversation] if has_logic else []
-    controls = [game.for_other_target() for game in asked]
-    keys = list(scores[[*GAME, "utterance"]].itertuples(index=False, name=None))
-    table = scores.copy()
-    for suffix, variants in [("", asked), ("_other", controls)]:
-        results = sum_over_forms(lm, variants, prompts, domain) if asked else []
-        sums = {
-            (*game.key, domain.describe(features)): logprob
-            for game, summed in zip(asked, results, strict=True)
-            for features, logprob in summed.logprobs.items()
+        A feature is surely said if its words stand in the text and in no other words of the domain.
+        """
+        folded, readings = text.lower(), set()
+        for thing in things:
+            options: list[list[tuple[Feature, ...]]] = []
+            for feature in thing.features:
+                if spelt := [x for x in self._spellings[feature] if x in folded]:
+                    is_sure = any(self._is_telling(x, folded) for x in spelt)
+                    options.append([(feature,)] if is_sure else [(feature,), ()])
+            readings |= {frozenset(sum(choice, ())) for choice in product(*options)}
+        return readings
+
+    def _is_telling(self, spelling: str, text: str) -> bool:
+        """Whether a spelling is in the text as whole words, and not as part of any others."""
+        as_words = re.search(rf"(?<!\w){re.escape(spelling)}(?!\w)", text)
+        is_bounded = as_words or not self._domain.space
+        return bool(spelling and is_bounded) and not any(x in text for x in self._hosts[spelling])
+
+    @cached_property
+    def _spellings(self) -> dict[Feature, set[str]]:
+        return {
+            (name, value): {
+                text.lower()
+                for words in self._domain.ways_to_say(name, value)
+                for text in all_forms(words)
+            }
+            for name, attribute in self._domain.attributes.items()
+            for value in attribute.wording
         }
-        # A sum leaves out the forms below `FLOOR`, but the domain's own form is scored however
-        # unlikely it is. So the larger of the two is nearer the truth.
-        row_sums = [sums.get(key, -np.inf) for key in keys]
-        table[f"logprob_summed{suffix}"] = np.maximum(table[f"logprob{suffix}"], row_sums)
-    return table
+
+    @cached_property
+    def _hosts(self) -> dict[str, list[str]]:
+        """For each spelling, the domain's other words that hold it, as `dark red` holds `red`."""
+        domain, forms = self._domain, self._domain.forms
+        frame = [*domain.frame, *forms.articles, *forms.nouns, *forms.separators]
+        spellings = [text for texts in self._spellings.values() for text in texts]
+        words = spellings + [text.lower() for text in frame]
+        hosts = defaultdict(list)
+        for (n, spelling), (m, word) in product(enumerate(spellings), enumerate(words)):
+            if n != m and spelling in word:
+                hosts[spelling].append(word)
+        return hosts
 
 
 def _plain_forms(features: Features, domain: Domain) -> Iterator[str]:

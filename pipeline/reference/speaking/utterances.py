@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
@@ -21,6 +21,17 @@ from pipeline.reference.speaking.prompts import Prompts, Wordings
 _DANGLING = frozenset(
     "a an the and or but of to in on at by for from with without is are that which facing".split()
 )
+
+
+# What the width `auto` means, without a conversation and with one. The first are the thesis's.
+# After a conversation's examples, a few beams hold most of what the model would say.
+_AUTO_WIDTHS = {"a": (60, 12), "the": (20, 4)}
+
+
+def with_widths(beams: Mapping[str, Any], in_conversation: bool) -> dict[str, Any]:
+    """The setting `utterances.beams`, with a number in place of each `auto` that has one."""
+    auto = {start: widths[in_conversation] for start, widths in _AUTO_WIDTHS.items()}
+    return {start: auto.get(start, x) if x == "auto" else x for start, x in beams.items()}
 
 
 def _without_zeros(beams: dict[str, int]) -> dict[str, int]:

@@ -139,7 +139,7 @@ def _work_on_corpus(
     if "topk" in sources:
         beams = sum(settings.utterances.beams.values())
         work.searched += len(games) * beams * settings.utterances.max_tokens
-        yield f"  {len(games):,} searches of {beams} beams, most of a run's time"
+        yield f"  {len(games):,} searches of {beams} beams"
     if "prompt" in settings.rsa.meanings:
         questions = sum(len(scene.things) * utterance_counts[scene.id] for scene in corpus.scenes)
         yield f"  {questions:,} questions to the judge, and more for any top-k utterances"

@@ -3,8 +3,8 @@
 from pipeline.harness.declarations import stage
 from pipeline.harness.run import Run
 from pipeline.reference import ReferenceStudy
-from pipeline.reference.speaking.forms import add_sums
 from pipeline.reference.speaking.games import games_of, score_utterances
+from pipeline.reference.speaking.sums import add_sums
 from pipeline.reference.stages.shared import PROMPTING, VARIANTS, read_scenes, unused_in_games
 
 

@@ -52,6 +52,8 @@ def sensitivity(run: Run[ReferenceStudy]) -> None:
     }
     if isinstance(model, LanguageModel) and settings.sensitivity.mode != "sample":
         table = score(model, trials, domain, settings.prompt)
+        if len(bounds := table.groupby(["scene", "variant"])["left_out"].first().dropna()):
+            notes["not_followed"] = round(float(bounds.mean()), 3)
     else:
         table = sample(model, trials, domain, settings.prompt, settings.sensitivity, settings.seed)
         notes["answers"] = len(table)
