@@ -78,10 +78,8 @@ def compare_scores(checkouts):
     key = ["scene", "target_id", "variant", "utterance"]
     old, new = (pd.read_parquet(x / "outputs/llm_scores.parquet").set_index(key) for x in checkouts)
     gaps = (old.filter(like="logprob") - new.filter(like="logprob")).abs()
-    shared = len(old.index.intersection(new.index))
-    print(
-        f"  {len(old)} and {len(new)} utterances, {shared} shared; gaps up to {gaps.max().max():.1g} nats"
-    )
+    counts = f"{len(old)} and {len(new)} utterances, {len(gaps.dropna(how='all'))} shared"
+    print(f"  {counts}; gaps up to {gaps.max().max():.1g} nats", flush=True)
 
 
 def repro(checkouts, _):

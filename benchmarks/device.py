@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from benchmarks.common import MODEL, REPEATS, scene_requests
+from benchmarks.common import MODEL, REPEATS, scene_requests, warm_up
 from pipeline.lm import Compute, ModelSpec, open_model
 
 # A device, a dtype and the tokens in a pass. The others are compared with the first.
@@ -36,7 +36,7 @@ def timed(lm, work):
     """The median seconds of some work, and its result. No repeat can reuse the one before."""
     seconds = []
     for _ in range(REPEATS):
-        lm.score([("Pick the", " red chair")])
+        warm_up(lm._runner.engine)
         started = time.perf_counter()
         result = work(lm)
         seconds.append(time.perf_counter() - started)
