@@ -22,6 +22,7 @@ from pipeline.reference.speaking.games import games_of
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REPEATS = 3
+LONG = 60  # seconds; work that takes longer is timed once
 
 
 def option(kind, path):
@@ -79,6 +80,8 @@ def _measure(contender, arguments):
         started = time.perf_counter()
         result = work()
         seconds.append(time.perf_counter() - started)
+        if seconds[-1] > LONG:
+            break
     return median(seconds), gigabytes(resource.getrusage(resource.RUSAGE_SELF)), result
 
 

@@ -39,7 +39,8 @@ class Trunk:
     def __init__(self, held: Tensor) -> None:
         # A last node of zeros stands for all that a query sees beyond the trunk.
         keys, values = torch.cat([held, torch.zeros_like(held[:1])]).permute(1, 2, 0, 3)
-        self._heads = list(zip(keys.contiguous(), values.mT.contiguous(), strict=True))
+        # Unpacked weights are read fastest when their columns lie together in memory.
+        self._heads = list(zip(keys.mT.contiguous().mT, values.contiguous().mT, strict=True))
 
     def join(self, queries: Tensor, beyond: Tensor, log_weights: Tensor) -> None:
         """Turn attention to the nodes beyond the trunk, in place, into attention to all.
