@@ -24,6 +24,9 @@ def check_backend(spec: ModelSpec, role: str, need: Need, stage: str) -> None:
     if need == "weights" and spec.thinking:
         problem = f"Stage {stage} works inside the {role}, and has no place for its reasoning."
         raise UserError(problem, f"Set {role}.thinking=null.")
+    if need == "weights" and spec.matmul != "float32":
+        problem = f"Stage {stage} works inside the {role}, which {role}.matmul does not allow."
+        raise UserError(problem, f"Set {role}.matmul=float32.")
     if get_args(Need).index(spec.driver.gives) >= get_args(Need).index(need):
         return
     if need == "weights":

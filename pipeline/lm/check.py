@@ -86,7 +86,7 @@ def _comparison(
     scores: list[tuple[Request, Score]],
     expected: dict[Request, float],
 ) -> Comparison:
-    is_exact = lm.spec.backend == "transformers" and lm.spec.dtype == "float32"
+    is_exact = lm.spec.backend == "transformers" and lm.spec.dtype == lm.spec.matmul == "float32"
     gaps = [abs(score.logprob - expected[request]) for request, score in scores]
     allowed = [
         TOLERANCE if is_exact else ROUNDED_TOLERANCE * len(score.tokens) for _, score in scores

@@ -168,6 +168,9 @@ class Engine:
             stops: The tokens that end an utterance.
             steps: The most tokens to add.
         """
+        if len(requests) > 1 and getattr(self.backend, "brancher", None):
+            # A back end that branches from saved states holds a whole state for each beam.
+            return [self.search_all([request], stops, steps)[0] for request in requests]
         widest = max(width for _, starts in requests for _, width in starts)
         last_prompt = max(prompt for prompt, _ in requests)
         openings = [(prompt, start) for prompt, starts in requests for start, _ in starts]

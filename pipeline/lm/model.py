@@ -8,6 +8,7 @@ As tokens, a prompt is called a head, and a continuation is called a tail.
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from importlib import metadata
 from typing import Any
 
 import numpy as np
@@ -370,7 +371,7 @@ class LanguageModel(Prompter):
         """The model's way from text to tokens. It loads no tokenizer for what the cache holds."""
         if self.calls.cache.path is None:
             return self._tokeniser
-        identity = [self.calls.fingerprint, self.source.libraries]
+        identity = [self.calls.fingerprint, self.source.libraries, metadata.version("transformers")]
         self._remembered = RememberedVocabulary(
             self.source.vocabulary, identity, self.calls.cache, self.calls.unchanged
         )

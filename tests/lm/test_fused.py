@@ -178,3 +178,10 @@ def test_a_narrow_type_is_refused_where_it_cannot_help(tmp_path, monkeypatch):
         narrow(build(tmp_path / "gpt2", "GPT-2"), "int8").score([("a", " red")])
     with pytest.raises(ValueError, match="only for the transformers back end"):
         ModelSpec(backend="llama.cpp", path="a.gguf", matmul="int8")
+
+
+def test_a_narrow_type_passes_its_check_and_is_refused_before_any_training(pragmeter, tiny):
+    model = ["model=hf", f"model.name={tiny}", "model.matmul=int8"]
+    assert "model.matmul=float32" in pragmeter("stages=calibration", *model, fails=True)
+    if any(map(torch.cpu.get_capabilities().get, LINEARS["int8"].needs)):
+        assert "multiplies in int8" in pragmeter("stages=check_model", *model)

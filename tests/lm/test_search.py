@@ -105,3 +105,9 @@ def test_exploring_reaches_what_listing_every_sequence_reaches(tmp_path, name):
     assert 0 < sum(math.exp(score.logprob_ended) for score in missed) <= left_out < 1
     with pytest.raises(UserError, match="would not end"):
         lm.explore([(prompt, WORDS)], 0)
+
+
+def test_a_model_that_holds_a_state_for_each_beam_searches_one_prompt_at_a_time(tmp_path):
+    lm = load_model(build(tmp_path, "LFM2"))
+    lm.search(list(map(lm.prompt, MESSAGES)), {"a": 5}, 3)
+    assert 0 < len(lm._runner.engine.backend.brancher._tips) <= 5

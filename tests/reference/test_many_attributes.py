@@ -61,6 +61,7 @@ def test_a_text_is_read_as_the_list_of_all_forms_has_it(name, seed):
     listed = book.meanings(things)
     texts = [*listed, *book.meanings(random_things(domain, rng)), *book.samples(things), "red red"]
     assert book.meanings_among(texts, things) == listed
+    assert book.samples(things) == FormBook(domain).samples(things[::-1])  # they are a cache key
     if domain.space:
         words = {word for text in book.samples(things) for word in text.replace(",", " ,").split()}
         assert {word for form in listed for word in form.replace(",", " ,").split()} <= words

@@ -17,7 +17,7 @@ from pipeline.lm.fused.linear import LINEARS
 from pipeline.lm.hf.packing import keep_few_kernels, machine_can_pack
 from pipeline.lm.hf.placement import loading_options
 from pipeline.lm.hf.plain import HubPlainPass
-from pipeline.lm.hf.precision import drift_of_products
+from pipeline.lm.hf.precision import gaps_in_words, scores_of_sample
 from pipeline.lm.hf.vocabulary import HubVocabulary
 from pipeline.lm.probe import Probe
 from pipeline.lm.source import Source
@@ -57,12 +57,13 @@ def load_fused(source: Source, compute: Compute, probe: Probe) -> FusedBackend |
         return None
     if spec.matmul == "float32":
         return in_float32()
+    # The float32 model is freed before the other is loaded.
+    exact = probe.once(lambda: scores_of_sample(in_float32(), probe.vocabulary), "sample")
+    in_float32.cache_clear()
     keep_few_kernels()
     backend = FusedBackend(weights, config, linear)
-    backend.caution = probe.once(
-        lambda: drift_of_products(backend, in_float32(), probe.vocabulary, spec),
-        f"drift {spec.matmul}",
-    )
+    gaps = torch.tensor(scores_of_sample(backend, probe.vocabulary)) - torch.tensor(exact)
+    backend.caution = f"{spec.label} multiplies in {spec.matmul}. {gaps_in_words(gaps)}"
     return backend
 
 

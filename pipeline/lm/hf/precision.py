@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import Any
 
 import torch
@@ -10,7 +9,6 @@ from torch import nn
 
 from pipeline.lm.backend import Backend, PlainPass, Vocabulary
 from pipeline.lm.hf.plain import HubPlainPass
-from pipeline.lm.spec import ModelSpec
 from pipeline.lm.tree import DECODER, Tokens, TokenTree
 
 UNMEASURED = (
@@ -32,34 +30,24 @@ def drift_in_words(plain: HubPlainPass, label: str, stored: str) -> str:
         stored: The type of the checkpoint's weights.
     """
     dtype = str(plain.model.dtype).removeprefix("torch.")
-    in_half = _scores_of_sample(plain, plain.vocabulary)
+    in_half = _plain_scores(plain, plain.vocabulary)
     with in_float32(plain.model):
-        gaps = in_half - _scores_of_sample(plain, plain.vocabulary)
+        gaps = in_half - _plain_scores(plain, plain.vocabulary)
     besides = "" if stored == dtype else f" Rounding its weights from {stored} adds to that."
-    return f"{label} runs in {dtype}. {_in_words(gaps)}{besides}"
+    return f"{label} runs in {dtype}. {gaps_in_words(gaps)}{besides}"
 
 
-def drift_of_products(
-    rounding: Backend, exact: Backend, vocabulary: Vocabulary, spec: ModelSpec
-) -> str:
-    """As `drift_in_words`, for `model.matmul`.
+def scores_of_sample(backend: Backend, vocabulary: Vocabulary) -> list[float]:
+    """A back end's score for each token of the short text on which drift is measured."""
 
-    Args:
-        rounding: The model as it multiplies in the narrower type.
-        exact: The model in float32.
-        vocabulary: The model's vocabulary.
-        spec: The model's settings.
-    """
-
-    def rows(backend: Backend, sequence: Tokens, last: int) -> torch.Tensor:
+    def rows(sequence: Tokens, last: int) -> torch.Tensor:
         chain = TokenTree([sequence])
         return torch.cat(list(backend.logits(chain, chain.nodes[-last:], len(chain))))
 
-    ours, true = (_scores_of_sample(partial(rows, x), vocabulary) for x in (rounding, exact))
-    return f"{spec.label} multiplies in {spec.matmul}. {_in_words(ours - true)}"
+    return _plain_scores(rows, vocabulary).tolist()
 
 
-def _scores_of_sample(plain: PlainPass, vocabulary: Vocabulary) -> torch.Tensor:
+def _plain_scores(plain: PlainPass, vocabulary: Vocabulary) -> torch.Tensor:
     tokens = vocabulary.encode(_SAMPLE)[: vocabulary.limit]
     tokens = [token for token in tokens if token < vocabulary.size]
     scored = tokens[len(tokens) // 4 :]
@@ -69,7 +57,8 @@ def _scores_of_sample(plain: PlainPass, vocabulary: Vocabulary) -> torch.Tensor:
     return rows[range(len(scored)), scored]
 
 
-def _in_words(gaps: torch.Tensor) -> str:
+def gaps_in_words(gaps: torch.Tensor) -> str:
+    """A sentence on the gaps between two ways of scoring the short text."""
     return (
         f"On {len(gaps)} tokens of English, that moves a token's log-probability by "
         f"{gaps.abs().mean():.2g} nats on average, and by up to {gaps.abs().max():.2g}."

@@ -43,7 +43,7 @@ def score(
     rows = [
         (*game.key, _mentions(features), float(np.exp(logprob)))
         for game, summed in zip(games, sum_over_forms(lm, games, prompts, domain), strict=True)
-        for features, logprob in summed.logprobs.items()
+        for features, logprob in ({frozenset(): -np.inf} | summed.logprobs).items()
         if features <= game.target.features
     ]
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial
-from itertools import permutations, product
+from itertools import combinations, permutations, product
 
 from pipeline.reference.agreement import Words, all_forms, in_form
 from pipeline.reference.domain import Domain, Feature, Features
@@ -44,15 +44,17 @@ class FormBook:
     def samples(self, things: Sequence[Thing]) -> list[str]:
         """A few forms that together hold every word and separator of the objects' utterances."""
         features = sorted({feature for thing in things for feature in thing.features})
-        nouns = [[], *([x] for x in features if x[0] in self._domain.nouns)]
-        # An article or a modifier may have to agree with the noun.
-        meanings = [
-            frozenset([feature, *noun])
-            for feature in features
-            for noun in (nouns if self._domain.classes else [[]])
+        nouns = [x for x in features if x[0] in self._domain.nouns]
+        meanings: list[Iterable[Feature]] = [
+            (),
+            *((x,) for x in features),
+            *(thing.features for thing in things),
         ]
-        meanings += [frozenset(), *(thing.features for thing in things)]
-        return list(dict.fromkeys(form for x in meanings for form in self._forms(x)))
+        if self._domain.classes:  # an article or a modifier must agree with the noun
+            meanings += [(x, noun) for x in features if x not in nouns for noun in nouns]
+        if not self._domain.space:  # a token may span two words
+            meanings += [pair for thing in things for pair in combinations(thing.features, 2)]
+        return sorted({form for x in meanings for form in self._forms(frozenset(x))})
 
     def meanings_among(self, texts: Iterable[str], things: Sequence[Thing]) -> dict[str, Features]:
         """The part of `meanings` that holds these texts, found without listing the rest."""
