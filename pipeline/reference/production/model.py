@@ -40,10 +40,11 @@ def score(
     lm: LanguageModel, games: Sequence[Game], prompts: Prompts, domain: Domain
 ) -> pd.DataFrame:
     """A row for each true logic utterance of each game, with its probability in all its forms."""
+    bare: dict[Features, float] = {frozenset(): -np.inf}  # so that every game has a row
     rows = [
         (*game.key, _mentions(features), float(np.exp(logprob)))
         for game, summed in zip(games, sum_over_forms(lm, games, prompts, domain), strict=True)
-        for features, logprob in ({frozenset(): -np.inf} | summed.logprobs).items()
+        for features, logprob in (bare | summed.logprobs).items()
         if features <= game.target.features
     ]
     return pd.DataFrame(rows, columns=COLUMNS)
