@@ -192,6 +192,19 @@ def _means() -> Iterator[Drawn]:
     yield Drawn("median", "with ties", stats.median, lambda rng, n: rng.poisson(2, n), 2)
 
 
+def _contrasts() -> Iterator[Drawn]:
+    """Populations whose samples are indexed [group, unit]."""
+
+    def contrast(name: str, draw: Draw, weights: Sequence[float]) -> Drawn:
+        return Drawn("contrast", name, lambda x: stats.contrast(list(x), weights), draw, 0)
+
+    spreads = np.array([[1], [1], [0.2], [4]])
+    yield contrast(
+        "unequal spreads", lambda rng, n: spreads * rng.normal(size=(4, n)), [1, 1, -1, -1]
+    )
+    yield contrast("two skewed groups", lambda rng, n: rng.exponential(size=(2, n)), [1, -1])
+
+
 def _crossed() -> Iterator[Drawn]:
     """Populations whose samples are indexed [item, wording]."""
 
@@ -276,6 +289,7 @@ POPULATIONS = [
     *_changes(),
     *_differences(),
     *_means(),
+    *_contrasts(),
     *_crossed(),
     *_jackknifed(),
     *_slopes(),

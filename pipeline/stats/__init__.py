@@ -6,6 +6,7 @@
 | Paired differences in wins, or in counted shares | `change` |
 | Paired differences in probabilities | `difference` |
 | Any other continuous measure | `mean` or `median` |
+| Continuous, in several groups that share no unit | `contrast` |
 | Not independent, since participants and items are crossed | `Crossing` |
 
 No interval has zero width, and no p is 0. Where the data support no interval, there is none.
@@ -15,7 +16,7 @@ from pipeline.stats.association import logistic_slope, pearson, spearman, spearm
 from pipeline.stats.bounded import change, p_above, share
 from pipeline.stats.crossed import Crossing
 from pipeline.stats.estimate import ANY, CORRELATION, DIFFERENCE, SHARE, Estimate, holm
-from pipeline.stats.means import crossed_mean, difference, mean, median
+from pipeline.stats.means import contrast, crossed_mean, difference, mean, median
 from pipeline.stats.resampling import JACKKNIFE_GROUPS, jackknife
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Crossing",
     "Estimate",
     "change",
+    "contrast",
     "crossed_mean",
     "difference",
     "holm",

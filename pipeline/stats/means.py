@@ -1,6 +1,6 @@
 """Means and medians of continuous measures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import scipy
@@ -69,6 +69,30 @@ def difference(differences: ArrayLike, bounds: Bounds = DIFFERENCE) -> Estimate:
     if len(x) < 2 or np.abs(x).max() >= LARGE_STEP or _counted(x):
         return change(x, bounds)
     return _t_mean(x, bounds)
+
+
+def contrast(groups: Sequence[ArrayLike], weights: Sequence[float]) -> Estimate:
+    """A weighted sum of the means of independent groups, with Welch's t-interval.
+
+    The groups may differ in size and in spread. The interval needs two units in every group.
+
+    Args:
+        groups: For each group, a value for each of its units. NaN is left out.
+        weights: Each group's weight. With (1, −1), the result is the difference of two means.
+    """
+    samples = [defined(group) for group in groups]
+    sizes = np.array([len(x) for x in samples])
+    if not sizes.all():
+        return Estimate()
+    value, units = float(np.dot(weights, [x.mean() for x in samples])), int(sizes.sum())
+    if sizes.min() < 2 or all(constant(x) for x in samples):
+        return Estimate(value, n=units)
+    variances = np.square(weights) * [x.var(ddof=1) for x in samples] / sizes
+    error = np.sqrt(variances.sum())
+    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()  # Satterthwaite's
+    margin = t_margin(error, freedom + 1)
+    ends = [value - margin, value + margin]
+    return with_interval(value, ends, units, t_test(value, error, freedom + 1))
 
 
 def median(values: ArrayLike) -> Estimate:

@@ -18,6 +18,21 @@ def test_mean_is_the_t_test(values):
     )
 
 
+@given(samples, samples)
+def test_a_contrast_of_two_groups_is_welchs_test(first, second):
+    ours = stats.contrast([[*first, np.nan], second], [1, -1])
+    theirs = scipy.stats.ttest_ind(first, second, equal_var=False)
+    assert (ours.low, ours.high, ours.p, ours.n) == pytest.approx(
+        (*theirs.confidence_interval(), theirs.pvalue, len(first) + len(second))
+    )
+
+
+def test_a_contrast_claims_no_more_than_its_groups_support():
+    assert stats.contrast([[1, 2], []], [1, -1]) == stats.Estimate()
+    assert stats.contrast([[1, 2], [4]], [1, -1]) == stats.Estimate(-2.5, n=3)
+    assert stats.contrast([[1, 1], [4, 4]], [1, -1]) == stats.Estimate(-3, n=4)
+
+
 @given(samples)
 def test_the_jackknife_of_a_mean_is_its_t_interval_however_often_units_repeat(values):
     rows, units = np.repeat(values, 3), np.repeat(range(len(values)), 3)
