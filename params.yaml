@@ -121,6 +121,7 @@ flowers:
   flowers: 6
   rounds: 1
 agents:
+  design: own  # own, paper
   steps: 1400
   batch: 64
   optimiser: muon  # muon, adam

@@ -1,7 +1,8 @@
 # @package _global_
-# The training of Mankewitz et al. (2021), appendix A:
+# The agent and the training of Mankewitz et al. (2021), appendix A:
 # 500 epochs of 100 steps, or 1.6 million games.
 agents:
+  design: paper
   steps: 50000
   batch: 32
   optimiser: adam

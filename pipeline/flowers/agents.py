@@ -1,6 +1,7 @@
 """The learning agents (appendix A). Each is a Transformer that speaks in vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,16 +14,19 @@ WIDTH = 64
 HEADS = 8
 FEEDFORWARD = 128
 MESSAGE = 20  # the length of a message's vector
+PAPER_FEATURES = 2  # a flower's value, and whether it is known
 
 
 class Agent(nn.Module):
-    """Encodes a [CLS] token and a token for each flower, with the last round's messages."""
+    """Encodes a [CLS] token and a token for each flower, with the last round's messages.
+
+    A value is given both as a number and as a category, and each token has its own linear reading
+    of the messages.
+    """
 
     def __init__(self, game: Game) -> None:
         super().__init__()
-        self.identity = nn.Parameter(torch.randn(1 + game.flowers, WIDTH))
-        self.see = nn.Linear(2 + HIGH.stop, WIDTH)
-        self.hear = nn.Linear(game.players * MESSAGE, self.identity.numel(), bias=False)
+        self._add_inputs(game)
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(
                 WIDTH, HEADS, FEEDFORWARD, dropout=0, batch_first=True, norm_first=True
@@ -40,6 +44,19 @@ class Agent(nn.Module):
             seen: The values that the agent sees, [deal, flower], with 0 where one is hidden.
             messages: Each player's message of the last round, or none in the first round.
         """
+        tokens = self._tokens(seen, messages)
+        for layer in self.layers:
+            tokens = layer(tokens)
+        tokens = self.norm(tokens)
+        return self.say(tokens[:, 0]), self.choose(tokens[:, 1 : 1 + seen.shape[1]])[..., 0]
+
+    def _add_inputs(self, game: Game) -> None:
+        self.identity = nn.Parameter(torch.randn(1 + game.flowers, WIDTH))
+        self.see = nn.Linear(2 + HIGH.stop, WIDTH)
+        self.hear = nn.Linear(game.players * MESSAGE, self.identity.numel(), bias=False)
+
+    def _tokens(self, seen: Tensor, messages: Sequence[Tensor]) -> Tensor:
+        """The encoder's input, [deal, token, feature], which opens with [CLS] and the flowers."""
         is_visible = seen > 0
         amount = torch.stack([(seen - 6) / 2 * is_visible, is_visible], -1)
         one_hot = nn.functional.one_hot(seen, HIGH.stop) * 2
@@ -48,18 +65,57 @@ class Agent(nn.Module):
         tokens = self.identity + nn.functional.pad(self.see(features), (0, 0, 1, 0))
         if messages:
             tokens = tokens + self.hear(torch.cat(list(messages), -1)).view_as(tokens)
-        for layer in self.layers:
-            tokens = layer(tokens)
-        tokens = self.norm(tokens)
-        return self.say(tokens[:, 0]), self.choose(tokens[:, 1:])[..., 0]
+        return tokens
+
+
+class PaperAgent(Agent):
+    """An agent with the paper's inputs.
+
+    A flower is its value and whether that is known. Each message, with its speaker's index, is
+    one more token after the flowers.
+    """
+
+    def _add_inputs(self, game: Game) -> None:
+        self.identity = nn.Parameter(torch.randn(1 + game.flowers, WIDTH))
+        self.see = nn.Linear(PAPER_FEATURES, WIDTH)
+        self.hear = nn.Linear(MESSAGE + game.players, WIDTH)
+
+    def _tokens(self, seen: Tensor, messages: Sequence[Tensor]) -> Tensor:
+        features = torch.stack([seen, seen > 0], -1).to(self.identity.dtype)
+        state = self.identity + nn.functional.pad(self.see(features), (0, 0, 1, 0))
+        if not messages:
+            return state
+        said = torch.stack(list(messages), 1)
+        speakers = torch.eye(len(messages)).to(said).expand(len(said), -1, -1)
+        return torch.cat([state, self.hear(torch.cat([said, speakers], -1))], 1)
+
+
+DESIGNS = {"own": Agent, "paper": PaperAgent}
 
 
 class Team(nn.ModuleList):
-    """The agents of one game. They share no parameter."""
+    """The agents of one game. They share no parameter.
 
-    def __init__(self, game: Game) -> None:
-        super().__init__(Agent(game) for _ in range(game.players))
+    Args:
+        game: The rules and the condition.
+        design: The setting `agents.design`.
+    """
+
+    def __init__(self, game: Game, design: str = "own") -> None:
+        super().__init__(DESIGNS[design](game) for _ in range(game.players))
+        self.game = game
         self.rounds = game.rounds if game.language else 0
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> Any:
+        """Take saved weights. The agents become those of the design that was saved."""
+        if (sight := state_dict.get("0.see.weight")) is not None:
+            saved = PaperAgent if sight.shape[1] == PAPER_FEATURES else Agent
+            for player, agent in enumerate(self):
+                if type(agent) is not saved:
+                    self[player] = saved(self.game).to(next(agent.parameters()))
+        return super().load_state_dict(state_dict, strict, assign)
 
     def forward(self, deals: Deals, shuffle: bool = False) -> Tensor:
         """Let the agents talk, and return their final logits, [deal, player, flower].

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pipeline import stats
 from pipeline.errors import UserError, suggest
-from pipeline.flowers.settings import CONDITIONS, Game, condition
+from pipeline.flowers.settings import CONDITIONS, PAYOFFS, Game, condition
 from pipeline.io.rows import Row
 from pipeline.io.tables import read_table
 
@@ -108,7 +108,10 @@ def by_game(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def summarise(trials: pd.DataFrame) -> dict[str, Any]:
-    """The counts, Figure 3's means, and the trends of Figure 2 in the games with language."""
+    """The counts, Figure 3's means, Figure 2's trends, and the effect of the payoff on words.
+
+    `trends` is over the games with language, and `trends_in_all_games` takes in the silent ones.
+    """
     games = by_game(trials)
     summary: dict[str, Any] = {"words": int(games["words"].sum())}
     for name in CONDITIONS:
@@ -128,14 +131,21 @@ def summarise(trials: pd.DataFrame) -> dict[str, Any]:
         np.polyfit(game["trial"], game["words"], 1)[0] for _, game in chat_trials.groupby("game")
     ]
     summary["groups_that_said_nothing"] = int((chat_games["words"] == 0).sum())
-    summary["trends"] = {
-        "r_points_and_words": _correlation(chat_games, "points", "words"),
-        "r_points_and_minutes": _correlation(chat_games, "points", "minutes"),
-        "r_words_and_minutes": _correlation(chat_games, "words", "minutes"),
-        "r_points_and_trial": _correlation(chat_trials, "points", "trial"),
-        "change_in_words_a_trial": stats.mean(slopes),
-    }
+    summary["trends"] = _correlations(chat_games, chat_trials)
+    summary["trends"]["change_in_words_a_trial"] = stats.mean(slopes)
+    summary["trends_in_all_games"] = _correlations(games.reset_index(), trials)
+    words = [games["words"][games["condition"] == f"{payoff}_language"] for payoff in PAYOFFS]
+    summary["more_words_if_individual"] = stats.contrast(words, [1, -1])
     return summary
+
+
+def _correlations(games: pd.DataFrame, trials: pd.DataFrame) -> dict[str, stats.Estimate]:
+    return {
+        "r_points_and_words": _correlation(games, "points", "words"),
+        "r_points_and_minutes": _correlation(games, "points", "minutes"),
+        "r_words_and_minutes": _correlation(games, "words", "minutes"),
+        "r_points_and_trial": _correlation(trials, "points", "trial"),
+    }
 
 
 def _with_language(table: pd.DataFrame) -> pd.DataFrame:

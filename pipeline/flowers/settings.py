@@ -18,6 +18,7 @@ from pipeline.record import Record, template
 LOW = range(1, 10)
 HIGH = range(10, 13)
 CLOVER = 2  # what a flower pays when several players pick it
+PAYOFFS = ("individual", "shared")
 CONDITIONS = ("individual_language", "shared_language", "individual_silent", "shared_silent")
 
 
@@ -90,6 +91,7 @@ class AgentSettings(Record):
     decay: bool
     entropy: Annotated[dict[str, NonNegativeFloat], BeforeValidator(_by_condition)]
     test_deals: int = Field(ge=2)
+    design: Literal["own", "paper"] = "own"
 
 
 class PlayerSettings(Record):

@@ -30,7 +30,7 @@ def train(game: Game, settings: AgentSettings, job: Job) -> tuple[Team, list[flo
     """
     device = torch_device(job.compute)
     torch.manual_seed(job.seed)
-    team = Team(game).to(device)
+    team = Team(game, settings.design).to(device)
 
     def backward(step: int) -> float:
         share_of_bonus = max(0, 1 - step / (FADED_AT * settings.steps))
@@ -43,7 +43,8 @@ def train(game: Game, settings: AgentSettings, job: Job) -> tuple[Team, list[flo
 
     identity = (
         game.model_dump(include=set(Game.model_fields)),
-        settings.model_dump(exclude={"test_deals"}),
+        # Without the defaults, which are newer settings, an older release's checkpoint is found.
+        settings.model_dump(exclude={"test_deals"}, exclude_defaults=True),
     )
     parameters = dict(team.named_parameters())
     optimisers = _optimisers(team, settings)

@@ -14,10 +14,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file
 
 from pipeline.errors import UserError
 from pipeline.flowers import humans, players, training
-from pipeline.flowers.agents import Team
+from pipeline.flowers.agents import DESIGNS, Team
 from pipeline.flowers.game import Deals, deal, rewards
 from pipeline.flowers.settings import CONDITIONS, Game, PlayerSettings
 from pipeline.flowers.table import Table
@@ -97,9 +98,10 @@ def test_the_landmarks_are_those_of_simulation(game):
     assert (game_of().random_points, game_of().best_points) == close((14.3, 26.0), 0.05)
 
 
-def test_no_hidden_value_reaches_an_agent_but_through_messages():
+@pytest.mark.parametrize("design", DESIGNS)
+def test_no_hidden_value_reaches_an_agent_but_through_messages(design):
     deals = deal(game_of(), 50, 0)
-    silent, talking = Team(game_of(language=False)), Team(game_of())
+    silent, talking = Team(game_of(language=False), design), Team(game_of(), design)
     for n in range(3):
         other = with_other_hidden_values(deals, n)
         assert torch.equal(silent(deals)[:, n], silent(other)[:, n])
@@ -109,12 +111,29 @@ def test_no_hidden_value_reaches_an_agent_but_through_messages():
     assert torch.equal(talking(deals)[:, 0], talking(with_other_hidden_values(deals, 0))[:, 0])
 
 
-@pytest.mark.parametrize("rounds", [1, 2])
-def test_an_agents_gradient_holds_its_own_reward_and_no_others(rounds):
+def test_the_papers_experiment_trains_the_papers_agent(pragmeter):
+    """Appendix A: a flower is a value and a mask, and a message has 20 numbers and its speaker."""
+    pragmeter(
+        "stages=flowers_train", "+experiment=flowers", "agents.steps=2", "agents.test_deals=9"
+    )
+    weights = load_file("outputs/flowers_agents.safetensors")
+    assert weights["0.see.weight"].shape == (64, 2)
+    assert weights["0.hear.weight"].shape == (64, 20 + 3)
+    team = Team(game_of())  # as a program would make it that knows of no design
+    team.load_state_dict(weights)
+    assert torch.equal(team[2].hear.weight, weights["2.hear.weight"])
+    seen, messages = deal(game_of(), 5, 0).seen_by(0), list(torch.randn(3, 5, 20))
+    _, logits = team[0](seen, messages)
+    assert logits.shape == (5, 6)
+    assert not torch.allclose(logits, team[0](seen, messages[::-1])[1], atol=1e-5)  # who said what
+
+
+@pytest.mark.parametrize(("rounds", "design"), [(1, "own"), (2, "own"), (2, "paper")])
+def test_an_agents_gradient_holds_its_own_reward_and_no_others(rounds, design):
     """Against finite differences, which know nothing of how the graph is cut."""
     game = game_of("individual", rounds=rounds)
     torch.manual_seed(0)
-    team, deals = Team(game).double(), deal(game, 8, 0)
+    team, deals = Team(game, design).double(), deal(game, 8, 0)
     training.fill_gradients(team, game, deals, bonus=0)
     for n, agent in enumerate(team):
         for parameter in (agent.say.bias, agent.choose.weight):

@@ -8,11 +8,10 @@ from matplotlib.figure import Figure
 
 from pipeline.flowers import humans
 from pipeline.flowers.report.findings import Study
-from pipeline.flowers.settings import CONDITIONS, Game
+from pipeline.flowers.settings import CONDITIONS, PAYOFFS, Game
 from pipeline.report.figures import COLOURS, panels
 from pipeline.report.tables import label
 
-PAYOFFS = ("individual", "shared")
 SMOOTHED_OVER = 50  # steps
 
 

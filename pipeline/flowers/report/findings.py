@@ -9,7 +9,8 @@ import pandas as pd
 from pipeline import stats
 from pipeline.flowers import humans
 from pipeline.flowers.players import by_trial
-from pipeline.flowers.settings import CONDITIONS, Game
+from pipeline.flowers.report.claims import gains_from_language
+from pipeline.flowers.settings import CONDITIONS, AgentSettings, Game
 from pipeline.io.artifacts import Results, Stamp
 
 WORDS = (0.0, float("inf"))  # the range of a mean number of words
@@ -19,18 +20,26 @@ class Study:
     """Tables with a row for each game or run. A seed that two folders repeat counts once."""
 
     def __init__(
-        self, game: Game, max_tokens: int, people: Results, agents: Results, models: Results
+        self,
+        game: Game,
+        training: AgentSettings,
+        max_tokens: int,
+        people: Results,
+        agents: Results,
+        models: Results,
     ) -> None:
         """Gather the results of each kind of player.
 
         Args:
             game: The game that the agents and the language models played.
+            training: How the agents were built and trained.
             max_tokens: The length at which a language model's message was cut.
             people: The tables of `flowers_humans`, by folder. Only the first is used.
             agents: The tables of `flowers_train`, by folder.
             models: The tables of `flowers_llm`, by folder.
         """
         self.game = game
+        self.training = training
         self.max_tokens = max_tokens
 
         self.people: Any = None
@@ -89,6 +98,11 @@ class Study:
                 name: stats.mean(games["points"][games["condition"] == name]) for name in CONDITIONS
             }
         return pd.DataFrame(estimates).T
+
+    @cached_property
+    def gains(self) -> pd.DataFrame:
+        """What each kind of player gains from language, and how much more people gain."""
+        return gains_from_language(self.games, self.people_played_this_game)
 
     @cached_property
     def agents(self) -> pd.DataFrame:
@@ -151,6 +165,7 @@ class Study:
             "random": self.game.random_points,
             "best": self.game.best_points,
             "points": points,
+            "gain_from_language": self.gains.set_index("who").to_dict("index"),
             "agents_with_shuffled_messages": {
                 row["condition"]: row["points_shuffled"].value
                 for row in self.agents.to_dict("records")

@@ -5,6 +5,7 @@ import pandas as pd
 from pipeline.flowers import humans
 from pipeline.flowers.report import figures
 from pipeline.flowers.report.findings import Study
+from pipeline.flowers.settings import AgentSettings
 from pipeline.report.figures import Picture
 from pipeline.report.layout import Section, build
 from pipeline.report.tables import Table, label
@@ -36,11 +37,16 @@ def render(study: Study, all_cautions: list[str]) -> dict[str, str | bytes]:
 
 
 def statements(study: Study) -> dict[str, str]:
-    """Each kind of player's points a trial."""
+    """Each kind of player's points a trial, and gain from language."""
     paragraphs = {}
     for who, row in study.points.to_dict("index").items():
         means = [f"{label(condition)} {mean:.2f}" for condition, mean in row.items() if mean.n]
         paragraphs[f"Points a trial: {who}"] = "; ".join(means) + "."
+    for who, gain, lead in study.gains.itertuples(index=False):
+        text = f"{gain:+.2f} points a trial."
+        if lead.value is not None:
+            text += f" People's gain minus this is {lead:+.2f}."
+        paragraphs[f"Gain from language: {who}"] = text
     return paragraphs
 
 
@@ -52,6 +58,8 @@ def cautions(study: Study) -> list[str]:
             "People and the paper's agents played with 3 players and 6 flowers, "
             "so their points differ in scale."
         )
+    if len(study.runs):
+        notes.append(_training_note(study.training))
     if study.models:
         notes.append(
             "Language models read descriptions of the flowers, where people saw photographs."
@@ -70,6 +78,15 @@ def cautions(study: Study) -> list[str]:
     return notes
 
 
+def _training_note(training: AgentSettings) -> str:
+    inputs = "the paper's inputs" if training.design == "paper" else "inputs of our own design"
+    return (
+        f"These agents have {inputs}, and were trained by {training.optimiser.title()} on "
+        f"{training.steps * training.batch:,} deals. The paper's were trained by Adam on "
+        "1,600,000. +experiment=flowers gives the paper's agent and training."
+    )
+
+
 def _points_section(study: Study) -> Section:
     text = (
         "Players pick one flower each, and each knows only some of the values. "
@@ -82,25 +99,32 @@ def _points_section(study: Study) -> Section:
         caption = "Words and points over the trials"
         pictures.append(Picture("trials", caption, figures.by_trial(study)))
     points = study.points.reset_index(names="who")
-    table = Table("points", "Points a trial", "Intervals are over games or runs.", points)
-    return Section("Points", text, pictures, [table])
+    tables = [Table("points", "Points a trial", "Intervals are over games or runs.", points)]
+    if len(study.gains):
+        note = "Points a trial with language minus those without, averaged over the two payoffs."
+        tables.append(Table("gains", "Gain from language", note, study.gains))
+    return Section("Points", text, pictures, tables)
 
 
 def _people_section(study: Study) -> Section:
     summary = humans.summarise(study.people)
     text = (
         f"The complete games that the paper released hold {summary['words']:,} words. "
-        f"{summary['groups_that_said_nothing']} groups could talk and said nothing."
+        f"{summary['groups_that_said_nothing']} groups could talk and said nothing. "
+        "A game's words with individual payoffs, minus those with shared payoffs, are "
+        f"{summary['more_words_if_individual']:+.0f}."
     )
     figure = figures.points_by_length(study.people)
     picture = Picture("people", "Points against the length of the game", figure)
     by_condition = pd.DataFrame({name: summary[name] for name in study.points.columns}).T
     counts = by_condition[["games", "words"]].astype(int).reset_index(names="condition")
-    trends = pd.Series(summary["trends"]).rename_axis("measure").reset_index(name="value")
-    tables = [
-        Table("people", "Games", "", counts),
-        Table("trends", "Trends in the games with language", "Intervals are over games.", trends),
-    ]
+    tables = [Table("people", "Games", "", counts)]
+    for name, games in {
+        "trends": "the games with language",
+        "trends_in_all_games": "all games",
+    }.items():
+        trends = pd.Series(summary[name]).rename_axis("measure").reset_index(name="value")
+        tables.append(Table(name, f"Trends in {games}", "Intervals are over games.", trends))
     return Section("People", text, [picture], tables)
 
 

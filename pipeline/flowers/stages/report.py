@@ -26,5 +26,8 @@ def flowers_report(run: Run[FlowersStudy]) -> None:
             f"{run.folder} holds no results of the flowers game.",
             "Run the study's stages first, or set out.",
         )
-    study = Study(run.settings.flowers, run.settings.players.max_tokens, people, agents, models)
+    settings = run.settings
+    study = Study(
+        settings.flowers, settings.agents, settings.players.max_tokens, people, agents, models
+    )
     publish(run, "flowers", page, study)
