@@ -126,14 +126,20 @@ def test_the_harness_and_the_shared_report_name_no_study():
 
 
 def test_our_defaults_stand_in_params_yaml():
-    """`Compute()` is used without a configuration, so it alone has defaults too, and they agree."""
+    """Two kinds of setting have a default in their class too, which must agree.
+
+    `Compute()` is used without a configuration. And a newer key of a section that is stamped whole
+    needs a default, which stamps leave out.
+    """
+    newer = {"agents": {"design"}}
     defaults = configs.defaults()
     assert Compute().model_dump() == defaults["compute"]
     for key, field in schema().model_fields.items():
         assert field.is_required(), key
         if key not in {"compute", *configs.groups()}:
             inner = getattr(field.annotation, "model_fields", {})
-            assert all(x.is_required() for x in inner.values()), key
+            in_class = {name: x.default for name, x in inner.items() if not x.is_required()}
+            assert in_class == {name: defaults[key][name] for name in newer.get(key, ())}, key
 
 
 def test_a_prompt_file_holds_only_what_it_changes_and_makes_only_its_study_stale(
