@@ -147,12 +147,14 @@ def main():
     print(f"With every value in view  {THEIR_GAME.best_points:.2f}")
     print(f"No silent team can pass   {upper_bound(THEIR_GAME):.2f}", flush=True)
     temperatures = [*torch.linspace(2.5, 0.1, 30).tolist(), 0, 0, 0, 0]
-    found = []
+    most = 0
     for seed in range(STARTS):
-        found.append(annealed(THEIR_GAME, temperatures, seed))
-        print(f"From start {seed}              {found[-1].points():.2f}", flush=True)
-    tables = max(found, key=Tables.points)
-    print(f"The best policy found     {tables.points():.2f}", flush=True)
+        found = annealed(THEIR_GAME, temperatures, seed)
+        points = found.points()
+        print(f"From start {seed}              {points:.2f}", flush=True)
+        if points > most:
+            tables, most = found, points
+    print(f"The best policy found     {most:.2f}", flush=True)
     for _, player in product(range(10), range(THEIR_GAME.players)):
         tables.respond(player, "individual")
     print(f"After ten selfish rounds  {tables.points():.2f}")

@@ -1,12 +1,18 @@
 """The flowers study (Mankewitz et al., 2021): three players who do best by talking."""
 
-from pipeline.flowers.settings import AgentSettings, FlowersSettings, GamePrompts, PlayerSettings
+from pipeline.flowers.settings import (
+    PAYOFFS,
+    AgentSettings,
+    FlowersSettings,
+    GamePrompts,
+    PlayerSettings,
+)
 from pipeline.harness.declarations import Step, study
 from pipeline.harness.settings import Settings
 from pipeline.record import Record
 
 _CONDITIONS: dict[str, list[object]] = {
-    "payoff": ["individual", "shared"],
+    "payoff": [*PAYOFFS],
     "language": [True, False],
 }
 _IN_CONDITION = {"flowers.payoff": "${item.payoff}", "flowers.language": "${item.language}"}

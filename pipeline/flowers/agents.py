@@ -26,6 +26,7 @@ class Agent(nn.Module):
 
     def __init__(self, game: Game) -> None:
         super().__init__()
+        self.identity = nn.Parameter(torch.randn(1 + game.flowers, WIDTH))
         self._add_inputs(game)
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(
@@ -51,7 +52,6 @@ class Agent(nn.Module):
         return self.say(tokens[:, 0]), self.choose(tokens[:, 1 : 1 + seen.shape[1]])[..., 0]
 
     def _add_inputs(self, game: Game) -> None:
-        self.identity = nn.Parameter(torch.randn(1 + game.flowers, WIDTH))
         self.see = nn.Linear(2 + HIGH.stop, WIDTH)
         self.hear = nn.Linear(game.players * MESSAGE, self.identity.numel(), bias=False)
 
@@ -62,10 +62,14 @@ class Agent(nn.Module):
         one_hot = nn.functional.one_hot(seen, HIGH.stop) * 2
         features = torch.cat([amount, one_hot], -1).to(self.identity.dtype)
         # The padding stands for the [CLS] token, which comes first and has no flower.
-        tokens = self.identity + nn.functional.pad(self.see(features), (0, 0, 1, 0))
+        tokens = self._state(features)
         if messages:
             tokens = tokens + self.hear(torch.cat(list(messages), -1)).view_as(tokens)
         return tokens
+
+    def _state(self, features: Tensor) -> Tensor:
+        """The tokens of [CLS] and the flowers, from each flower's features."""
+        return self.identity + nn.functional.pad(self.see(features), (0, 0, 1, 0))
 
 
 class PaperAgent(Agent):
@@ -76,13 +80,12 @@ class PaperAgent(Agent):
     """
 
     def _add_inputs(self, game: Game) -> None:
-        self.identity = nn.Parameter(torch.randn(1 + game.flowers, WIDTH))
         self.see = nn.Linear(PAPER_FEATURES, WIDTH)
         self.hear = nn.Linear(MESSAGE + game.players, WIDTH)
 
     def _tokens(self, seen: Tensor, messages: Sequence[Tensor]) -> Tensor:
         features = torch.stack([seen, seen > 0], -1).to(self.identity.dtype)
-        state = self.identity + nn.functional.pad(self.see(features), (0, 0, 1, 0))
+        state = self._state(features)
         if not messages:
             return state
         said = torch.stack(list(messages), 1)
