@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pipeline.errors import UserError, require_extra
@@ -24,6 +25,7 @@ UNTRUNCATED |= {"presence_penalty": 0.0, "frequency_penalty": 0.0, "typical_p": 
 UNTRUNCATED |= {"dry_multiplier": 0.0, "xtc_probability": 0.0, "mirostat": 0}
 _PLAIN_ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?")
 _OPENAI = re.compile(r"https://[^/]*\.openai(\.azure)?\.com(/.*)?")
+_UNREAD_PER_WORKER = 2  # one runs, and one is ready for when it ends
 _BAD_REQUEST = (400, 422)
 _LISTING = ["logprobs", "top_logprobs"]
 # Two errors tell of what the model wrote, and not of the request. Asking again would not help.
@@ -86,14 +88,20 @@ class Endpoint:
         """Each job's number and result, as it comes. A few jobs run at once, in the order given.
 
         The first runs alone, so that the rest find its prefix in the server's cache, and are sent
-        in a form that the server takes.
+        in a form that the server takes. Jobs never run far ahead of the caller, who may stop.
         """
         yield from enumerate(map(ask, jobs[:1]))
         pool = ThreadPoolExecutor(self._compute.concurrency)
+        waiting = enumerate(jobs[1:], start=1)
+        unread: dict[Future[Result], int] = {}
         try:
-            number_of = {pool.submit(ask, job): n for n, job in enumerate(jobs[1:], start=1)}
-            for done in as_completed(number_of):
-                yield number_of[done], done.result()
+            while True:
+                room = _UNREAD_PER_WORKER * self._compute.concurrency - len(unread)
+                unread |= {pool.submit(ask, job): n for n, job in islice(waiting, room)}
+                if not unread:
+                    return
+                done = min(wait(unread, return_when=FIRST_COMPLETED).done, key=unread.__getitem__)
+                yield unread.pop(done), done.result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 

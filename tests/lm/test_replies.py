@@ -1,6 +1,7 @@
 """Replies of chat servers that think, refuse, fail or list tokens, and local models that think."""
 
 import math
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from pipeline import load_model
 from pipeline.errors import UserError
 from pipeline.lm import Compute, ModelSpec, Question, open_model
+from pipeline.lm.endpoint import Endpoint
 from pipeline.lm.options import pick
 from pipeline.lm.thinking import ThinkingModel
 from tests.helpers import close, plain_logprobs
@@ -80,7 +82,19 @@ def test_if_most_replies_are_cut_off_the_run_stops_early(tmp_path, content, sett
         for _ in range(2):  # running it again does not walk past the cached replies
             with pytest.raises(UserError, match=f"8 of 8 replies .*\nRaise model.{setting}"):
                 connect(server, tmp_path).answer(QUESTIONS, 16)
-    assert len(server.requests) < len(QUESTIONS)
+    # Eight replies are read. One more may be under way, and the first is also tried as reasoning.
+    assert len(server.requests) <= 10
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+def test_requests_wait_for_a_slow_reader(concurrency):
+    spec = ModelSpec(backend="api", url="http://127.0.0.1:1", name="any")
+    asked, read = [], []
+    for number, _ in Endpoint(spec, Compute(concurrency=concurrency)).each(asked.append, range(30)):
+        time.sleep(0.005)
+        assert len(asked) <= len(read) + 2 * concurrency
+        read.append(number)
+    assert sorted(read) == sorted(asked) == list(range(30))
 
 
 @pytest.mark.parametrize(
