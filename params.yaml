@@ -36,7 +36,7 @@ utterances:
 rsa:
   meanings: [rule]  # rule, prompt
   rule: wide  # wide, thesis
-  shots: 3  # 3, 6
+  shots: 3  # 0, 3, 6
   threshold: null
   speaker: rsa  # rsa, ibr
   alpha: 1.0

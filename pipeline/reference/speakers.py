@@ -25,7 +25,7 @@ class RsaSettings(Record):
 
     meanings: list[Literal["rule", "prompt"]] = Field(min_length=1)
     rule: Literal["wide", "thesis"]
-    shots: Literal[3, 6]
+    shots: Literal[0, 3, 6]
     threshold: Annotated[float, Field(gt=0, lt=1)] | None
     speaker: Annotated[str, AfterValidator(lambda name: registry.entry("speaker", name).name)]
     alpha: NonNegativeFloat

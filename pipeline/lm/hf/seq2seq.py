@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from pipeline.lm.backend import Vocabulary
 from pipeline.lm.hf.common import attention_mask, plain_logits
 from pipeline.lm.hf.placement import input_device
 from pipeline.lm.tree import DECODER, Nodes, Tokens, TokenTree
+
+_DECODED_PASSES = 4  # the decoder does far less with a prompt's token than the encoder does
 
 
 class Seq2SeqBackend:
@@ -37,22 +40,49 @@ class Seq2SeqBackend:
     def logits(self, tree: TokenTree, wanted: Nodes, pass_tokens: int) -> Iterator[Tensor]:
         sequences = [tree.sequence(node) for node in wanted]
         prompts = dict.fromkeys(map(_prompt_of, sequences))
-        self._encoded = {
-            prompt: self._encoded[prompt] if prompt in self._encoded else self._encode(prompt)
-            for prompt in prompts
-        }
+        self._encoded = {x: self._encoded[x] for x in prompts if x in self._encoded}
+        self._encoded |= self._encode([x for x in prompts if x not in self._encoded], pass_tokens)
+        if len(prompts) > 1 and all(sequence[-1] == DECODER for sequence in sequences):
+            yield from self._first_logits([self._encoded[x] for x in prompts], pass_tokens)
+            return
         for prompt, group in groupby(sequences, key=_prompt_of):
             answers = TokenTree([(*self._lead, *sequence[len(prompt) + 1 :]) for sequence in group])
             tips = np.array(answers.tips)
             yield from self._decode(self._encoded[prompt], answers, tips, pass_tokens)
 
     def mean_states(self, sequences: Sequence[Tokens], pass_tokens: int) -> list[Tensor]:
-        return [self._encode(_prompt_of(sequence))[0].float().mean(0) for sequence in sequences]
+        prompts = [_prompt_of(sequence) for sequence in sequences]
+        encoded = self._encode(prompts, pass_tokens)
+        return [encoded[prompt].float().mean(0) for prompt in prompts]
 
-    def _encode(self, prompt: Tokens) -> Tensor:
+    def _encode(self, prompts: Sequence[Tokens], pass_tokens: int) -> dict[Tokens, Tensor]:
+        """Each prompt's states, [token, feature]. Prompts of one length share a pass, unpadded."""
         before, after = self._frame
-        ids = torch.tensor([[*before, *prompt, *after]], device=input_device(self.model))
-        return self.model.get_encoder()(input_ids=ids).last_hidden_state
+        encoded: dict[Tokens, Tensor] = {}
+        for length, alike in groupby(sorted(prompts, key=len), key=len):
+            for batch in _chunks(list(alike), pass_tokens // max(1, length)):
+                rows = [[*before, *prompt, *after] for prompt in batch]
+                ids = torch.tensor(rows, device=input_device(self.model))
+                states = self.model.get_encoder()(input_ids=ids).last_hidden_state
+                encoded.update(zip(batch, states, strict=True))
+        return encoded
+
+    def _first_logits(self, encoded: Sequence[Tensor], pass_tokens: int) -> Iterator[Tensor]:
+        """The logits of the first token of the answer to each of many encoded prompts.
+
+        For one token, reading the decoder's weights takes longer than using them, so prompts share
+        a pass.
+        """
+        longest = max(map(len, encoded))
+        for batch in _chunks(encoded, _DECODED_PASSES * pass_tokens // longest):
+            is_token = [states.new_ones(len(states), dtype=torch.long) for states in batch]
+            lead = torch.tensor([self._lead] * len(batch), device=input_device(self.model))
+            yield self.model(
+                encoder_outputs=(pad_sequence(list(batch), batch_first=True),),
+                attention_mask=pad_sequence(is_token, batch_first=True),
+                decoder_input_ids=lead,
+                use_cache=False,
+            ).logits[:, -1]
 
     def _decode(
         self, encoded: Tensor, tree: TokenTree, wanted: Nodes, pass_tokens: int
@@ -99,6 +129,11 @@ class Seq2SeqBackend:
         finally:
             for hook in hooks:
                 hook.remove()
+
+
+def _chunks(items: Sequence[Any], size: int) -> list[Sequence[Any]]:
+    size = max(1, size)
+    return [items[first : first + size] for first in range(0, len(items), size)]
 
 
 def _prompt_of(sequence: Tokens) -> Tokens:

@@ -83,5 +83,6 @@ def judge_warning(judge: str, accuracy: float | None) -> str | None:
     return (
         f"The judge {judge} is near chance on the logic utterances "
         f"(balanced accuracy {accuracy:.2f}; chance is 0.5). "
-        "Results under the prompt meaning function say little; choose a stronger one with judge=."
+        "Results under the prompt meaning function say little. Add +experiment=judge, or choose a "
+        "stronger one with judge=."
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from pipeline.reference.domain import Domain
 from pipeline.reference.measures.people import Description
 from pipeline.reference.scenes import Scene, logic_utterances
-from pipeline.reference.semantics.meaning import Question
+from pipeline.reference.semantics.meaning import Question, balanced_accuracy
 from pipeline.rsa import Array
 
 
@@ -35,9 +35,10 @@ def labelled_questions(
 
 
 def evaluate(truth: Array, label: np.ndarray, threshold: float) -> dict[str, object]:
-    """Accuracy, precision, recall and F1, when a truth of at least `threshold` counts as true.
+    """Accuracy, precision, recall, F1 and balanced accuracy.
 
-    If truth is graded, the result also has these scores at the threshold with the best F1.
+    A truth of at least `threshold` counts as true. If truth is graded, the result also has
+    these scores at the threshold with the best F1.
     """
     result: dict[str, object] = {**_scores(truth >= threshold, label), "pairs": len(label)}
     is_graded = not np.isin(truth, (0, 1)).all()
@@ -70,4 +71,5 @@ def _scores(predicted: np.ndarray, label: np.ndarray) -> dict[str, float | None]
         "precision": ratio(hits, predicted.sum()),
         "recall": ratio(hits, label.sum()),
         "f1": ratio(2 * hits, predicted.sum() + label.sum()),
+        "balanced_accuracy": balanced_accuracy(predicted, label),
     }

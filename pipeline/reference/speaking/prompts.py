@@ -61,4 +61,4 @@ class Prompts(Record):
             item = self.judge_item.format(object=shot.object, description=shot.description)
             examples.append(f"{item}\n{shot.answer}")
         question = self.judge_item.format(object=thing.description, description=utterance)
-        return "\n\n".join([self.judge, *examples, question])
+        return "\n\n".join(filter(None, [self.judge, *examples, question]))

@@ -15,11 +15,11 @@ from pipeline.reference.semantics.reading import Reader
 from pipeline.reference.stages.shared import MEANING, read_scenes, unused_in_meanings
 from pipeline.report.values import as_json
 
-_SHOWN_SCORES = ("accuracy", "precision", "recall", "f1")
+_SHOWN_SCORES = ("accuracy", "precision", "recall", "f1", "balanced_accuracy")
 
 
 @stage(
-    settings=MEANING,
+    settings=[*MEANING, "rsa.shots"],
     reads=["objects.parquet", "trials.parquet"],
     writes=["meaning_eval.json", "meaning_eval.parquet"],
     unused=unused_in_meanings,
@@ -36,7 +36,7 @@ def meaning_eval(run: Run[ReferenceStudy]) -> None:
         truths["rule"] = meaning.by_rule(Reader(domain, rsa.rule), questions)
     if "prompt" in rsa.meanings:
         judge = run.lm("judge")
-        for shots in (3, 6):
+        for shots in (3, 6) if rsa.shots else (0,):
             graded = meaning.by_prompt(judge, settings.prompt, shots, questions)
             truths[f"prompt_{shots}_shot"] = graded
     table = pd.concat(
