@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: 7e88165e
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: 02b4f3ea
 stages:
   parse:
     desc: Read the scenes, and people's answers.
@@ -145,8 +145,10 @@ stages:
   grounding:
     desc: Compare the perplexity of right and wrong dialogue turns.
     cmd: python -m pipeline stages=grounding
-    params: [cases.path, encoding, prompt, model, grounding.truncate,
-          grounding.chat, grounding.acts, tagger, seed, tagger_training]
+    params: [cases.path, encoding, prompt, grounding.rooms, model,
+          grounding.truncate, grounding.chat, grounding.acts,
+          grounding.perplexity, tagger, seed, tagger_training,
+          grounding.rare_acts]
     deps:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml

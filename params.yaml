@@ -83,25 +83,29 @@ grounding:
   truncate: false
   chat: false
   acts: false
+  perplexity: response  # response, whole
+  rooms: paper  # paper, authors, last; this and the next: the Meetup release only
+  rare_acts: true
 
 # The grounding study: docs/grounding.md
 pairs:
   path: data/pairs.csv  # generated
 embedding:
-  context: excerpt  # excerpt, full
+  context: excerpt  # excerpt, full, in_dialogue
   distance: euclidean  # euclidean, cosine
 training:
   rank: 8
   alpha: 16
   learning_rate: 5.0e-4
   weight_decay: 0.01
-  epochs: 3
+  epochs: 2
   batch: 4
-  max_tokens: 12000  # over all epochs; null for no cap
+  max_tokens: auto  # auto stops on validation data; or a cap over all epochs, or null for none
 reward:
-  objective: reward  # reward, dpo
+  objective: bounded  # bounded, reward, dpo
   correct_weight: 4
   wrong_weight: 0.5
+  margin_weight: 60
   beta: 0.1
 tagger_training:
   rank: 8
@@ -110,7 +114,7 @@ tagger_training:
   weight_decay: 0.01
   epochs: 3
   batch: 16
-  max_tokens: 80000
+  max_tokens: auto
 
 # The flowers study: docs/flowers.md
 flowers:

@@ -1,5 +1,5 @@
 # @package _global_
-# The training of Mohapatra et al. (2024), section A.3 and Eq. 3.
+# The embedding and the training of Mohapatra et al. (2024), section A.3 and Eq. 3.
 # It has no cap on tokens, so it wants a GPU.
 training:
   rank: 8
@@ -9,6 +9,8 @@ training:
   epochs: 3
   batch: 4
   max_tokens: null
+embedding:
+  context: in_dialogue
 reward:
   objective: reward
   correct_weight: 4

@@ -1,5 +1,7 @@
 """The grounding study: does a model prefer the response that fits the dialogue?"""
 
+from collections.abc import Iterator
+
 from pipeline.grounding.choice import ChoicePrompts
 from pipeline.grounding.settings import EmbeddingSettings, GroundingSettings, RewardSettings
 from pipeline.harness.declarations import Step, study
@@ -19,15 +21,15 @@ _STEPS = [
     Step("grounding_finetune", folder="dialogue"),
     Step(
         "grounding_reward",
-        foreach=["reward", "dpo"],
-        folder="${item}",
+        foreach={"reward": "bounded", "dpo": "dpo"},
+        folder="${key}",
         overrides={"reward.objective": "${item}"},
     ),
     Step(
         "grounding_reward",
         name="grounding_reward_after_finetune",
         folder="dialogue_reward",
-        overrides=_FINE_TUNED | {"reward.objective": "reward"},
+        overrides=_FINE_TUNED | {"reward.objective": "bounded"},
     ),
     Step(
         "grounding",
@@ -75,6 +77,11 @@ class MeetupSource(Record):
     meetup_commit: str
 
 
+def _conflicts(settings: "GroundingStudy") -> Iterator[str]:
+    if settings.grounding.perplexity == "whole" and settings.grounding.chat:
+        yield "grounding.perplexity=whole would score the chat template. Set grounding.chat=false."
+
+
 @study(
     "grounding",
     position=2,
@@ -82,6 +89,7 @@ class MeetupSource(Record):
     own_run=_STEPS,
     plots=_PLOTS,
     downloads="data/meetup",
+    problems=_conflicts,
 )
 class GroundingStudy(Settings):
     """The settings of the grounding study."""

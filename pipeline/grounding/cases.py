@@ -30,7 +30,7 @@ PHENOMENA = (
     "reference_ambiguity",
 )
 COLUMNS = ("phenomenon", "context", "correct", "wrong")
-OPTIONAL = ("case", "pair", "condition", "origin", "d1", "d2", "d3", "d4")
+OPTIONAL = ("case", "pair", "condition", "origin", "split", "d1", "d2", "d3", "d4")
 # A speaker's tag, such as `B:`, `Player 2:` or `[00:01:10] B:`. The group is the speaker.
 TAG = re.compile(r"(?:\[[\d:]+\] *)?(\w+(?: [A-Z\d]\w*)?) ?:(?!\S)")
 # A tag at the end of a line that holds other words too. Such a tag must start with a capital.
@@ -50,6 +50,7 @@ class Case:
     generated: bool = False
     dialogue: str | None = None  # the corpus's dialogue that the case comes from
     condition: str | None = None
+    validation: bool = False  # of a training pair: whether its table holds it out
 
     @property
     def item(self) -> str:
@@ -138,6 +139,7 @@ def read_cases(path: Path) -> list[Case]:
                     pair=pairs.setdefault(pair.casefold(), pair) or None,
                     generated=row.get("origin") == "generated",
                     condition=conditions.setdefault(condition.casefold(), condition) or None,
+                    validation=row.get("split").casefold() == "validation",
                 )
     _warn_of_odd_pairs(path, cases.values())
     warn_of_repeats({row.place: case for row, case in zip(rows, cases.values(), strict=True)})

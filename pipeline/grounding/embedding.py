@@ -34,7 +34,7 @@ def embed_quadruples(
     Args:
         lm: The model that embeds the texts.
         quadruples: The four versions of each dialogue.
-        settings: Whether to embed excerpts or whole dialogues, and which distance to use.
+        settings: Which text to encode and to average over, and which distance to use.
         truncate: Whether to drop the first words of a text that is too long for the model.
     """
 
@@ -46,7 +46,11 @@ def embed_quadruples(
         originals += quadruple.excerpts if settings.context == "excerpt" else quadruple.in_context
     texts = [shortened(text, fits) if truncate else text for text in originals]
     names = [f"{version.upper()} of {q.id}" for q in quadruples for version in VERSIONS]
-    vectors = lm.embed(texts, names)
+    skipped = None
+    if settings.context == "in_dialogue":
+        excerpts = [excerpt for quadruple in quadruples for excerpt in quadruple.excerpts]
+        skipped = [_start_of(*pair) for pair in zip(excerpts, texts, strict=True)]
+    vectors = lm.embed(texts, names, skipped)
 
     rows = []
     for n, quadruple in enumerate(quadruples):
@@ -62,21 +66,33 @@ def embed_quadruples(
     return pd.DataFrame(rows)
 
 
+def _start_of(excerpt: str, dialogue: str) -> int:
+    """Where an excerpt begins in the dialogue that it ends. A room may be described within it."""
+    if dialogue.endswith(excerpt):
+        return len(dialogue) - len(excerpt)
+    return max(0, dialogue.rfind(excerpt.partition("\n")[0]))
+
+
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
-    """The paper's Table 5, and two measures that a denominator near zero cannot inflate."""
+    """The paper's Table 5, and three measures that a denominator near zero cannot inflate."""
     rows = []
     for phenomenon, cases in by_phenomenon(table):
-        to_d3, to_d4 = cases["d13"], cases["d14"]
-        relative_margin = (to_d4 - to_d3) / (to_d4 + to_d3).clip(lower=1e-30)
+        unlike_d3, unlike_d4 = (abs(cases["d12"] - cases[name]) for name in ("d23", "d24"))
         distinct_texts = cases[list(VERSIONS)].nunique(axis=1)
         row = {
             "phenomenon": phenomenon,
             "cases": len(cases),
+            "v_above_1": _share_smaller(unlike_d3, unlike_d4),
             "v_mean": stats.mean(cases["v"], (0, np.inf)),
             "v_median": stats.median(cases["v"]),
-            "nearer_d3": stats.share(won(relative_margin)),
+            "nearer_d3": _share_smaller(cases["d13"], cases["d14"]),
             "repeats_a_text": int((distinct_texts < len(VERSIONS)).sum()),
             "undefined": int(cases["v"].isna().sum()),
         }
         rows.append(row)
     return pd.DataFrame(rows).set_index("phenomenon")
+
+
+def _share_smaller(first: pd.Series, second: pd.Series) -> stats.Estimate:
+    """The share of cases in which the first distance is the smaller. A tie is half."""
+    return stats.share(won((second - first) / (second + first).clip(lower=1e-30)))

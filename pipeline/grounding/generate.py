@@ -6,7 +6,6 @@ the right word last, and the other the wrong word, so neither wording nor recenc
 """
 
 import random
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, cycle
 
@@ -93,40 +92,21 @@ _TEMPLATES = {
 
 def generate_cases(seed: int) -> pd.DataFrame:
     """A table of cases: for each phenomenon, 2 templates, each filled 4 times, as twins."""
-    return twins(_TEMPLATES, THINGS, [HEADER, ""], FILLINGS, seed)
-
-
-def twins(
-    templates: Mapping[str, Template],
-    things: Sequence[str],
-    header: Sequence[str],
-    times: int,
-    seed: int,
-) -> pd.DataFrame:
-    """Fill templates to make a table of cases, in which every case has a twin.
-
-    Args:
-        templates: The template of each phenomenon.
-        things: The nouns that fill {thing} and {other}.
-        header: The lines that open every context.
-        times: How many pairs of twins to make from each context of a template.
-        seed: It fixes which words are drawn.
-    """
     rows = []
-    for phenomenon, template in templates.items():
+    for phenomenon, template in _TEMPLATES.items():
         rng = random.Random(f"{seed}/{phenomenon}")
-        word_pairs = rng.sample(list(combinations(template.words, 2)), 2 * times)
-        fillings = zip(template.contexts * times, word_pairs, strict=True)
+        word_pairs = rng.sample(list(combinations(template.words, 2)), 2 * FILLINGS)
+        fillings = zip(template.contexts * FILLINGS, word_pairs, strict=True)
         for number, (context, words) in enumerate(fillings, start=1):
             pair = f"{phenomenon}-{number}"
-            thing, other = rng.sample(things, 2)
+            thing, other = rng.sample(THINGS, 2)
             forms = cycle(template.responses)
             responses = {word: next(forms).format(word) for word in words}
             for twin, (right, wrong) in [("a", words), ("b", words[::-1])]:
                 turns = context.format(
                     right=right, wrong=wrong, asked=words[0], thing=thing, other=other
                 )
-                text = "\n".join([*header, *turns.split("|")])
+                text = "\n".join([HEADER, "", *turns.split("|")])
                 case = pair + twin
                 rows.append((case, pair, phenomenon, text, responses[right], responses[wrong]))
     columns = ["case", "pair", "phenomenon", "context", "correct", "wrong"]

@@ -7,6 +7,7 @@ from typing import Any
 
 from pipeline.errors import UserError
 from pipeline.grounding.cases import Case, read_cases, warn_of_repeats
+from pipeline.grounding.settings import Rooms
 from pipeline.grounding.turns import Turn
 from pipeline.io.cells import whole
 from pipeline.io.rows import Row
@@ -36,11 +37,11 @@ _MOVE = re.compile(r"cmd:.*|/?\s*[nsew]", re.IGNORECASE)
 
 
 class Release:
-    """The release's folder."""
+    """The release's folder. Its contexts open with `instructions`, and describe these `rooms`."""
 
-    def __init__(self, folder: Path, instructions: str) -> None:
+    def __init__(self, folder: Path, instructions: str, rooms: Rooms = "paper") -> None:
         self.folder = folder
-        self._instructions = instructions
+        self._instructions, self._which_rooms = instructions, rooms
         self.files = {
             phenomenon: self.file(f"{CASES}/{prefix}*.csv") for prefix, phenomenon in _FILES.items()
         }
@@ -92,7 +93,7 @@ class Release:
 
     def context(self, row: Row, excerpt: list[Turn]) -> str:
         """The instructions, and a case's dialogue up to the end of its excerpt."""
-        lines = _transcript(self.rows(dialogue_of(row)), excerpt, self._rooms)
+        lines = _transcript(self.rows(dialogue_of(row)), excerpt, self._rooms, self._which_rooms)
         return "\n".join([self._instructions, "", *lines])
 
     def rows(self, dialogue: str) -> list[Row]:
@@ -101,9 +102,9 @@ class Release:
         return read_table(file, ["public", "a-private", "b-private"])
 
 
-def cases_at(path: Path, instructions: str) -> list[Case]:
+def cases_at(path: Path, instructions: str, rooms: Rooms = "paper") -> list[Case]:
     """The cases of the release's folder, or of a table."""
-    return Release(path, instructions).cases() if path.is_dir() else read_cases(path)
+    return Release(path, instructions, rooms).cases() if path.is_dir() else read_cases(path)
 
 
 def dialogue_of(row: Row) -> str:
@@ -140,17 +141,20 @@ def anaphora(row: Row, columns: list[str]) -> tuple[list[Turn], list[Turn]]:
     return [read_turn(row.place, item) for item in items], responses
 
 
-def _transcript(dialogue: list[Row], excerpt: list[Turn], rooms: dict[str, str]) -> list[str]:
+def _transcript(
+    dialogue: list[Row], excerpt: list[Turn], rooms: dict[str, str], which: Rooms
+) -> list[str]:
     """The lines of the public turns before an excerpt, and then of the excerpt.
 
-    A description of each player's last room stands at the point where the player entered it.
+    A room's description stands at the point where the player entered it.
     """
     earlier = [row for row in dialogue if row.get("public") and _index(row) < excerpt[0].row]
     lines = [(turn.row, turn.line) for turn in public_turns(earlier) + excerpt if turn.text]
 
+    until = excerpt[0].row - 1 if which == "authors" else excerpt[-1].row
     for player in "AB":
-        entry, image = _last_room(dialogue, player, excerpt)
-        if entry and image:
+        entries = _entries(dialogue, player, until)
+        for entry, image in entries if which == "paper" else entries[-1:]:
             if image not in rooms:
                 raise UserError(
                     f"{entry.place}: the room {image} has no description.", f"Add it to {ROOMS}."
@@ -162,17 +166,16 @@ def _transcript(dialogue: list[Row], excerpt: list[Turn], rooms: dict[str, str])
     return [line for _, line in lines]
 
 
-def _last_room(
-    dialogue: list[Row], player: str, excerpt: list[Turn]
-) -> tuple[Row | None, str | None]:
-    """The row at which a player last changed room by the excerpt's end, and that room's image."""
-    entry, image = None, None
+def _entries(dialogue: list[Row], player: str, until: int) -> list[tuple[Row, str]]:
+    """Each row up to number `until` at which a player changed room, with the new room's image."""
+    entries, image = [], None
     for row in dialogue:
         _, is_room, url = row.get(f"{player.lower()}-private").partition("url:")
         shown = url.replace(" ", "").rpartition("/")[2]
-        if is_room and shown != image and _index(row) <= excerpt[-1].row:
-            entry, image = row, shown
-    return entry, image
+        if is_room and shown != image and _index(row) <= until:
+            entries.append((row, shown))
+            image = shown
+    return [(row, image) for row, image in entries if image]
 
 
 def read_turn(place: str, item: Any) -> Turn:

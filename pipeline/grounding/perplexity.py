@@ -21,7 +21,7 @@ CONTROL = ["won_no_context", "context_adds", "margin_added"]
 
 
 def score_cases(
-    lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncate: bool
+    lm: LanguageModel, cases: Sequence[Case], *, chat: bool, truncate: bool, whole: bool = False
 ) -> pd.DataFrame:
     """A row for each case, with each response's perplexity over its own tokens (Eq. 1).
 
@@ -32,10 +32,14 @@ def score_cases(
         cases: The dialogues and their responses.
         chat: Whether to put each dialogue in the model's chat template.
         truncate: Whether to drop the first words of a context that is too long for the model.
+        whole: Whether a perplexity is over the context's tokens too.
     """
-    table = as_written(score_responses(lm, cases, chat=chat, truncate=truncate))
+    table = score_responses(lm, cases, chat=chat, truncate=truncate)
     without_context = [replace(case, context=case.tag) for case in cases]
     control = score_responses(lm, without_context, chat=chat, truncate=False)
+    if whole:
+        table, control = _over_whole_text(lm, table), _over_whole_text(lm, control)
+    table = as_written(table)
     for response in RESPONSES:
         table[f"ppl_{response}_no_context"] = control[f"ppl_{response}"]
     return table
@@ -76,6 +80,21 @@ def score_responses(
         table[f"logprob_{response}"] = logprob
         table[f"bits_per_byte_{response}"] = -logprob / np.log(2) / byte_counts
     return table
+
+
+def _over_whole_text(lm: LanguageModel, table: pd.DataFrame) -> pd.DataFrame:
+    """A table of `score_responses`, with each perplexity taken over context and response."""
+    if lm.text.vocabulary.encoder_decoder:
+        raise UserError(
+            f"{lm.spec.label} is an encoder-decoder, which gives its context no probability.",
+            "Set grounding.perplexity=response.",
+        )
+    texts = [text for response in RESPONSES for text in table["context"] + table[response]]
+    names = [f"Case {name}" for name in table["case"]] * len(RESPONSES)
+    scores = lm.score([("", text) for text in texts], names=names)
+    perplexities = np.exp([-np.mean(score.token_logprobs) for score in scores])
+    correct, wrong = perplexities.reshape(len(RESPONSES), -1)
+    return table.assign(ppl_correct=correct, ppl_wrong=wrong)
 
 
 def as_written(table: pd.DataFrame) -> pd.DataFrame:
@@ -162,6 +181,7 @@ def _estimates(cases: pd.DataFrame) -> dict[str, int | stats.Estimate]:
         "context_adds": stats.change(means["won"] - means["won_no_context"]),
         "margin_added": stats.mean(means["margin"] - means["margin_no_context"]),
         "ppl_correct": stats.mean(means["ppl_correct"], (1, np.inf)),
+        "ppl_correct_median": stats.median(means["ppl_correct"]),
         "ppl_wrong": stats.mean(means["ppl_wrong"], (1, np.inf)),
         "logprob_correct": stats.mean(means["logprob_correct"], (-np.inf, 0)),
         "bits_per_byte_correct": stats.mean(means["bits_per_byte_correct"], (0, np.inf)),

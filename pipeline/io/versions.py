@@ -12,6 +12,7 @@ version as it is.
 ADDED_SETTINGS = {
     "encoding": None,
     "corpus.attributes": None,
+    "grounding.perplexity": "response",
     # The hash of data/empty/responses.csv
     "responses.path": "7bba2c073b3a5158a7a0a0edf47b0ad2b25a7aead1384985fb3c0cbe48796e48",
 }

@@ -81,5 +81,10 @@ class PlainPass(Protocol):
 class Embedder(Protocol):
     """A back end that also shows its hidden states."""
 
-    def mean_states(self, sequences: Sequence[Tokens], pass_tokens: int) -> list["Tensor"]:
-        """The mean final-layer state of each sequence. An encoder-decoder gives its encoder's."""
+    def mean_states(
+        self, sequences: Sequence[Tokens], starts: Sequence[int], pass_tokens: int
+    ) -> list["Tensor"]:
+        """The mean final-layer state of each sequence, from the token at its start on.
+
+        An encoder-decoder gives its encoder's states.
+        """

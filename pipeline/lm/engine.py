@@ -222,17 +222,18 @@ class Engine:
         return answers
 
     @torch.inference_mode()
-    def embed(self, sequences: Sequence[Tokens]) -> list[list[float]]:
-        """Each sequence's mean final-layer state."""
+    def embed(self, sequences: Sequence[Tokens], starts: Sequence[int]) -> list[list[float]]:
+        """Each sequence's mean final-layer state, from the token with the given number on."""
         backend = self.backend
         assert isinstance(backend, Embedder)
 
-        def states(side: Sequence[Tokens]) -> list[Any]:
+        def means(side: Sequence[int]) -> list[Any]:
+            asked = [sequences[n] for n in side], [starts[n] for n in side]
             return self._within_memory(
-                lambda: [state.tolist() for state in backend.mean_states(side, self.pass_tokens)]
+                lambda: [state.tolist() for state in backend.mean_states(*asked, self.pass_tokens)]
             )
 
-        return self._on_each_side(sequences, list(map(len, sequences)), states)
+        return self._on_each_side(range(len(sequences)), list(map(len, sequences)), means)
 
     def device(self) -> str:
         """Where the weights are."""

@@ -49,6 +49,8 @@ class FirstVersion:
                 return all(self._same_utterance(prompt, start) for start, _ in starts)
             case "generate":
                 return self._same_ends and self._same_tokens(request[0], "")
+            case "embed" if not isinstance(request, str):  # a part of a text, which is newer
+                return False
             case "embed":
                 return self._is_text(request) and self._same_tokens(request, "")
         return self._same_ends and self._same_with_images(request)

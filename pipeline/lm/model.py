@@ -32,7 +32,7 @@ from pipeline.lm.runner import Cluster, Local
 from pipeline.lm.source import file_states, locate
 from pipeline.lm.spec import Compute, ModelSpec, Question
 from pipeline.lm.text import Tokeniser
-from pipeline.lm.tree import Tokens
+from pipeline.lm.tree import Tokens, shared_length
 
 log = logging.getLogger(__name__)
 
@@ -285,29 +285,41 @@ class LanguageModel(Prompter):
 
         return self._answer(kind, requests, compute)
 
-    def embed(self, texts: Sequence[str], names: Sequence[str] | None = None) -> list[list[float]]:
+    def embed(
+        self,
+        texts: Sequence[str],
+        names: Sequence[str] | None = None,
+        skipped: Sequence[int] | None = None,
+    ) -> list[list[float]]:
         """The mean of the final layer's states over each text's tokens.
 
         Args:
             texts: The texts to embed.
             names: What error messages call the texts.
+            skipped: For each text, how many first characters are read but left out of the mean.
         """
         if self.spec.driver.gives != "weights":
             raise UserError(
                 f"{self.spec.label} does not show its hidden states.", "Use a transformers model."
             )
+        openings = [text[: skipped[i]].rstrip() if skipped else "" for i, text in enumerate(texts)]
+
+        def tokens_of(text: str, i: int) -> Tokens:
+            return self._head(self.literal(text), 0, names[i] if names else f"Text {i + 1}")
 
         def compute(todo: list[int]) -> Iterator[Batch]:
-            tokens = {
-                i: self._head(self.literal(texts[i]), 0, names[i] if names else f"Text {i + 1}")
+            tokens = {i: tokens_of(texts[i], i) for i in todo}
+            starts = {
+                i: shared_length(tokens_of(openings[i], i), tokens[i][:-1]) if openings[i] else 0
                 for i in todo
             }
             batches = self._prompt_batches(tokens)
-            jobs = [([tokens[i] for i in batch],) for batch in batches]
+            jobs = [([tokens[i] for i in batch], [starts[i] for i in batch]) for batch in batches]
             for job, vectors in self.map("engine.embed", jobs):
                 yield list(zip(batches[job], vectors, strict=True))
 
-        return self._answer("embed", texts, compute)
+        requests = [[x, len(y)] if y else x for x, y in zip(texts, openings, strict=True)]
+        return self._answer("embed", requests, compute)
 
     def describe(self) -> dict[str, Any]:
         """What a run records of its model. The device is where the latest cached work was done."""
@@ -472,7 +484,8 @@ class LanguageModel(Prompter):
             raise UserError(
                 f"{name} is {length} tokens long, and {self.spec.label} takes at most {limit}.",
                 "Shorten it, or use a model with a longer context. "
-                "For dialogue cases, set grounding.truncate=true.",
+                "For dialogue cases, set grounding.truncate=true. "
+                "For Meetup's, grounding.rooms=last is much shorter.",
             )
 
     def _head(self, prompt: str, more: int, name: str) -> Tokens:

@@ -20,6 +20,7 @@ from pipeline.io.files import write
 from pipeline.io.outputs import remove_partial_files
 from pipeline.lm.calls import progress
 from pipeline.lm.engine import is_out_of_memory
+from pipeline.train.stopping import Stopping
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ def fit(
     steps: int,
     rate: Callable[[float], float],
     checkpoint: Path,
+    stopping: Stopping | None = None,
 ) -> list[float]:
     """Train, and return what `backward` reported at each step.
 
@@ -44,29 +46,43 @@ def fit(
         rate: Gives the factor on the learning rates, from the share of steps done.
         checkpoint: The file to save to and resume from. Its name must change with anything that
             changes the training. A finished run keeps the file, so that a repeat costs nothing.
+        stopping: Ends the training early, and leaves the parameters at their best.
     """
+    if stopping:
+        parameters = {**parameters, **stopping.state}
     history = _restore(checkpoint, parameters, optimisers)
+    if stopping:
+        stopping.check(0)
     groups = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
     if history:
         log.info("Resuming from a checkpoint, after step %d of %d.", len(history), steps)
     resumed_at = len(history)
     began = time.time()
     last_saved = time.monotonic()
+
+    def has_ended() -> bool:
+        return len(history) == steps or bool(stopping and stopping.is_due)
+
     with progress("train", steps, done=len(history)) as bar:
-        for step in range(len(history), steps):
+        while not has_ended():
+            step = len(history)
             for group, peak in groups:
                 group["lr"] = peak * rate(step / steps)
             history.append(_checked(backward, step))
             for optimiser in optimisers:
                 optimiser.step()
                 optimiser.zero_grad()
-            if step == steps - 1 or time.monotonic() - last_saved >= SAVE_EVERY:
+            if stopping:
+                stopping.check(len(history))
+            if has_ended() or time.monotonic() - last_saved >= SAVE_EVERY:
                 _save(checkpoint, parameters, optimisers, history)
                 last_saved = time.monotonic()
             bar.set_postfix_str(f"{history[-1]:.3f}", refresh=False)
             bar.update()
-    if resumed_at < steps:  # so no write that began before this training is still going on
+    if resumed_at < len(history):  # so no write that began before this training is still going on
         remove_partial_files(checkpoint.parent, before=began)
+    if stopping:
+        stopping.go_back_to_best()
     return history
 
 

@@ -1,12 +1,14 @@
 """A causal or encoder-decoder language model, with a LoRA adapter to train."""
 
 import json
+import logging
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from safetensors import torch as safetensors
@@ -16,13 +18,19 @@ from torch.nn.utils.rnn import pad_sequence
 from pipeline.io.files import write, write_json
 from pipeline.lm import LanguageModel
 from pipeline.lm.adapter import ADAPTER_FILES, is_inner_lora, text_files
+from pipeline.lm.hf.common import attention_mask
 from pipeline.lm.hf.load import load_weights
-from pipeline.lm.tree import Tokens
+from pipeline.lm.tree import Tokens, TokenTree
 from pipeline.train import loop
 from pipeline.train.plan import Job, Plan, TrainingSettings
+from pipeline.train.stopping import Stopping
+
+log = logging.getLogger(__name__)
 
 Example = tuple[Tokens, Tokens]  # a prompt and a response, as `lm.text.split` gives them
 MAX_GRADIENT_NORM = 1.0
+_TAKE_TREES = {"llama", "mistral", "qwen2"}  # types of model that are trained on a token tree
+_MOST_NODES = 1024  # attention over a larger tree would cost more than the tree saves
 
 
 class Learner:
@@ -44,6 +52,7 @@ class Learner:
         self.lm = lm
         self.settings = settings
         self.job = job
+        self.stop: dict[str, int] = {}
         self._lead = [token for token, _ in lm.text.vocabulary.decoder_lead]
         self.model = load_weights(lm.source, job.compute, sees)
         torch.manual_seed(job.seed)
@@ -61,20 +70,42 @@ class Learner:
 
     def logprobs(self, examples: Sequence[Example]) -> Tensor:
         """Each response's log-probability after its prompt. No other token counts."""
-        if self.model.config.is_encoder_decoder:
-            logits, starts = self._decoder_logits(examples)
-        else:
-            logits, starts = self._causal_logits(examples)
         responses = [response for _, response in examples]
-        response_logits = [
-            row[start : start + len(response)]
-            for row, start, response in zip(logits, starts, responses, strict=True)
-        ]
         token_logprobs = [
             row.float().log_softmax(-1)[range(len(row)), response]
-            for row, response in zip(response_logits, responses, strict=True)
+            for row, response in zip(self._response_logits(examples), responses, strict=True)
         ]
         return torch.stack([logprobs.sum() for logprobs in token_logprobs])
+
+    def _response_logits(self, examples: Sequence[Example]) -> list[Tensor]:
+        """For each example, the logits from which its response's tokens are predicted."""
+        config = self.model.config
+        if config.model_type in _TAKE_TREES and not self.lm.text.vocabulary.window:
+            tree = TokenTree([prompt + response[:-1] for prompt, response in examples])
+            if len(tree) <= _MOST_NODES:
+                return self._tree_logits(tree, examples)
+        in_rows = self._decoder_logits if config.is_encoder_decoder else self._causal_logits
+        return [
+            row[start : start + len(response)]
+            for row, start, (_, response) in zip(*in_rows(examples), examples, strict=True)
+        ]
+
+    def _tree_logits(self, tree: TokenTree, examples: Sequence[Example]) -> list[Tensor]:
+        """As `_response_logits`, with no padding, and each shared prefix computed once."""
+        paths = [
+            tree.path(tip)[len(prompt) - 1 :]
+            for tip, (prompt, _) in zip(tree.tips, examples, strict=True)
+        ]
+        wanted, device = np.unique(np.concatenate(paths)), self.model.device
+        logits = self.model(
+            input_ids=torch.tensor(tree.tokens, device=device)[None],
+            position_ids=torch.tensor(tree.depths, device=device)[None],
+            attention_mask=attention_mask(tree, tree.nodes, tree.nodes, self.model.dtype, device),
+            use_cache=False,
+            logits_to_keep=torch.tensor(wanted, device=device),
+        ).logits[0]
+        rows = logits[np.searchsorted(wanted, np.concatenate(paths)).tolist()]
+        return list(rows.split([len(path) for path in paths]))
 
     def _decoder_logits(self, examples: Sequence[Example]) -> tuple[Tensor, list[int]]:
         """An encoder-decoder's logits, and where in each row those of the response start."""
@@ -108,6 +139,7 @@ class Learner:
         plan: Plan,
         task: object,
         more: Mapping[str, Tensor] | None = None,
+        validation: Callable[[], float] | None = None,
     ) -> list[float]:
         """Lower each batch's loss by AdamW on a cosine schedule, and return the losses.
 
@@ -116,6 +148,8 @@ class Learner:
             plan: The batch of each step.
             task: All that the loss depends on, as JSON values. It goes into the checkpoint's name.
             more: Parameters outside the model that are trained too, by name.
+            validation: Gives the loss on validation data. If it is given, training stops when
+                that loss no longer falls, and `stop` then says when.
         """
         settings = self.settings
         parameters = {
@@ -144,7 +178,13 @@ class Learner:
         checkpoint = self.job.checkpoint_of(
             self.lm.calls.fingerprint, settings.model_dump(), plan.batches, task
         )
-        return loop.fit(parameters, [optimiser], backward, len(plan.batches), cosine, checkpoint)
+        steps = len(plan.batches)
+        stopping = Stopping(parameters, validation, steps, settings.epochs) if validation else None
+        losses = loop.fit(parameters, [optimiser], backward, steps, cosine, checkpoint, stopping)
+        if stopping:
+            self.stop = {"stopped_after": len(losses), "step_kept": stopping.best_step}
+            _say_when(stopping, len(losses))
+        return losses
 
     def save(self, folder: Path) -> None:
         """Write the adapter in peft's format. The same training gives the same bytes.
@@ -168,6 +208,19 @@ class Learner:
         """The rows' tokens, padded on the right, and a mask that is 0 at the padding."""
         ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1)
         return ids.clamp(min=0).to(self.model.device), (ids >= 0).long().to(self.model.device)
+
+
+def _say_when(stopping: Stopping, steps: int) -> None:
+    losses, best = stopping.losses, stopping.best_step
+    if best:
+        message = "Kept step %d of %d, where the validation loss had gone from %.3f to %.3f."
+        log.info(message, best, steps, losses[0], losses[best])
+    else:
+        log.warning(
+            "In %d steps, training never helped on the validation data, so nothing of it is kept. "
+            "Try a lower learning rate, or more examples.",
+            steps,
+        )
 
 
 def _decoder_layers(model: Any) -> list[str]:

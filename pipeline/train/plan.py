@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -24,7 +25,12 @@ class TrainingSettings(Record):
     weight_decay: NonNegativeFloat
     epochs: PositiveInt
     batch: PositiveInt
-    max_tokens: PositiveInt | None
+    max_tokens: PositiveInt | Literal["auto"] | None
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether validation data, and not a cap on tokens, decides when training ends."""
+        return self.max_tokens == "auto"
 
 
 @dataclass(frozen=True)
@@ -83,7 +89,8 @@ def plan(lengths: Sequence[int], settings: TrainingSettings, seed: int) -> Plan:
         for at in range(0, len(order), settings.batch)
     ]
     tokens_so_far = np.cumsum([sum(lengths[i] for i in batch) for batch in batches])
-    steps = int((tokens_so_far <= (settings.max_tokens or np.inf)).sum())
+    cap = settings.max_tokens if isinstance(settings.max_tokens, int) else np.inf
+    steps = int((tokens_so_far <= cap).sum())
     if not steps:
         raise UserError(
             f"A budget of {settings.max_tokens} tokens holds no batch.",
@@ -96,8 +103,11 @@ def plan(lengths: Sequence[int], settings: TrainingSettings, seed: int) -> Plan:
         "tokens": int(tokens_so_far[steps - 1]),
         "tokens_in_all_epochs": int(tokens_so_far[-1]),
     }
-    log.info(
+    message = (
         "Training for {steps} steps, on {tokens} of the {tokens_in_all_epochs} tokens "
-        "in all epochs: {examples_seen} of {examples} examples.".format(**counts)
+        "in all epochs: {examples_seen} of {examples} examples."
     )
+    if settings.stops_early:
+        message = "Training on {examples} examples while that helps, for at most {steps} steps."
+    log.info(message.format(**counts))
     return Plan(batches[:steps], counts)

@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: d7b9b11e
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: f4d87541
 # Run it with: dvc repro studies/grounding/dvc.yaml
 vars: [../../params.yaml]
 
@@ -8,8 +8,8 @@ stages:
     wdir: ../..
     cmd: python -m pipeline stages=grounding grounding.acts=false
       "out=${out}/grounding/base"
-    params: [cases.path, encoding, prompt, model, grounding.truncate,
-          grounding.chat]
+    params: [cases.path, encoding, prompt, grounding.rooms, model,
+          grounding.truncate, grounding.chat, grounding.perplexity]
     deps:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
@@ -29,7 +29,8 @@ stages:
     desc: Ask the model which dialogue turn fits.
     wdir: ../..
     cmd: python -m pipeline stages=grounding_prompt "out=${out}/grounding/base"
-    params: [cases.path, encoding, prompt, model, grounding.truncate]
+    params: [cases.path, encoding, prompt, grounding.rooms, model,
+          grounding.truncate]
     deps:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
@@ -50,8 +51,8 @@ stages:
     wdir: ../..
     cmd: python -m pipeline stages=grounding_embedding
       "out=${out}/grounding/base"
-    params: [cases.path, encoding, prompt, model, seed, embedding,
-          grounding.truncate]
+    params: [cases.path, encoding, prompt, grounding.rooms, model, seed,
+          embedding, grounding.truncate]
     deps:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
@@ -90,13 +91,15 @@ stages:
       - ${out}/grounding/dialogue/grounding_finetune.parquet
 
   grounding_reward:
-    foreach: [reward, dpo]
+    foreach:
+      reward: bounded
+      dpo: dpo
     do:
       desc: Train an adapter on right and wrong turns.
       wdir: ../..
       cmd: python -m pipeline stages=grounding_reward reward.objective=${item}
-        "out=${out}/grounding/${item}"
-      params: [cases.path, pairs.path, encoding, prompt, model,
+        "out=${out}/grounding/${key}"
+      params: [cases.path, pairs.path, encoding, prompt, grounding.rooms, model,
             grounding.truncate, grounding.chat, seed, training, reward]
       deps:
         - ${cases.path}
@@ -112,17 +115,17 @@ stages:
         - pipeline/stats
         - pipeline/train
       outs:
-        - ${out}/grounding/${item}/reward_adapter
-        - ${out}/grounding/${item}/grounding_reward.parquet
+        - ${out}/grounding/${key}/reward_adapter
+        - ${out}/grounding/${key}/grounding_reward.parquet
 
   grounding_reward_after_finetune:
     desc: Train an adapter on right and wrong turns.
     wdir: ../..
     cmd: python -m pipeline stages=grounding_reward
       "model.adapter=${out}/grounding/dialogue/dialogue_adapter"
-      reward.objective=reward "out=${out}/grounding/dialogue_reward"
-    params: [cases.path, pairs.path, encoding, prompt, model, grounding.truncate,
-      grounding.chat, seed, training, reward]
+      reward.objective=bounded "out=${out}/grounding/dialogue_reward"
+    params: [cases.path, pairs.path, encoding, prompt, grounding.rooms, model,
+          grounding.truncate, grounding.chat, seed, training, reward]
     deps:
       - ${out}/grounding/dialogue/dialogue_adapter
       - ${cases.path}
@@ -153,8 +156,8 @@ stages:
       cmd: python -m pipeline stages=grounding
         "model.adapter=${out}/grounding/${key}/${item}" grounding.acts=false
         "out=${out}/grounding/${key}"
-      params: [cases.path, encoding, prompt, model, grounding.truncate,
-            grounding.chat]
+      params: [cases.path, encoding, prompt, grounding.rooms, model,
+            grounding.truncate, grounding.chat, grounding.perplexity]
       deps:
         - ${out}/grounding/${key}/${item}
         - ${cases.path}
@@ -177,8 +180,8 @@ stages:
     cmd: python -m pipeline stages=grounding_embedding
       "model.adapter=${out}/grounding/dialogue/dialogue_adapter"
       "out=${out}/grounding/dialogue"
-    params: [cases.path, encoding, prompt, model, seed, embedding,
-          grounding.truncate]
+    params: [cases.path, encoding, prompt, grounding.rooms, model, seed,
+          embedding, grounding.truncate]
     deps:
       - ${out}/grounding/dialogue/dialogue_adapter
       - ${cases.path}
@@ -199,7 +202,8 @@ stages:
     desc: Train a tagger of grounding acts, and tag the cases.
     wdir: ../..
     cmd: python -m pipeline stages=grounding_acts "out=${out}/grounding/acts"
-    params: [cases.path, encoding, prompt, tagger, seed, tagger_training]
+    params: [cases.path, encoding, prompt, grounding.rooms, tagger, seed,
+          tagger_training, grounding.rare_acts]
     deps:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
@@ -221,8 +225,8 @@ stages:
     wdir: ../..
     cmd: python -m pipeline stages=grounding grounding.acts=true
       "out=${out}/grounding/acts"
-    params: [cases.path, encoding, prompt, model, grounding.truncate,
-          grounding.chat]
+    params: [cases.path, encoding, prompt, grounding.rooms, model,
+          grounding.truncate, grounding.chat, grounding.perplexity]
     deps:
       - ${out}/grounding/acts/case_acts.parquet
       - ${cases.path}

@@ -120,7 +120,20 @@ def test_a_tie_is_half():
 
 
 def test_the_real_release():
-    cases = cases_at(real("meetup"), "Rules.")
+    def rooms_in(case):
+        return sorted(re.findall("<Image .> .*", case.context))
+
+    cases, authors, paper = (
+        cases_at(real("meetup"), "Rules.", x) for x in ("last", "authors", "paper")
+    )
+    differ = [
+        rooms_in(x) != rooms_in(y)
+        for x, y in zip(cases, authors, strict=True)
+        if x.phenomenon != "anaphora"
+    ]
+    assert (sum(differ), len(differ)) == (52, 92)
+    for case, fuller in zip(cases, paper, strict=True):
+        assert set(case.context.split("\n")) <= set(fuller.context.split("\n"))
     counts = pd.Series([case.phenomenon for case in cases]).value_counts()
     assert counts[list(PHENOMENA)].tolist() == [20, 20, 20, 12, 50, 20]
     for case in cases:
@@ -174,9 +187,16 @@ def test_a_context_is_built_as_documented(tmp_path):
 
     dialogue = "Rules.\n\n<Image B> Two.\n[00:00:03] A: hello\n[00:00:05] A: go north\n"
     dialogue += "<Image A> Three.\n[00:00:07] B: where?\n"
-    for case in cases_at(tmp_path, "Rules."):
-        tag = "A:" if case.phenomenon == "reference_ambiguity" else "[00:00:09] A:"
-        assert (case.context, case.correct, case.wrong) == (dialogue + tag, " north", " south")
+    every_room = dialogue.replace("<Image B>", "<Image A> One.\n<Image B>")
+    before_the_excerpt = every_room.replace("<Image A> Three.\n", "")
+    for rooms, text in {
+        "last": dialogue,
+        "paper": every_room,
+        "authors": before_the_excerpt,
+    }.items():
+        for case in cases_at(tmp_path, "Rules.", rooms):
+            tag = "A:" if case.phenomenon == "reference_ambiguity" else "[00:00:09] A:"
+            assert (case.context, case.correct, case.wrong) == (text + tag, " north", " south")
 
     write(
         tmp_path / CASES / "repair_x.csv",

@@ -10,19 +10,33 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoModel, AutoTokenizer
 
 from pipeline import load_model
+from pipeline.errors import UserError
 from pipeline.grounding import choice, embedding, generate, meetup, perplexity, quadruples
 from pipeline.grounding.cases import Case, read_cases
+from pipeline.grounding.settings import EmbeddingSettings
 from pipeline.grounding.training import acts, generate_training
 from pipeline.grounding.training.dialogues import split, split_at
 from pipeline.grounding.training.finetune import examples_of
 from pipeline.grounding.turns import turns_in
+from pipeline.lm import Compute
 from pipeline.lm.options import read_number
-from tests.helpers import PROMPTS, ROOT, close, commands, plain_logprobs, real, save_tiny, visit
+from pipeline.train.plan import Job, TrainingSettings
+from tests.helpers import (
+    PROMPTS,
+    ROOT,
+    close,
+    commands,
+    plain_logprobs,
+    read_yaml,
+    real,
+    save_tiny,
+    visit,
+)
 
 CASE = Case(
     "c", "repair", "A: go north\nA: sorry, south\n[00:01:02] B:", " going south", " going north"
@@ -50,7 +64,9 @@ def test_one_tiny_denominator_moves_the_mean_of_v_and_not_its_median():
     table = pd.DataFrame(
         {"phenomenon": "repair", "v": [1, 2, 3, 4, 5, 6, 6979, np.nan], "d13": 1, "d14": [2, 0] * 4}
     )
+    table = table.assign(d12=5, d23=4, d24=[9, 9, 9, 1, 9, 6, 5, 5])  # five above 1, and one tie
     total = embedding.summarise(table.assign(d1="a", d2="b", d3="c", d4="d")).loc["all"]
+    assert total["v_above_1"].value == 5.5 / 8
     assert (total["v_mean"].value, total["v_median"].value, total["undefined"]) == (1000, 4, 1)
     assert (total["v_median"].low, total["v_median"].high, total["nearer_d3"].value) == (
         1,
@@ -74,6 +90,79 @@ def test_embeddings_are_mean_final_states(kind, tiny, tiny_t5, tmp_path):
         ids = torch.tensor([tokenizer.encode(text.strip())])
         states = (plain.encoder if kind == "t5" else plain)(input_ids=ids).last_hidden_state
         assert vector == close(states[0].mean(0).tolist())
+
+
+@pytest.mark.parametrize("kind", ["llama", "bloom", "t5"])
+def test_the_authors_embedding_reads_the_dialogue_and_averages_the_excerpt(
+    kind, tiny, tiny_t5, tmp_path
+):
+    folder = {"llama": tiny, "t5": tiny_t5}.get(kind) or save_tiny(tmp_path, kind)
+    opening, excerpts = "They are in a house.", ("A: go north", "A: north", "A: go up", "A: south")
+    whole = tuple(f"{opening} {excerpt}" for excerpt in excerpts)
+    plain, tokenizer = (
+        AutoModel.from_pretrained(folder).eval(),
+        AutoTokenizer.from_pretrained(folder),
+    )
+    vectors = []
+    for text in whole:
+        encoded = tokenizer(text, return_offsets_mapping=True)
+        ids = torch.tensor([encoded["input_ids"]])
+        states = (plain.encoder if kind == "t5" else plain)(input_ids=ids).last_hidden_state[0]
+        in_excerpt = [end > len(opening) for _, end in encoded["offset_mapping"]]
+        vectors.append(states[in_excerpt].mean(0).tolist())
+    lm, items = (
+        load_model(folder, cache=tmp_path),
+        [quadruples.Quadruple("q", "repair", excerpts, whole)],
+    )
+    distances = {
+        context: embedding.embed_quadruples(
+            lm, items, EmbeddingSettings(context=context, distance="euclidean"), False
+        )["d14"][0]
+        for context in ("full", "in_dialogue")
+    }
+    assert distances["in_dialogue"] == close(math.dist(vectors[0], vectors[3]))
+    assert distances["full"] != close(distances["in_dialogue"])
+
+
+def test_perplexity_over_the_whole_text_counts_the_context(tiny, tiny_t5):
+    lm = load_model(tiny)
+    [row] = perplexity.score_cases(lm, [CASE], chat=False, truncate=False, whole=True).to_dict(
+        "records"
+    )
+    start, _ = lm.text.split("", "a")
+    whole = plain_logprobs(tiny, list(start), CASE.context + CASE.wrong)
+    assert row["ppl_wrong"] == pytest.approx(math.exp(-np.mean(whole)), rel=1e-3)
+    assert row["logprob_wrong"] == close(sum(plain_logprobs(tiny, CASE.context, CASE.wrong)))
+    with pytest.raises(UserError, match="gives its context no probability"):
+        perplexity.score_cases(load_model(tiny_t5), [CASE], chat=False, truncate=False, whole=True)
+
+
+@given(st.integers(0, 999))
+@settings(max_examples=5)
+def test_training_pairs_are_twins_and_validation_has_its_own_wording(seed):
+    pairs = generate_training.generate_pairs(seed)
+    first, second = pairs[::2].reset_index(), pairs[1::2].reset_index()
+    assert first["correct"].equals(second["wrong"]) and first["wrong"].equals(second["correct"])
+    assert (first["context"] != second["context"]).all()
+    assert not pairs[["context", "correct"]].stack().str.contains(r"[{}|/]|\b[XY]\b").any()
+    responses = pairs.groupby("split")["correct"].agg(set)
+    assert not responses["train"] & responses["validation"]
+
+
+@pytest.mark.extra
+def test_the_tagger_finds_acts_that_only_the_written_exchanges_have(tmp_path):
+    from pipeline.grounding.training.tagger import Tagger
+
+    plain = {
+        name: [turn for turn in turns if turn.acts <= {"initiate", "explicit-ack"}]
+        for name, turns in list(generate_training.generate_dialogues(0).items())[:12]
+    }
+    quick = read_yaml("params.yaml")["tagger_training"] | {"epochs": 1, "max_tokens": None}
+    lm, job = load_model("flan-t5-small"), Job(0, Compute(), tmp_path)
+    tagger = Tagger(lm, plain, plain, TrainingSettings(**quick), job, rare_acts=True)
+    assert tagger.notes["labels"]["cancel"] == 0  # the count is of the dialogues' own labels
+    tags = tagger.tag([Case("c", "cancel", "A: go to the hall\nA: oh, never mind\nB:", " a", " b")])
+    assert "cancel" in tags["acts"][1]
 
 
 def test_the_prompt_test_asks_in_both_orders(tiny):

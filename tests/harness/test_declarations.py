@@ -131,7 +131,7 @@ def test_our_defaults_stand_in_params_yaml():
     `Compute()` is used without a configuration. And a newer key of a section that is stamped whole
     needs a default, which stamps leave out.
     """
-    newer = {"agents": {"design"}}
+    newer = {"agents": {"design"}, "reward": {"margin_weight"}}
     defaults = configs.defaults()
     assert Compute().model_dump() == defaults["compute"]
     for key, field in schema().model_fields.items():

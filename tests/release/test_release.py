@@ -176,7 +176,11 @@ def test_the_stages_options_and_defaults_are_kept(tmp_path):
     assert set(expected) <= set(defaults)
     changed = {key for key in expected if defaults[key] != expected[key] and not key.startswith(MAY_BE_IMPROVED)}
     widths = {"/utterances/beams/a", "/utterances/beams/the"}  # `auto`, which is the released ones in its wording
-    assert changed - widths == {"/stages", "/utterances/wordings", "/sensitivity/wordings"}  # the next test restores these
+    # Those of trainings and games that did not work, or gave no interval. A released project keeps its own.
+    stronger = {"/training/epochs", "/training/max_tokens", "/tagger_training/max_tokens", "/reward/objective"}
+    stronger |= {f"/agents/entropy/{payoff}_silent" for payoff in ("individual", "shared")}
+    stronger |= {"/players/games", "/play/speakers"}
+    assert changed - widths - stronger == {"/stages", "/utterances/wordings", "/sensitivity/wordings"}  # the next test restores these
     assert [stage for stage in defaults["/stages"] if stage != "ladder"] == expected["/stages"]
     run_in(tmp_path, "init new")
     assert not [name for name in FACTS["options"] if not (tmp_path / f"new/conf/{name}.yaml").is_file()]

@@ -1,14 +1,17 @@
 """The plan of a training's batches, and its optimiser."""
 
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.train import loop
 from pipeline.train.muon import Muon
 from pipeline.train.plan import TrainingSettings, plan
+from pipeline.train.stopping import Stopping
 from tests.helpers import read_yaml
 
-TRAINING = TrainingSettings(**read_yaml("params.yaml")["training"])
+TRAINING = TrainingSettings(**read_yaml("params.yaml")["training"] | {"epochs": 3})
 
 
 @given(
@@ -47,3 +50,31 @@ def test_muon_moves_as_torchs_does():
             optimiser.step()
     for a, b in zip(ours, theirs, strict=True):
         assert (a - b).norm() < 0.05 * b.norm()  # bfloat16's error
+
+
+@pytest.mark.parametrize("killed_at", [None, 3, 7])
+@pytest.mark.parametrize(("best", "kept", "taken"), [(4.4, 4, 8), (-1, 0, 6), (99, 20, 20)])
+def test_training_keeps_the_best_check_and_stops_two_later(
+    tmp_path, monkeypatch, best, kept, taken, killed_at
+):
+    """Each step adds 1 to x, and the validation loss is x's distance from `best`."""
+    monkeypatch.setattr(loop, "SAVE_EVERY", 0)
+
+    def train(until):
+        x = torch.zeros(1, requires_grad=True)
+
+        def backward(step):
+            if step == until:
+                raise KeyboardInterrupt
+            (-x).backward()
+            return 0.0
+
+        stopping = Stopping({"x": x}, lambda: abs(x.item() - best), steps=20, epochs=5)
+        optimiser, file = torch.optim.SGD([x], 1), tmp_path / "checkpoint"
+        history = loop.fit({"x": x}, [optimiser], backward, 20, lambda _: 1, file, stopping)
+        return x.item(), stopping.best_step, len(history)
+
+    if killed_at and killed_at < taken:
+        with pytest.raises(KeyboardInterrupt):
+            train(killed_at)
+    assert train(None) == train(0) == (kept, kept, taken)  # the second takes no step

@@ -16,7 +16,8 @@ from peft import PeftModel
 from pipeline import load_model
 from pipeline.errors import UserError
 from pipeline.grounding.settings import RewardSettings
-from pipeline.grounding.training.reward import dpo_loss, reward_loss
+from pipeline.grounding.training.reward import dpo_loss, reward_loss, validation_loss
+from pipeline.io import artifacts
 from pipeline.lm import Compute
 from pipeline.train import loop
 from pipeline.train.lora import Learner
@@ -26,7 +27,8 @@ from tests.release.released import without_drawing
 
 pytestmark = pytest.mark.extra
 
-REWARD = RewardSettings(**read_yaml("params.yaml")["reward"])
+BOUNDED = RewardSettings(**read_yaml("params.yaml")["reward"])
+REWARD = BOUNDED.model_copy(update={"objective": "reward"})
 TRAINING = TrainingSettings(**read_yaml("params.yaml")["training"])
 PAIRS = [
     ("A: go north\nA: sorry, south\nB:", " going south now"),
@@ -54,6 +56,49 @@ def test_the_losses_are_those_worked_out_on_paper():
     assert dpo_loss(logprobs, reference, REWARD).item() == close(
         -(math.log(3 / 4) + math.log(1 / 2)) / 2, 1e-6
     )
+
+
+def test_the_bounded_loss_stops_pushing_a_wrong_response_that_is_far_enough_behind():
+    # Cross-entropies: correct 1 and 3, wrong 1.5 and 9. The first falls 0.5 short; 9 counts as 4.
+    logprobs = torch.tensor([[-2.0, -3.0], [-3.0, -9.0]], requires_grad=True)
+    loss = reward_loss(logprobs, torch.tensor([[2, 2], [1, 1]]), BOUNDED)
+    assert loss.item() == close(4 * 2 - 0.5 * (1.5 + 4) / 2 + 60 * 0.5 / 2, 1e-5)
+    loss.backward()
+    assert logprobs.grad[0, 1] > 0 and logprobs.grad[1, 1] == 0
+
+
+def test_a_check_does_not_count_if_correct_responses_have_become_unlikely():
+    logprobs, tokens = torch.tensor([[-2.0, -2 - math.log(3)]]), torch.tensor([[2, 2]])
+    assert validation_loss(logprobs, logprobs + 0.4, tokens) == close(1 / 4, 1e-6)  # × 1.22
+    assert validation_loss(logprobs, logprobs + 0.5, tokens) == math.inf  # × 1.28
+
+
+def test_training_on_the_token_tree_has_the_gradient_of_plain_rows(tiny, tmp_path, monkeypatch):
+    lm = load_model(tiny)
+    examples = [lm.text.split(*pair) for pair in [*PAIRS, (PAIRS[0][0], " going north"), PAIRS[1]]]
+    gradients = []
+    for most_nodes in (1000, 0):
+        monkeypatch.setattr("pipeline.train.lora._MOST_NODES", most_nodes)
+        learner = Learner(lm, TRAINING, Job(0, Compute(), tmp_path))
+        (learner.logprobs(examples) * torch.arange(5)).sum().backward()
+        trained = [x for x in learner.model.parameters() if x.requires_grad]
+        gradients.append(torch.cat([x.grad.flatten() for x in trained]))
+    assert gradients[0].any() and torch.allclose(*gradients, atol=1e-4)
+
+
+def test_training_stops_on_held_out_twins_and_never_trains_on_them(pragmeter, tiny):
+    pairs = pd.read_csv(ROOT / "data/pairs.csv")[:20].drop(columns="split")
+    pairs.to_csv("pairs.csv", index=False)
+    settings = ["pairs.path=pairs.csv", "training.max_tokens=auto"]
+    pragmeter(*arguments(tiny, *settings))
+    table, stamp = artifacts.load(Path("outputs/grounding_reward.parquet"))
+    assert sorted(table.groupby("pair")["validation"].mean()) == [0] * 8 + [1] * 2
+    notes = stamp.notes["training"]
+    assert (notes["examples"], notes["steps"]) == (8, 8)  # twins count once
+    assert notes["step_kept"] <= notes["stopped_after"] == len(notes["losses"])
+
+    pairs.assign(split="Validation").to_csv("pairs.csv", index=False)
+    assert "none is left to train on" in pragmeter(*arguments(tiny, *settings), fails=True)
 
 
 @pytest.mark.parametrize("kind", ["llama", "gpt2", "t5"])
@@ -172,9 +217,10 @@ def test_a_diverging_loss_stops_with_a_message(pragmeter, tmp_path):
         "training.epochs=60",
         "training.learning_rate=0.3",
         "reward.wrong_weight=40",
+        "reward.objective=reward",
     ]
     message = pragmeter(*arguments(model, *settings), fails=True)
-    assert "diverged" in message and "reward.objective=dpo" in message
+    assert "diverged" in message and "reward.objective=bounded" in message
     assert not Path("outputs/reward_adapter").exists()
 
 

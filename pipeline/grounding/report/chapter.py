@@ -16,6 +16,10 @@ from pipeline.report.tables import Table, as_csv, label
 from pipeline.report.values import as_metrics
 
 _FAILURES = "tables/failed_dialogues.csv"
+OVER_WHOLE_TEXT = (
+    "Perplexity is over context and response together. The context then weighs most, and a shorter "
+    "response tends to win whatever it says."
+)
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,8 @@ def _cautions(results: Grounding, counts: dict[str, Any]) -> list[str]:
         notes.append(
             "Dialogue cases that have no twin can be won on the wording of their responses alone."
         )
+    if counts.get("whole"):
+        notes.append(OVER_WHOLE_TEXT)
     if truncated := counts.get("truncated"):
         notes.append(f"{truncated} dialogue contexts lost their first words, to fit the model.")
     return notes

@@ -75,6 +75,8 @@ class Study:
         """The margin on the training pairs, in nats a token, before and after training on them."""
         rows = []
         for variant, (pairs, stamp) in self.found["reward"].items():
+            if "validation" in pairs:
+                pairs = pairs[~pairs["validation"]]
             row = {"variant": variant, "objective": stamp.notes["training"]["objective"]}
             for column, suffix in [("margin_before", ""), ("margin_after", "_after")]:
                 by_unit = perplexity.margins(pairs, suffix).groupby(units(pairs)).mean()
@@ -116,10 +118,15 @@ class Study:
                 variant: table.loc[row, names].to_dict() for variant, table in summaries.items()
             }
 
+        perplexity_measures = ["won", "context_adds", "ppl_correct", "ppl_correct_median"]
+        changes = self.changes[["variant", "won_change"]].to_numpy() if self.perplexity else []
         return {
-            "perplexity": totals(self.perplexity, "all", ["won", "context_adds", "ppl_correct"]),
+            "perplexity": totals(self.perplexity, "all", perplexity_measures),
+            "won_change": dict(changes),
             "prompt": totals(self.prompt, "all", ["chosen", "picks_first", "unreadable"]),
-            "embedding": totals(self.embedding, "all", ["v_mean", "v_median", "nearer_d3"]),
+            "embedding": totals(
+                self.embedding, "all", ["v_above_1", "v_mean", "v_median", "nearer_d3"]
+            ),
             "acts_macro_f1": totals(self.acts, "macro", ["tagger", "frequency"]),
         }
 

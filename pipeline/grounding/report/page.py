@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from pipeline.grounding.perplexity import CONTROL
+from pipeline.grounding.report.chapter import OVER_WHOLE_TEXT
 from pipeline.grounding.report.findings import TESTS, Study
 from pipeline.report import figures
 from pipeline.report.figures import Picture
@@ -77,8 +78,10 @@ def statements(study: Study) -> dict[str, str]:
             f"Share that go to the first option, where no bias is 0.5: {picks_first}"
         )
     if study.embedding:
-        nearer = _listed(study.embedding, "nearer_d3")
-        paragraphs["Embedding test"] = f"Share of cases with D1 nearer D3 than D4: {nearer}"
+        paragraphs["Embedding test"] = (
+            "Share of cases in which D1's distance from D2 is more like D3's than D4's, so that V "
+            f"is above 1: {_listed(study.embedding, 'v_above_1')}"
+        )
     if study.acts:
         tagger = _listed(study.acts, "tagger", "macro")
         frequency = _listed(study.acts, "frequency", "macro")
@@ -125,6 +128,8 @@ def _test_cautions(study: Study) -> list[str]:
             )
     for variant, keys in study.other_settings.items():
         notes.append(f"{label(variant)} also differs in {', '.join(keys)}.")
+    if any(stamp.notes["cases"].get("whole") for _, stamp in study.found["perplexity"].values()):
+        notes.append(OVER_WHOLE_TEXT)
     generated = [
         test
         for test in TESTS
@@ -140,10 +145,11 @@ def _training_cautions(study: Study) -> list[str]:
     for name, training in study.trainings.items():
         labels = training.get("labels", {})
         if rare := [f"{act} ({count})" for act, count in labels.items() if count < FEW_LABELS]:
-            notes.append(
-                "The tagger had few examples of these acts, so it will seldom give them: "
-                f"{', '.join(rare)}."
-            )
+            notes.append(f"The tagger had few examples of these acts: {', '.join(rare)}.")
+        if written := training.get("written_exchanges"):
+            notes.append(f"The tagger was also trained on {written} model-written exchanges.")
+        if training.get("step_kept") == 0:
+            notes.append(f"Training never helped on validation data, so nothing was kept: {name}.")
         if training["generated"]:
             generated.append(name)
         if training["tokens"] < training["tokens_in_all_epochs"]:
@@ -178,9 +184,15 @@ def _perplexity_section(study: Study) -> Section:
         note = "The exact p is for the share won."
         tables.append(Table("changes", "Paired changes", note, study.changes))
 
-    note = "The paper's Tables 3 and 7. A few cases can carry the mean, so its interval is rough."
+    note = (
+        "The paper's Tables 3 and 7. A few cases can carry the mean, so its interval is rough. "
+        "The paper's figures for Llama-7B seem to be over context and response together, so set "
+        "ours beside them only with grounding.perplexity=whole."
+    )
     perplexities = _across(summaries, "ppl_correct")
     tables.append(Table("perplexity", "Perplexity of the correct response", note, perplexities))
+    medians = _across(summaries, "ppl_correct_median")
+    tables.append(Table("median_perplexity", "Its median", "", medians))
 
     note = "The margin is in nats a token, wrong minus correct."
     control = _stacked(summaries)[["variant", "phenomenon", "cases", "won", *CONTROL]]
@@ -216,8 +228,13 @@ def _embedding_section(study: Study) -> Section:
 
 def _training_section(study: Study) -> Section:
     counts = ["steps", "examples", "examples_seen", "tokens", "tokens_in_all_epochs"]
-    budget = pd.DataFrame(study.trainings).T[counts].reset_index(names="training")
-    tables = [Table("training", "What was trained on", "", budget)]
+    trainings = pd.DataFrame(study.trainings).T
+    note = ""
+    if "step_kept" in trainings:
+        counts += ["stopped_after", "step_kept"]
+        note = "A training that stopped early did not use all of the steps and tokens."
+    budget = trainings[counts].reset_index(names="training")
+    tables = [Table("training", "What was trained on", note, budget)]
     if study.found["finetune"]:
         tables.append(_finetune_table(study))
     if len(study.on_own_pairs):

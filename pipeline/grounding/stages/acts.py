@@ -4,7 +4,7 @@ import logging
 
 from pipeline.errors import UserError, require_extra
 from pipeline.grounding import GroundingStudy
-from pipeline.grounding.stages.shared import CASES
+from pipeline.grounding.stages.shared import CASES, unused_in_tables
 from pipeline.grounding.training.acts import f1_by_act
 from pipeline.grounding.training.dialogues import split_at
 from pipeline.harness.declarations import stage
@@ -23,9 +23,10 @@ def _check(run: Run[GroundingStudy]) -> None:
 
 @stage(
     data="cases.path",
-    settings=[*CASES, "tagger", "seed", "tagger_training"],
+    settings=[*CASES, "tagger", "seed", "tagger_training", "grounding.rare_acts"],
     writes=["grounding_acts.parquet", "case_acts.parquet"],
     needs="weights",
+    unused=unused_in_tables,
     check=_check,
 )
 def grounding_acts(run: Run[GroundingStudy]) -> None:
@@ -33,10 +34,15 @@ def grounding_acts(run: Run[GroundingStudy]) -> None:
     from pipeline.grounding.training.tagger import Tagger
 
     settings = run.settings
-    split = split_at(run.data("cases.path"), settings.prompt.dialogue, settings.seed, acts=True)
+    path, rooms = run.data("cases.path"), settings.grounding.rooms
+    split = split_at(path, settings.prompt.dialogue, settings.seed, acts=True, rooms=rooms)
     split.proof()  # raises if a test names or quotes a dialogue that is used
-    tagger = Tagger(run.lm("tagger"), split.train, settings.tagger_training, run.job())
-    held_out = tagger.test(split.validation)
+    training = settings.tagger_training
+    rare_acts = settings.grounding.rare_acts and not split.generated
+    tagger = Tagger(run.lm("tagger"), split.train, split.validation, training, run.job(), rare_acts)
+    # Where validation has decided when to stop, the dialogues behind the tests are the fair test.
+    is_left_out_tested = training.stops_early and not split.generated
+    held_out = tagger.test(split.left_out if is_left_out_tested else split.validation)
     macro = f1_by_act(held_out).loc["macro"]
     log.info(
         "Macro-F1 on held-out dialogues is %s, and %s for guessing by frequency.",

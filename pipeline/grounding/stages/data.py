@@ -42,6 +42,8 @@ def check_cases(run: Run[GroundingStudy]) -> Inspection:
 def _too_long(case: Case, lm: LanguageModel) -> UserError:
     limit = f"the {lm.text.vocabulary.limit} tokens that {lm.spec.label} takes"
     fix = "Shorten it, or set grounding.truncate=true."
+    if case.dialogue:
+        fix = "Set grounding.rooms=last, which is much shorter, or grounding.truncate=true."
     return UserError(f"Case {case.id} is longer than {limit}.", fix)
 
 

@@ -3,7 +3,7 @@
 from pipeline.grounding import GroundingStudy, meetup, quadruples
 from pipeline.grounding.cases import count
 from pipeline.grounding.embedding import embed_quadruples
-from pipeline.grounding.stages.shared import CASES
+from pipeline.grounding.stages.shared import CASES, unused_in_tables
 from pipeline.harness.declarations import stage
 from pipeline.harness.run import Run
 
@@ -20,6 +20,7 @@ def _check(run: Run[GroundingStudy]) -> None:
     settings=[*CASES, "model", "seed", "embedding", "grounding.truncate"],
     writes="grounding_embedding.parquet",
     needs="weights",
+    unused=unused_in_tables,
     check=_check,
 )
 def grounding_embedding(run: Run[GroundingStudy]) -> None:
@@ -27,7 +28,8 @@ def grounding_embedding(run: Run[GroundingStudy]) -> None:
     settings = run.settings
     path = run.data("cases.path")
     if path.is_dir():
-        items = quadruples.of_release(meetup.Release(path, settings.prompt.dialogue))
+        release = meetup.Release(path, settings.prompt.dialogue, settings.grounding.rooms)
+        items = quadruples.of_release(release)
     else:
         items = quadruples.or_generated(path, settings.seed)
     table = embed_quadruples(run.lm(), items, settings.embedding, settings.grounding.truncate)

@@ -3,7 +3,7 @@
 import logging
 
 from pipeline.grounding import GroundingStudy
-from pipeline.grounding.stages.shared import CASES
+from pipeline.grounding.stages.shared import DIALOGUES
 from pipeline.grounding.training.dialogues import split_at
 from pipeline.grounding.training.finetune import finetune, validate
 from pipeline.harness.declarations import stage
@@ -21,7 +21,7 @@ def _check(run: Run[GroundingStudy]) -> None:
 
 @stage(
     data="cases.path",
-    settings=[*CASES, "model", "seed", "training"],
+    settings=[*DIALOGUES, "model", "seed", "training"],
     writes=[ADAPTER, "grounding_finetune.parquet"],
     needs="weights",
     check=_check,
@@ -36,7 +36,7 @@ def grounding_finetune(run: Run[GroundingStudy]) -> None:
     capped = settings.training.max_tokens is not None
     before = validate(lm, split.validation, capped)
     lm.close()
-    notes = finetune(lm, split.train, settings.training, run.job(), adapter)
+    notes = finetune(lm, split, settings.training, run.job(), adapter)
     after = validate(run.adapted(adapter), split.validation, capped)
     log.info(
         "Validation perplexity went from %.1f to %.1f, on %d of %d examples. "

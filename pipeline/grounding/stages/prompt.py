@@ -5,7 +5,7 @@ import logging
 from pipeline.grounding import GroundingStudy
 from pipeline.grounding.cases import count
 from pipeline.grounding.choice import ask_cases
-from pipeline.grounding.stages.shared import CASES, read_test_cases
+from pipeline.grounding.stages.shared import CASES, read_test_cases, unused_in_tables
 from pipeline.harness.declarations import stage
 from pipeline.harness.run import Run
 
@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
     settings=[*CASES, "model", "grounding.truncate"],
     writes="grounding_prompt.parquet",
     needs="text",
+    unused=unused_in_tables,
     check=read_test_cases,
 )
 def grounding_prompt(run: Run[GroundingStudy]) -> None:

@@ -7,8 +7,8 @@ from pipeline.errors import UserError
 from pipeline.grounding import GroundingStudy
 from pipeline.grounding.cases import Case, count, read_cases
 from pipeline.grounding.perplexity import RESPONSES, score_responses
-from pipeline.grounding.stages.shared import CASES, SCORING, read_test_cases
-from pipeline.grounding.training.dialogues import overlap
+from pipeline.grounding.stages.shared import CASES, SCORING, read_test_cases, unused_in_tables
+from pipeline.grounding.training.dialogues import overlap, validation_pairs
 from pipeline.harness.declarations import stage
 from pipeline.harness.run import Run
 from pipeline.train.plan import check_target
@@ -37,6 +37,7 @@ def _training_pairs(run: Run[GroundingStudy]) -> list[Case]:
     settings=[*CASES, *SCORING, "seed", "training", "reward"],
     writes=[ADAPTER, "grounding_reward.parquet"],
     needs="weights",
+    unused=unused_in_tables,
     check=_training_pairs,
 )
 def grounding_reward(run: Run[GroundingStudy]) -> None:
@@ -53,7 +54,9 @@ def grounding_reward(run: Run[GroundingStudy]) -> None:
         chat=settings.grounding.chat,
         truncate=settings.grounding.truncate,
     )
-    table = score(lm)
+    table = score(lm).assign(validation=False)
+    if settings.training.stops_early:
+        table["validation"] = validation_pairs(pairs, settings.seed)
     notes = count(table, generated=all(pair.generated for pair in pairs))
     notes["objective"] = settings.reward.objective
     lm.close()
@@ -62,7 +65,7 @@ def grounding_reward(run: Run[GroundingStudy]) -> None:
     after = score(run.adapted(adapter))
     table = table.assign(**{f"ppl_{name}_after": after[f"ppl_{name}"] for name in RESPONSES})
     perplexity_ratio = (after["ppl_correct"] / table["ppl_correct"]).median()
-    if perplexity_ratio > 1:
+    if perplexity_ratio > 1.01:
         log.warning(
             "Training has made even its own correct responses less likely: perplexity × %.3g.",
             perplexity_ratio,

@@ -14,6 +14,7 @@ import pandas as pd
 from pipeline.errors import UserError, first_line
 from pipeline.grounding import meetup, quadruples
 from pipeline.grounding.cases import Case, read_cases
+from pipeline.grounding.settings import Rooms
 from pipeline.grounding.training.generate_training import generate_dialogues
 from pipeline.grounding.turns import Turn, turns_in
 from pipeline.io.text import read_text
@@ -67,7 +68,9 @@ class Split:
         return table.reset_index(drop=True)
 
 
-def split_at(path: Path, instructions: str, seed: int, *, acts: bool = False) -> Split:
+def split_at(
+    path: Path, instructions: str, seed: int, *, acts: bool = False, rooms: Rooms = "paper"
+) -> Split:
     """Split the release's dialogues if `path` is the release's folder, and else generated ones.
 
     Args:
@@ -75,10 +78,11 @@ def split_at(path: Path, instructions: str, seed: int, *, acts: bool = False) ->
         instructions: The text that opens the context of each released case.
         seed: It fixes the split, and any generated dialogues.
         acts: Whether to read the release's labels of grounding acts.
+        rooms: Which rooms the contexts of the released cases describe.
     """
     if not path.is_dir():
         return split(generate_dialogues(seed), read_cases(path), frozenset(), seed, generated=True)
-    release = meetup.Release(path, instructions)
+    release = meetup.Release(path, instructions, rooms)
     cases = release.cases()
     sources = {str(case.dialogue) for case in cases}
     sources |= {str(quadruple.dialogue) for quadruple in quadruples.of_release(release)}
@@ -112,6 +116,22 @@ def split(
         sources=sources,
         generated=generated,
     )
+
+
+def validation_pairs(pairs: Sequence[Case], seed: int) -> list[bool]:
+    """Whether each pair is held out: as its table says, or else a fifth, with twins together."""
+    held_out = [pair.validation for pair in pairs]
+    if not any(held_out):
+        units = [("pair", pair.pair) if pair.pair else ("case", pair.id) for pair in pairs]
+        distinct = list(dict.fromkeys(units))
+        drawn = set(random.Random(seed).sample(distinct, max(1, round(VALIDATION * len(distinct)))))
+        held_out = [unit in drawn for unit in units]
+    if all(held_out):
+        raise UserError(
+            "Every pair of pairs.path is needed for validation, so none is left to train on.",
+            "Add pairs, or set training.max_tokens=null to train with no validation.",
+        )
+    return held_out
 
 
 def overlap(pairs: Sequence[Case], cases: Sequence[Case]) -> tuple[Case, Case] | None:

@@ -9,54 +9,62 @@ import numpy as np
 
 from pipeline.errors import UserError
 from pipeline.grounding.cases import shortened
-from pipeline.grounding.training.dialogues import Dialogues
+from pipeline.grounding.training.dialogues import Dialogues, Split
 from pipeline.grounding.turns import Turn
 from pipeline.lm import LanguageModel
+from pipeline.lm.tree import Tokens
 from pipeline.train.plan import Job, TrainingSettings, plan
 
 WINDOW = 160  # tokens in an example, unless one turn is longer
 VALIDATION_TOKENS = 6000
+STOPPING_TOKENS = 1500  # of those, for each check during training
 
 
 def finetune(
-    lm: LanguageModel, dialogues: Dialogues, settings: TrainingSettings, job: Job, to: Path
+    lm: LanguageModel, split: Split, settings: TrainingSettings, job: Job, to: Path
 ) -> dict[str, Any]:
     """Train an adapter to predict the dialogues, and return the counts and the losses.
 
     Args:
         lm: The model to adapt.
-        dialogues: The dialogues to train on.
+        split: The dialogues to train on, and those that may decide when training stops.
         settings: The adapter's size, and how long and how fast to train.
         job: The seed, the device, and where checkpoints are kept.
         to: The folder in which to save the adapter.
     """
     from pipeline.train.lora import Learner
 
-    examples = [lm.text.split(*pair) for pair in examples_of(lm, dialogues)]
+    examples = [lm.text.split(*pair) for pair in examples_of(lm, split.train)]
     lengths = [len(prompt) + len(response) for prompt, response in examples]
     steps = plan(lengths, settings, job.seed)
     learner = Learner(lm, settings, job)
 
-    def cross_entropy(batch: list[int]) -> Any:
-        in_batch = [examples[i] for i in batch]
-        response_tokens = sum(len(response) for _, response in in_batch)
-        return -learner.logprobs(in_batch).sum() / response_tokens
+    def cross_entropy(batch: Sequence[tuple[Tokens, Tokens]]) -> Any:
+        return -learner.logprobs(batch).sum() / sum(len(response) for _, response in batch)
 
-    losses = learner.train(cross_entropy, steps, examples)
+    task: list[Any] = examples
+    validation = None
+    if settings.stops_early:
+        first = _first(lm, examples_of(lm, split.validation), STOPPING_TOKENS)
+        held_out = [lm.text.split(*pair) for pair in first]
+        task = [examples, held_out]
+
+        def validation() -> float:
+            losses = [cross_entropy([example]).item() for example in held_out]
+            return float(np.average(losses, weights=[len(response) for _, response in held_out]))
+
+    def loss(batch: list[int]) -> Any:
+        return cross_entropy([examples[i] for i in batch])
+
+    losses = learner.train(loss, steps, task, validation=validation)
     learner.save(to)
-    return steps.counts | {"losses": losses}
+    return steps.counts | learner.stop | {"losses": losses}
 
 
 def validate(lm: LanguageModel, dialogues: Dialogues, capped: bool) -> dict[str, Any]:
     """The perplexity of the dialogues or, if `capped`, of their first few thousand tokens."""
     pairs = examples_of(lm, dialogues)
-    examples = [lm.text.split(*pair) for pair in pairs]
-    running_totals = accumulate(len(prompt) + len(response) for prompt, response in examples)
-    scored = [
-        pair
-        for pair, total in zip(pairs, running_totals, strict=True)
-        if total <= VALIDATION_TOKENS or not capped
-    ]
+    scored = _first(lm, pairs, VALIDATION_TOKENS) if capped else pairs
     logprobs = [logprob for score in lm.score(scored) for logprob in score.token_logprobs]
     return {
         "perplexity": float(np.exp(-np.mean(logprobs))),
@@ -82,6 +90,12 @@ def examples_of(lm: LanguageModel, dialogues: Dialogues) -> list[tuple[str, str]
                 )
             pairs.append(pair)
     return pairs
+
+
+def _first(lm: LanguageModel, pairs: list[tuple[str, str]], tokens: int) -> list[tuple[str, str]]:
+    """The first pairs that have at most so many tokens together, and at least one pair."""
+    running_totals = accumulate(sum(map(len, lm.text.split(*pair))) for pair in pairs)
+    return pairs[: max(1, sum(total <= tokens for total in running_totals))]
 
 
 def _runs_of_turns(lm: LanguageModel, turns: Sequence[Turn]) -> Iterator[tuple[str, str]]:

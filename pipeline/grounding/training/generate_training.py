@@ -5,76 +5,25 @@ recall.
 """
 
 import random
+import re
+from itertools import product
 
 import pandas as pd
 
-from pipeline.grounding.generate import Template, twins
+from pipeline.grounding.training.pair_templates import (
+    FORMS,
+    MATERIALS,
+    OBJECTS,
+    OPENINGS,
+    PLACES,
+    SMALL_TALK,
+)
 from pipeline.grounding.turns import Turn
 
-FILLINGS = 4
+FILLINGS = {"train": 8, "validation": 2}  # pairs of twins from each context
+TIMED = 0.15  # the share of pairs whose turns have times, as in Meetup
 DIALOGUES = 200
 EXCHANGES = 5  # in a dialogue
-MATERIALS = ("oak", "steel", "glass", "stone", "wicker", "plastic", "copper", "leather")
-PLACES = ("attic", "cellar", "studio", "pantry", "porch", "office", "gym", "chapel")
-OBJECTS = ("bench", "shelf", "basket", "stool", "crate", "desk", "bowl", "ladder")
-
-_PAIRS = {
-    "repair": Template(
-        MATERIALS,
-        ("right, searching for the {} kind",),
-        (
-            "B: the {thing} here is {wrong}|A: noted|B: my mistake, make that {right}|A:",
-            "B: the {thing} here is {wrong}|A: noted|B: oops, {right} rather than {wrong}|A:",
-        ),
-    ),
-    "cancel": Template(
-        PLACES,
-        ("fine, the {} it is",),
-        (
-            "B: meet me in the {wrong}|A: heading there|B: scratch that, we need the {right}|A:",
-            "B: wait in the {right}|A: sure|B: maybe the {wrong} is better|"
-            "B: never mind my last message|A:",
-        ),
-    ),
-    "request_repair": Template(
-        MATERIALS,
-        ("that would be {}",),
-        (
-            "B: here the {other} is {wrong}, the {thing} {right}|"
-            "A: I missed what the {thing} is made of|B:",
-            "B: here the {thing} is {right}, the {other} {wrong}|"
-            "A: I missed what the {thing} is made of|B:",
-        ),
-    ),
-    "anaphora": Template(
-        PLACES,
-        ("I mean the {}",),
-        (
-            "A: just reached the {wrong}|B: still in the {right}|"
-            "B: this place has a {thing}|A: which place?|B:",
-            "B: still in the {right}|A: just reached the {wrong}|"
-            "B: this place has a {thing}|A: which place?|B:",
-        ),
-    ),
-    "reference_ambiguity": Template(
-        OBJECTS,
-        ("hold on, the left {} or the right?",),
-        (
-            "A: a single {wrong} here, plus a {right} on each side|"
-            "B: check under the {wrong} and the {right}|A:",
-            "A: a {right} on each side here, plus a single {wrong}|"
-            "B: check under the {right} and the {wrong}|A:",
-        ),
-    ),
-    "request_repair_yes_no": Template(
-        MATERIALS,
-        ("correct, all {}", "nope, all {}"),
-        (
-            "B: here the {other} is {wrong}, the {thing} {right}|A: so your {thing} is {asked}?|B:",
-            "B: here the {thing} is {right}, the {other} {wrong}|A: so your {thing} is {asked}?|B:",
-        ),
-    ),
-}
 
 # Each turn is (role, text, acts). Role 0 opens the exchange, and role 1 is the other speaker.
 _EXCHANGES = (
@@ -116,8 +65,48 @@ _EXCHANGES = (
 
 
 def generate_pairs(seed: int) -> pd.DataFrame:
-    """A table of training pairs, in the form of the test cases."""
-    return twins(_PAIRS, OBJECTS, [], FILLINGS, seed)
+    """A table of training pairs, in the form of the test cases. Every pair has a twin."""
+    rows: list[tuple[str, ...]] = []
+    for phenomenon, forms in FORMS.items():
+        rng = random.Random(f"{seed}/{phenomenon}")
+        parts = {"train": forms.contexts[:-2], "validation": forms.contexts[-2:]}
+        for (split, contexts), response in zip(parts.items(), forms.responses, strict=True):
+            for _, context in product(range(FILLINGS[split]), contexts):
+                pair = f"{phenomenon}-{len(rows) // 2 + 1}"
+                twins = _twins(context, response, rng.sample(forms.words, 2), rng)
+                for letter, texts in zip("ab", twins, strict=True):
+                    rows.append((pair + letter, pair, phenomenon, *texts, split))
+    columns = ["case", "pair", "phenomenon", "context", "correct", "wrong", "split"]
+    return pd.DataFrame(rows, columns=columns).assign(origin="generated")
+
+
+def drawn(template: str, rng: random.Random) -> str:
+    """A template with one alternative of each [a/b], and with A and B in the roles X and Y."""
+    speakers = dict(zip("XY", rng.sample("AB", 2), strict=True))
+    template = re.sub(r"\b[XY]\b", lambda role: speakers[role[0]], template)
+    return re.sub(r"\[(.*?)]", lambda choices: rng.choice(choices[1].split("/")), template)
+
+
+def _twins(
+    context: str, response: str, words: list[str], rng: random.Random
+) -> list[tuple[str, str, str]]:
+    """Two contexts, each with its correct and its wrong response, which the other swaps."""
+    turns = drawn(rng.choice(OPENINGS) + rng.choice(SMALL_TALK) + context, rng).split("|")
+    if rng.random() < TIMED:
+        seconds = iter(sorted(rng.sample(range(60), len(turns))))
+        turns = [f"[00:01:{next(seconds):02}] {x}" if x[1:2] == ":" else x for x in turns]
+    forms = drawn(response, rng).split("|")
+    responses = {words[0]: forms[0].format(words[0]), words[1]: forms[-1].format(words[1])}
+    thing, other = rng.sample(OBJECTS, 2)
+    fixed = {"asked": words[0], "thing": thing, "other": other}
+    return [
+        (
+            "\n".join(turns).format(right=right, wrong=wrong, **fixed),
+            responses[right],
+            responses[wrong],
+        )
+        for right, wrong in (words, words[::-1])
+    ]
 
 
 def generate_dialogues(seed: int) -> dict[str, list[Turn]]:

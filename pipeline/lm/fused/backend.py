@@ -55,11 +55,13 @@ class FusedBackend:
         for nodes in passes(wanted, most):
             yield self._head(self._slots.states[torch.from_numpy(slots[nodes])])
 
-    def mean_states(self, sequences: Sequence[Tokens], pass_tokens: int) -> list[Tensor]:
+    def mean_states(
+        self, sequences: Sequence[Tokens], starts: Sequence[int], pass_tokens: int
+    ) -> list[Tensor]:
         tree = TokenTree(sequences)
         slots = self._compute(tree, tree.nodes, pass_tokens)
-        paths = [torch.from_numpy(slots[tree.path(tip)]) for tip in tree.tips]
-        return [self._slots.states[path].mean(0) for path in paths]
+        paths = [tree.path(tip)[start:] for tip, start in zip(tree.tips, starts, strict=True)]
+        return [self._slots.states[torch.from_numpy(slots[path])].mean(0) for path in paths]
 
     def forget(self) -> None:
         """Make the next tree start from nothing."""

@@ -68,10 +68,13 @@ class CausalBackend:
             return self.brancher.logits(self.resume, tree, wanted, pass_tokens)
         return self._rows(self._logits_at, tree, wanted, pass_tokens)
 
-    def mean_states(self, sequences: Sequence[Tokens], pass_tokens: int) -> list[Tensor]:
+    def mean_states(
+        self, sequences: Sequence[Tokens], starts: Sequence[int], pass_tokens: int
+    ) -> list[Tensor]:
         tree = TokenTree(sequences)
         states = torch.cat(list(self._rows(self._states_at, tree, tree.nodes, pass_tokens))).float()
-        return [states[self._tensor(tree.path(tip))].mean(0) for tip in tree.tips]
+        paths = [tree.path(tip)[start:] for tip, start in zip(tree.tips, starts, strict=True)]
+        return [states[self._tensor(path)].mean(0) for path in paths]
 
     def resume(self, ids: Tensor, positions: Tensor, cache: Any) -> tuple[Tensor, Any]:
         """See `pipeline.lm.hf.states.Forward`."""

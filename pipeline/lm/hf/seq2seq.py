@@ -50,10 +50,18 @@ class Seq2SeqBackend:
             tips = np.array(answers.tips)
             yield from self._decode(self._encoded[prompt], answers, tips, pass_tokens)
 
-    def mean_states(self, sequences: Sequence[Tokens], pass_tokens: int) -> list[Tensor]:
+    def mean_states(
+        self, sequences: Sequence[Tokens], starts: Sequence[int], pass_tokens: int
+    ) -> list[Tensor]:
         prompts = [_prompt_of(sequence) for sequence in sequences]
         encoded = self._encode(prompts, pass_tokens)
-        return [encoded[prompt].float().mean(0) for prompt in prompts]
+        before = len(self._frame[0])
+        # The tokens around a text count for the whole text, but not for a part of it.
+        parts = [
+            encoded[prompt][before + start : before + len(prompt)] if start else encoded[prompt]
+            for prompt, start in zip(prompts, starts, strict=True)
+        ]
+        return [states.float().mean(0) for states in parts]
 
     def _encode(self, prompts: Sequence[Tokens], pass_tokens: int) -> dict[Tokens, Tensor]:
         """Each prompt's states, [token, feature]. Prompts of one length share a pass, unpadded."""
