@@ -131,10 +131,10 @@ agents:
   optimiser: muon  # muon, adam
   learning_rate: 3.0e-3
   decay: true
-  entropy: {individual_language: 1.5, shared_language: 1.5, individual_silent: 0.3, shared_silent: 1.5}
+  entropy: {individual_language: 1.5, shared_language: 1.5, individual_silent: team, shared_silent: 1.0}
   test_deals: 5000
 players:
-  games: 1
+  games: 3
   trials: 24
   window: 2
   max_tokens: 24

@@ -50,13 +50,9 @@ def play(
             table.begin_trial()
         for turn in range(turns):
             speaker = (trial_index + turn) % game.players  # each trial has the next player open
-            _speak(model, tables, speaker, prompts.speak, settings, seed)
+            speak(model, tables, speaker, prompts.speak, settings, seed)
 
-        move_prompts = [
-            _prompt(model, table, player, prompts.move, options.ANSWER_TOKENS)
-            for table, player in seats
-        ]
-        moves = _moves(model, move_prompts, game, settings, seed, trial_index)
+        moves = moves_of(model, seats, prompts.move, settings, seed, trial_index)
         for n, table in enumerate(tables):
             rows += _finish_trial(table, moves[n * game.players : (n + 1) * game.players])
     transcript = [
@@ -86,7 +82,7 @@ def _prompt(model: Model, table: Table, player: int, task: str, answer_tokens: i
     return text
 
 
-def _speak(
+def speak(
     model: Model,
     tables: Sequence[Table],
     speaker: int,
@@ -104,15 +100,17 @@ def _speak(
         table.trials[-1].chat.append((speaker, " ".join(message.split())))
 
 
-def _moves(
+def moves_of(
     model: Model,
-    prompts: Sequence[str],
-    game: Game,
+    seats: Sequence[tuple[Table, int]],
+    task: str,
     settings: PlayerSettings,
     seed: int,
     trial_index: int,
 ) -> list[_Move]:
     """Each seat's move, sampled from the model's probabilities or read from what it writes."""
+    game = seats[0][0].game
+    prompts = [_prompt(model, *seat, task, options.ANSWER_TOKENS) for seat in seats]
     if isinstance(model, LanguageModel) and settings.moves == "auto":
         picks = options.pick(model, [(prompt, game.flowers) for prompt in prompts])
     else:

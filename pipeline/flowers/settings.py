@@ -89,7 +89,9 @@ class AgentSettings(Record):
     optimiser: Literal["adam", "muon"]
     learning_rate: PositiveFloat
     decay: bool
-    entropy: Annotated[dict[str, NonNegativeFloat], BeforeValidator(_by_condition)]
+    entropy: Annotated[
+        dict[str, NonNegativeFloat | Literal["team"]], BeforeValidator(_by_condition)
+    ]
     test_deals: int = Field(ge=2)
     design: Literal["own", "paper"] = "own"
 

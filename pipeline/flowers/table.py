@@ -11,7 +11,7 @@ from pipeline.flowers.settings import CLOVER, Game, GamePrompts
 
 STOCK = 12  # flowers that recur across a game's trials
 # These heights, petals and centres are model-written. No one word tells a game's flowers apart.
-_LOOKS = (("tall", "short"), ("round", "spiky", "ruffled", "thin"), ("dark", "pale", "speckled"))
+LOOKS = (("tall", "short"), ("round", "spiky", "ruffled", "thin"), ("dark", "pale", "speckled"))
 
 
 @dataclass
@@ -75,7 +75,7 @@ class Table:
         self._window = window  # how many earlier trials a prompt recalls
         self._seed = seed
         self._rng = random.Random(f"{seed}/table/{number}")
-        looks = self._rng.sample(list(product(*_LOOKS)), STOCK)
+        looks = self._rng.sample(list(product(*LOOKS)), STOCK)
         self.stock = [
             f"{height} flower with {petals} petals and a {centre} centre"
             for height, petals, centre in looks

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -17,6 +18,10 @@ from pipeline.train.plan import Job
 
 FADED_AT = 0.8  # the share of steps after which there is no entropy bonus
 DECAY_FROM = 0.6  # the share of steps after which the learning rate may fall
+# With the entropy `team`, each agent counts the others' points too at first. That weight falls
+# from 1 to 0 between these shares of the steps.
+TEAM_UNTIL = (0.4, 0.6)
+TEAM_BONUS = 1.0
 TESTED_AT_ONCE = 1000
 
 
@@ -34,9 +39,14 @@ def train(game: Game, settings: AgentSettings, job: Job) -> tuple[Team, list[flo
 
     def backward(step: int) -> float:
         share_of_bonus = max(0, 1 - step / (FADED_AT * settings.steps))
-        bonus = settings.entropy[game.condition] * share_of_bonus
+        entropy, others = settings.entropy[game.condition], 0.0
+        if entropy == "team":
+            entropy, others = (
+                TEAM_BONUS,
+                float(np.interp(step / settings.steps, TEAM_UNTIL, [1, 0])),
+            )
         deals = deal(game, settings.batch, ["train", job.seed, step], device)
-        return fill_gradients(team, game, deals, bonus)
+        return fill_gradients(team, game, deals, entropy * share_of_bonus, others)
 
     def rate(done: float) -> float:
         return min(1, (1 - done) / (1 - DECAY_FROM)) if settings.decay else 1
@@ -53,11 +63,12 @@ def train(game: Game, settings: AgentSettings, job: Job) -> tuple[Team, list[flo
     return team, history
 
 
-def fill_gradients(team: Team, game: Game, deals: Deals, bonus: float) -> float:
+def fill_gradients(team: Team, game: Game, deals: Deals, bonus: float, others: float = 0) -> float:
     """Give each agent the gradient of minus its own payoff, and return a deal's expected points.
 
     An agent's gradient follows its messages through the other agents' choices, but only to its
-    own payoff. `bonus` is the weight of the entropy of the choices.
+    own payoff. `bonus` is the weight of the entropy of the choices, and `others` is that of the
+    other players' payoffs, where those are not shared.
     """
     logprobs = team(deals).log_softmax(-1)
     paid = rewards(game, logprobs.exp(), deals.values).mean(0)
@@ -68,6 +79,8 @@ def fill_gradients(team: Team, game: Game, deals: Deals, bonus: float) -> float:
     else:
         for player, agent in enumerate(team):
             loss = -paid[player] - bonus * entropy[player]
+            if others:
+                loss = loss - others * (paid.sum() - paid[player])
             loss.backward(inputs=list(agent.parameters()), retain_graph=True)
     return paid.sum().item()
 

@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: 8f6e8a94
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: c392aebe
 # Run it with: dvc repro studies/flowers/dvc.yaml
 vars: [../../params.yaml]
 
@@ -73,6 +73,26 @@ stages:
       - ${out}/flowers/llm-${item.payoff}-${item.language}/flowers_llm.parquet
       - ${out}/flowers/llm-${item.payoff}-${item.language}/flowers_transcript.txt
 
+  flowers_partner:
+    desc: Have the model play beside scripts that tell the truth.
+    wdir: ../..
+    cmd: python -m pipeline stages=flowers_partner "out=${out}/flowers"
+    params: [flowers.players, flowers.flowers, flowers.rounds, flowers.payoff,
+          seed, prompt, model, players]
+    deps:
+      - conf/prompt/${prompt}.yaml
+      - conf/model/${model}.yaml
+      - pipeline/flowers
+      - pipeline/harness
+      - pipeline/io
+      - pipeline/lm
+      - pipeline/report
+      - pipeline/rsa.py
+      - pipeline/stats
+      - pipeline/train
+    outs:
+      - ${out}/flowers/flowers_partner.parquet
+
   flowers_report:
     desc: Write the flowers study's metrics and report.
     wdir: ../..
@@ -96,6 +116,7 @@ stages:
       - ${out}/flowers/llm-individual-false/flowers_llm.parquet
       - ${out}/flowers/llm-shared-true/flowers_llm.parquet
       - ${out}/flowers/llm-shared-false/flowers_llm.parquet
+      - ${out}/flowers/flowers_partner.parquet
       - pipeline/flowers
       - pipeline/harness
       - pipeline/io

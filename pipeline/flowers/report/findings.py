@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pipeline import stats
-from pipeline.flowers import humans
+from pipeline.flowers import humans, partner
 from pipeline.flowers.players import by_trial
 from pipeline.flowers.report.claims import gains_from_language
 from pipeline.flowers.settings import CONDITIONS, AgentSettings, Game
@@ -27,6 +27,7 @@ class Study:
         people: Results,
         agents: Results,
         models: Results,
+        partnered: Results | None = None,
     ) -> None:
         """Gather the results of each kind of player.
 
@@ -37,6 +38,7 @@ class Study:
             people: The tables of `flowers_humans`, by folder. Only the first is used.
             agents: The tables of `flowers_train`, by folder.
             models: The tables of `flowers_llm`, by folder.
+            partnered: The tables of `flowers_partner`, by folder.
         """
         self.game = game
         self.training = training
@@ -63,6 +65,13 @@ class Study:
             trials = by_trial(moves)
             game_ids = stamp.hash + trials["game"].astype(str)  # every run has a game 1
             self.models.append(trials.assign(who=name, game=game_ids))
+
+        tested = _without_repeats(partnered or {})
+        names = _model_names([stamp for _, stamp in tested])
+        trials_of = [
+            table.assign(model=name) for name, (table, _) in zip(names, tested, strict=True)
+        ]
+        self.skills = partner.summarise(pd.concat(trials_of)) if trials_of else pd.DataFrame()
 
     @cached_property
     def trials(self) -> pd.DataFrame:
@@ -161,7 +170,11 @@ class Study:
             who: {condition: mean for condition, mean in row.items() if mean.n}
             for who, row in self.points.to_dict("index").items()
         }
+        skills: dict[str, Any] = {}
+        for row in self.skills.to_dict("records"):
+            skills.setdefault(row["model"], {})[row["skill"]] = row["gain"]
         return {
+            "with_scripted_partners": skills,
             "random": self.game.random_points,
             "best": self.game.best_points,
             "points": points,

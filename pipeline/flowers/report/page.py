@@ -13,13 +13,15 @@ from pipeline.report.tables import Table, label
 
 def render(study: Study, all_cautions: list[str]) -> dict[str, str | bytes]:
     """The page and its exports, by path."""
-    sections = [_points_section(study)]
+    sections = [_points_section(study)] if len(study.games) else []
     if study.people is not None:
         sections.append(_people_section(study))
     if len(study.runs):
         sections.append(_agents_section(study))
     if study.models:
         sections.append(_models_section(study))
+    if len(study.skills):
+        sections.append(_partner_section(study))
     game = study.game
     subtitle = (
         f"The game of Mankewitz et al. (2021), with {game.players} players and {game.flowers} "
@@ -47,6 +49,11 @@ def statements(study: Study) -> dict[str, str]:
         if lead.value is not None:
             text += f" People's gain minus this is {lead:+.2f}."
         paragraphs[f"Gain from language: {who}"] = text
+    for row in study.skills.to_dict("records"):
+        paragraphs[f"With scripted partners, {row['skill']}: {row['model']}"] = (
+            f"The messages add {row['gain']:+.2f} points a trial. "
+            f"With a script in the model's seat, they add {row['gain_of_a_script']:+.2f}."
+        )
     return paragraphs
 
 
@@ -60,6 +67,12 @@ def cautions(study: Study) -> list[str]:
         )
     if len(study.runs):
         notes.append(_training_note(study.training))
+        for name in dict.fromkeys(study.runs["condition"]):
+            if study.training.entropy[name] == "team" and name.startswith("individual"):
+                notes.append(
+                    f"In the condition {label(name)}, the agents began their training as a team, "
+                    "and ended it with each on its own payoff. The paper's never were a team."
+                )
     if study.models:
         notes.append(
             "Language models read descriptions of the flowers, where people saw photographs."
@@ -136,6 +149,17 @@ def _agents_section(study: Study) -> Section:
     picture = Picture("learning", "Training, with a line for each seed", figures.learning(study))
     note = "Clash is the share of trials with a flower picked twice."
     return Section("Agents", text, [picture], [Table("agents", "Agents", note, study.agents)])
+
+
+def _partner_section(study: Study) -> Section:
+    text = (
+        "The model has one seat, and scripts that tell the truth have the others. "
+        "In listening, they tell it the values that it cannot see, and their picks. "
+        "In speaking, it writes to them, and they believe each value that they can read."
+    )
+    note = "The gain is over the same trial with no message. Intervals are over trials."
+    table = Table("partners", "Listening and speaking", note, study.skills)
+    return Section("With scripted partners", text, tables=[table])
 
 
 def _models_section(study: Study) -> Section:

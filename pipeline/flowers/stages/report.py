@@ -10,7 +10,7 @@ from pipeline.harness.run import Run
 
 @stage(
     settings=[*SHAPE, "agents", "players"],
-    gathers=["flowers_humans.parquet", "flowers_train.parquet", "flowers_llm.parquet"],
+    gathers=[f"flowers_{part}.parquet" for part in ("humans", "train", "llm", "partner")],
     writes=["flowers_metrics.json", "flowers_report"],
 )
 def flowers_report(run: Run[FlowersStudy]) -> None:
@@ -21,13 +21,13 @@ def flowers_report(run: Run[FlowersStudy]) -> None:
     people = run.gather("flowers_humans.parquet", same=[])
     agents = run.gather("flowers_train.parquet", same=[*SHAPE, "agents"])
     models = run.gather("flowers_llm.parquet", same=[*SHAPE, "players"])
-    if not (people or agents or models):
+    partnered = run.gather("flowers_partner.parquet", same=[*SHAPE, "players"])
+    if not (people or agents or models or partnered):
         raise UserError(
             f"{run.folder} holds no results of the flowers game.",
             "Run the study's stages first, or set out.",
         )
     settings = run.settings
-    study = Study(
-        settings.flowers, settings.agents, settings.players.max_tokens, people, agents, models
-    )
+    results = people, agents, models, partnered
+    study = Study(settings.flowers, settings.agents, settings.players.max_tokens, *results)
     publish(run, "flowers", page, study)
