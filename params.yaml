@@ -160,8 +160,10 @@ adversary:
   batch: 8
   samples: 16
   learning_rate: 3.0e-3
+fresh:
+  layouts: 150  # on which the saved adversary is tested
 play:
-  speakers: [model, perspective, egocentric, rsa]  # also people
+  speakers: [model, modular, perspective, egocentric, rsa]  # also people
   listeners: [model, perspective, egocentric, random]  # also people
   placements: [random, adversarial]
   split: test
@@ -181,6 +183,13 @@ learning:
   weight_decay: 0.01
   epochs: 2
   batch: 4
+small_speaker:
+  listener: egocentric  # egocentric, perspective
+  objectives: [contrastive, successes, positives, preference, imitation]
+  layouts: 150
+  games: 2000  # of each round
+  rounds: 4
+  learning_rate: 1.0e-3
 
 # Forced-choice experiments: docs/choices.md
 choices:

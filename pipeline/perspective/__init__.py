@@ -5,10 +5,12 @@ from pipeline.harness.settings import Data, Settings
 from pipeline.lm import ModelSpec
 from pipeline.perspective.settings import (
     AdversarySettings,
+    FreshSettings,
     LearningSettings,
     PerspectivePrompts,
     PlaySettings,
     SceneSettings,
+    SmallSpeakerSettings,
 )
 from pipeline.record import Record
 
@@ -26,9 +28,11 @@ class RoomPrompts(Record):
     own_run=[
         "perspective_scenes",
         "perspective_adversary",
+        "perspective_fresh",
         "perspective_play",
         "perspective_people",
         "perspective_learn",
+        "perspective_small",
         "perspective_report",
     ],
 )
@@ -43,5 +47,7 @@ class PerspectiveStudy(Settings):
     rooms: Data
     people: Data
     adversary: AdversarySettings
+    fresh: FreshSettings
     play: PlaySettings
     learning: LearningSettings
+    small_speaker: SmallSpeakerSettings

@@ -53,6 +53,11 @@ class Scene(Record):
         return relative_yaw(self.speaker_pose, self.listener_pose)
 
     @property
+    def distance(self) -> float:
+        """How far apart the agents stand, in metres."""
+        return float(np.linalg.norm((self.speaker_pose.eye - self.listener_pose.eye)[:2]))
+
+    @property
     def speaker_image(self) -> str:
         return self.speaker_images[self.target]
 

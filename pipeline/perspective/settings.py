@@ -18,9 +18,10 @@ from pipeline.train.plan import TrainingSettings
 Split = Literal["train", "validation", "test"]
 MachineSpeaker = Literal["model", "perspective", "egocentric", "rsa"]
 MachineListener = Literal["model", "perspective", "egocentric", "random"]
-Speaker = MachineSpeaker | Literal["people"]
+Speaker = MachineSpeaker | Literal["modular", "people"]
 Listener = MachineListener | Literal["people"]
 Objective = Literal["contrastive", "successes", "positives", "preference", "imitation"]
+UNTRAINED = "untrained"  # stands for the objective of a speaker that has had no feedback
 Angle = Annotated[float, Field(ge=0, le=180)]
 
 
@@ -101,6 +102,37 @@ class LearningSettings(Record):
         return TrainingSettings(**shared, max_tokens=None)
 
 
+class SmallSpeakerSettings(Record):
+    """How the small speaker is taught the language, and then learns from a listener."""
+
+    listener: Literal["perspective", "egocentric"]
+    objectives: Annotated[list[Objective], ONE_OR_MORE] = Field(min_length=1)
+    layouts: PositiveInt
+    games: PositiveInt  # of each round
+    rounds: PositiveInt
+    learning_rate: PositiveFloat
+
+
+class FreshSettings(Record):
+    """The layouts on which the saved adversary is tested."""
+
+    layouts: PositiveInt
+
+
+# Model-written. It stands here because a new key of conf/prompt/ would make stored tables stale.
+_PROGRAM = """\
+Write a program that tells a listener which of three balls is the target. It has one call on each \
+line, and no other text. These are the calls:
+stand(speaker), stand(listener): see the room from there
+find(balls), find(objects), find(speaker), find(listener): list the ways to place a ball among the \
+other balls, by the furniture in sight, or from that person
+keep(true), keep(unique), keep(shared): keep the ways that fit the target, that fit it alone, or \
+that fit the same ball for both people
+say(first), say(shortest): say one of the ways that are left, and end
+
+{facts}"""
+
+
 class PerspectivePrompts(Record):
     """What a model is asked as the speaker, as the listener, and as the labeller of games."""
 
@@ -108,3 +140,4 @@ class PerspectivePrompts(Record):
     listener: Annotated[str, template("description", "pixels", "boxes")]
     strategy: Annotated[str, template("description")]
     error: Annotated[str, template("description", "facts")]
+    program: Annotated[str, template("facts")] = _PROGRAM

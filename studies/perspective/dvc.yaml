@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: 789c7c6b
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: acd9d338
 # Run it with: dvc repro studies/perspective/dvc.yaml
 vars: [../../params.yaml]
 
@@ -49,6 +49,31 @@ stages:
       - ${out}/perspective/perspective_adversary_images
       - ${out}/perspective/perspective_adversary.safetensors
 
+  perspective_fresh:
+    desc: Test the saved adversary on layouts that nothing was chosen on.
+    wdir: ../..
+    cmd: python -m pipeline stages=perspective_fresh "out=${out}/perspective"
+    params: [rooms.path, perspective, encoding, seed, prompt, speaker_model,
+          listener_model, play.max_tokens, play.answers, adversary, fresh]
+    deps:
+      - ${out}/perspective/perspective_adversary.parquet
+      - ${out}/perspective/perspective_adversary.safetensors
+      - ${rooms.path}
+      - conf/prompt/${prompt}.yaml
+      - conf/model/${speaker_model}.yaml
+      - conf/model/${listener_model}.yaml
+      - pipeline/harness
+      - pipeline/io
+      - pipeline/lm
+      - pipeline/perspective
+      - pipeline/report
+      - pipeline/rsa.py
+      - pipeline/stats
+      - pipeline/train
+    outs:
+      - ${out}/perspective/perspective_fresh.parquet
+      - ${out}/perspective/perspective_fresh_images
+
   perspective_play:
     desc: Pair every speaker with every listener.
     wdir: ../..
@@ -83,7 +108,8 @@ stages:
     wdir: ../..
     cmd: python -m pipeline stages=perspective_people "out=${out}/perspective"
     params: [people.path, seed, prompt, speaker_model, encoding, play.speakers,
-          play.placements, play.split, play.model_scenes, play.max_tokens]
+          play.placements, play.split, play.model_scenes, play.max_tokens,
+          learning.temperature]
     deps:
       - ${out}/perspective/perspective_scenes.parquet
       - ${out}/perspective/perspective_images
@@ -130,6 +156,27 @@ stages:
       - ${out}/perspective/speaker_adapter
       - ${out}/perspective/perspective_learning.parquet
 
+  perspective_small:
+    desc: Train a small speaker on a listener's choices, with each objective.
+    wdir: ../..
+    cmd: python -m pipeline stages=perspective_small "out=${out}/perspective"
+    params: [rooms.path, perspective, encoding, seed, small_speaker,
+          learning.clip, play.split]
+    deps:
+      - ${out}/perspective/perspective_scenes.parquet
+      - ${out}/perspective/perspective_images
+      - ${rooms.path}
+      - pipeline/harness
+      - pipeline/io
+      - pipeline/lm
+      - pipeline/perspective
+      - pipeline/report
+      - pipeline/rsa.py
+      - pipeline/stats
+      - pipeline/train
+    outs:
+      - ${out}/perspective/perspective_small.parquet
+
   perspective_report:
     desc: Write the perspective study's metrics and report.
     wdir: ../..
@@ -138,8 +185,10 @@ stages:
       - ${out}/perspective/perspective_scenes.parquet
       - ${out}/perspective/perspective_images
       - ${out}/perspective/perspective_adversary.parquet
+      - ${out}/perspective/perspective_fresh.parquet
       - ${out}/perspective/perspective_games.parquet
       - ${out}/perspective/perspective_learning.parquet
+      - ${out}/perspective/perspective_small.parquet
       - pipeline/harness
       - pipeline/io
       - pipeline/lm

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from pipeline.errors import UserError
 from pipeline.io import artifacts
 from pipeline.perspective.playing.people import read_answers
+from pipeline.perspective.playing.players import Players
 from pipeline.perspective.report.findings import Study
 from pipeline.perspective.scenes import from_table
 from tests.helpers import close, commands, pictures_loaded, visit
@@ -27,6 +28,7 @@ SMALL = [
     "perspective.validation=0",
 ]
 SMALL += ["adversary.layouts=2", "adversary.steps=2", "play.max_tokens=4", "learning.epochs=1"]
+SMALL += ["fresh.layouts=2", "small_speaker.layouts=2", "small_speaker.games=30"]
 RANDOM = [*SMALL, "play.placements=random"]
 MARKUP = '</script><img src=x onerror="document.title=1"> "é" =1+1'
 
@@ -62,7 +64,7 @@ def test_every_command_of_the_study_runs_and_its_report_works(pragmeter, tiny_vl
     assert "not photorealistic" in printed and "labelled by rules" in printed
     played, name = games("outputs/perspective"), tiny_vlm.name
     counts = played.groupby(["speaker", "listener"]).size()
-    assert len(counts) == 16
+    assert len(counts) == 20
     assert counts[name, "random"] == counts["rsa", name] == 4
     assert counts["rsa", "random"] == 6
     assert played["success"].tolist() == (played["choice"].fillna(-1) == played["target"]).tolist()
@@ -84,10 +86,17 @@ def test_every_command_of_the_study_runs_and_its_report_works(pragmeter, tiny_vl
     assert twins["listener_pose"].equals(originals["listener_pose"])
     assert not twins["overlap"].equals(originals["overlap"])
     with visit("outputs/perspective/perspective_report/report.html") as page:
-        assert pictures_loaded(page) == [True] * 7
-        assert page.locator("#table-random tr").count() == 5
+        assert pictures_loaded(page) == [True] * 8
+        assert page.locator("#table-random tr").count() == 6
+
+    assert len(metrics["small_speaker"]) == 10 and len(metrics["adversary"]) == 2
 
     again = [*settings, "out=outputs/perspective"]
+    # The test on fresh layouts takes the adversary from its file.
+    fresh = pd.read_parquet("outputs/perspective/perspective_fresh.parquet")
+    assert all(name.startswith("fresh-") for name in fresh["layout"])
+    Path("outputs/perspective/perspective_adversary.safetensors").write_text("damaged")
+    assert "Cannot load the adversary" in pragmeter("stages=perspective_fresh", *again, fails=True)
     # Other players may meet the same adversary.
     pragmeter("stages=perspective_play", *again, "play.max_tokens=2", "play.listeners=random")
     assert "different adversary" in pragmeter(
@@ -101,6 +110,32 @@ def test_every_command_of_the_study_runs_and_its_report_works(pragmeter, tiny_vl
         fails=True,
     )
     assert "stale" in stale
+
+
+@pytest.mark.extra
+def test_people_hear_the_samples_that_any_other_listener_teaches_from(
+    pragmeter, scenes, tiny_vlm, monkeypatch
+):
+    heard = {}
+    monkeypatch.setattr(
+        "pipeline.perspective.report.people_page.click",
+        lambda said, _: heard.update(people={x.scene: text for _, x, text in said}) or "",
+    )
+    listen = Players.listen
+
+    def overheard(players, kind, said):
+        heard.setdefault("random", {scene.scene: text for scene, text in said})
+        return listen(players, kind, said)
+
+    monkeypatch.setattr(Players, "listen", overheard)
+    settings = [*RANDOM, *roles(tiny_vlm), "play.speakers=model", "play.model_scenes=1"]
+    pragmeter(
+        "stages=perspective_learn", *settings, "learning.listener=random", "play.listeners=random"
+    )
+    pragmeter("stages=perspective_people", *settings, "play.split=train")
+    assert heard["people"] == heard["random"] and len(heard["people"]) == 3
+    pragmeter("stages=perspective_people", *settings, "play.split=train", "learning.temperature=0")
+    assert heard["people"] != heard["random"]
 
 
 @pytest.mark.full

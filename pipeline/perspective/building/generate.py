@@ -5,8 +5,8 @@ Each scene depends only on the seed and on the scene's name, and is cached.
 
 import base64
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,7 @@ from pipeline.io.files import write
 from pipeline.lm.cache import CallCache
 from pipeline.lm.calls import Batch, Calls, progress
 from pipeline.perspective.building.layouts import Layout, find_poses, find_spots, lay_out, realise
+from pipeline.perspective.building.rests import Rests, try_spots
 from pipeline.perspective.building.rooms import Room, furnish
 from pipeline.perspective.building.world import World
 from pipeline.perspective.geometry import BALLS, well_apart
@@ -57,6 +58,15 @@ class Studio:
         """A layout for each name."""
         return list(progress("layouts", len(names), self._map(self._first_layout, names)))
 
+    def tried_layouts(self, names: Sequence[str]) -> list[tuple[Layout, Rests]]:
+        """A layout for each name, and what becomes of a ball on each of its first spots."""
+        return list(progress("layouts", len(names), self._map(self._tried_layout, names)))
+
+    def fresh_scenes(self, count: int) -> list[Made]:
+        """Scenes with random placement, in layouts that no split and no training has."""
+        names = [f"fresh-{n + 1}" for n in range(count)]
+        return list(filter(None, self._cached("scenes", names, self._random_scene)))
+
     def layouts_of(self, scenes: Sequence[Scene]) -> list[Layout]:
         """The layout of each scene."""
         return list(progress("layouts", len(scenes), self._map(self._layout_of, scenes)))
@@ -77,7 +87,7 @@ class Studio:
             self.rooms_hash,
         ]
 
-    def _layouts(self, name: str) -> Iterator[tuple[World, Layout]]:
+    def _layouts(self, name: str) -> Generator[tuple[World, Layout], None, None]:
         """Layouts for one name, until the caller takes one.
 
         All of them have one relative yaw, so that rejection does not skew the yaws.
@@ -132,6 +142,11 @@ class Studio:
     def _first_layout(self, name: str) -> Layout:
         _, layout = next(self._layouts(name))
         return layout
+
+    def _tried_layout(self, name: str) -> tuple[Layout, Rests]:
+        world, layout = next(attempts := self._layouts(name))
+        with closing(attempts):
+            return layout, try_spots(world, layout)
 
     def _layout_of(self, scene: Scene) -> Layout:
         with self._again(scene) as (_, layout):

@@ -4,7 +4,7 @@ The pictures come from the software renderer, so no display is needed.
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pybullet
@@ -90,16 +90,16 @@ class World:
 
         The result is None unless each ball rests on a horizontal surface.
         """
+        centres, supports = self.fall(starts)
+        return None if None in supports else (centres, cast(list[int], supports))
+
+    def fall(self, starts: ArrayLike) -> tuple[Array, list[int | None]]:
+        """As `drop`, with None for the piece of each ball that has not come to rest."""
         self.put(starts)
         for _ in range(_STEPS):
             self._call("stepSimulation")
-        supports = []
-        for ball in self._balls:
-            if (support := self._support(ball)) is None:
-                return None
-            supports.append(support)
         centres = [self._call("getBasePositionAndOrientation", ball)[0] for ball in self._balls]
-        return np.array(centres), supports
+        return np.array(centres), [self._support(ball) for ball in self._balls]
 
     def frame(self, pose: Pose, own: int, pixels: int) -> Frame:
         """The square view from an agent's eyes, without `own`, which is that agent's figure."""

@@ -29,9 +29,12 @@ FITS = 0.5  # a phrase fits a ball if it is at least this true of the ball
 
 
 def label(
-    games: pd.DataFrame, scenes: Sequence[Scene], model: Model | None, prompts: PerspectivePrompts
+    games: pd.DataFrame,
+    scenes: Sequence[Scene],
+    model: Model | None = None,
+    prompts: PerspectivePrompts | None = None,
 ) -> pd.DataFrame:
-    """The games with three more columns: `strategy`, `error` and `labelled_by`.
+    """The games with the columns `strategy`, `error`, `paper_error`, `ambiguous`, `labelled_by`.
 
     Args:
         games: A table from `Players.play`. Only a game with a wrong choice gets an error.
@@ -46,7 +49,7 @@ def label(
     ]
     wrong = (games["readable"] & ~games["success"]).to_numpy()
     failed = [turn for turn, is_wrong in zip(turns, wrong, strict=True) if is_wrong]
-    if model is None:
+    if model is None or prompts is None:
         strategies = [strategy_of(turn) for turn in turns]
         errors = [error_of(turn) for turn in failed]
     else:
@@ -59,7 +62,25 @@ def label(
     labeller = model.spec.label if model else "rules"
     games = games.assign(strategy=strategies, error="", labelled_by=labeller)
     games.loc[wrong, "error"] = errors
-    return games
+    return games.assign(paper_error=paper_errors(games), ambiguous=list(map(is_ambiguous, turns)))
+
+
+def paper_errors(games: pd.DataFrame) -> pd.Series:
+    """Each game's error in the categories of section B.3.
+
+    There, perspective is at fault only if the speaker names its own. Words that name no viewpoint,
+    and mean another ball from the listener's, are ambiguous.
+    """
+    names_no_view = (games["error"] == "perspective") & (games["strategy"] != "speaker")
+    return games["error"].mask(names_no_view, "ambiguity")
+
+
+def is_ambiguous(said: Said) -> bool:
+    """Whether a description fails to single out one ball, and the same one in both views."""
+    scene, description = said
+    heard = phrases_in(description, scene)
+    meant, taken = (view(scene).belief(heard) for view in (speaker_view, listener_view))
+    return bool(np.minimum(meant, taken).max() < CLEAR)
 
 
 def strategy_of(said: Said) -> str:

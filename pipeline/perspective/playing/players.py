@@ -13,7 +13,7 @@ from pipeline.lm import Model, Question
 from pipeline.lm.options import ANSWER_TOKENS, read_number
 from pipeline.lm.vision import Viewer, seeing
 from pipeline.perspective.geometry import BALLS
-from pipeline.perspective.playing import geometric
+from pipeline.perspective.playing import geometric, modular
 from pipeline.perspective.playing.people import Answers
 from pipeline.perspective.scenes import Scene
 from pipeline.perspective.settings import PerspectivePrompts, PlaySettings
@@ -23,12 +23,14 @@ log = logging.getLogger(__name__)
 Said = tuple[Scene, str]  # a scene, and a description of its target
 # The ball that was chosen (None if the answer cannot be read), and any answer in words
 Heard = tuple[int | None, str]
+BY_A_MODEL = ("model", "modular")  # the kinds of player that call a model
 ABOUT_A_SCENE = (
     "scene",
     "layout",
     "placement",
     "relative_yaw",
     "overlap",
+    "distance",
     "speaker_visible",
     "target",
 )
@@ -56,9 +58,17 @@ class Players:
 
     def name(self, kind: str, role: str) -> str:
         """What tables call a player. A model goes by its name, without its publisher's."""
-        if kind != "model":
+        if kind not in BY_A_MODEL:
             return kind
-        return re.sub(r"^[^/ ]+/", "", self.model(f"{role}_model").spec.label)
+        name = re.sub(r"^[^/ ]+/", "", self.model(f"{role}_model").spec.label)
+        return name if kind == "model" else f"{kind} {name}"
+
+    def programs(self, scenes: Sequence[Scene]) -> list[str]:
+        """What the modular speaker's model writes for each scene."""
+        facts, program = modular.EXAMPLE
+        example = ("user", self.prompts.program.format(facts=facts)), ("assistant", program)
+        questions = [Question(modular.facts(scene), self.seed, earlier=example) for scene in scenes]
+        return self.model("speaker_model").answer(questions, modular.PROGRAM_TOKENS)
 
     def question(self, scene: Scene, ball: int) -> Question:
         """What a model is asked, for a description of one ball."""
@@ -72,6 +82,9 @@ class Players:
                 for scene in scenes
                 for text in self.people.descriptions.get(scene.scene, ())
             ]
+        if kind == "modular":
+            written = zip(scenes, self.programs(scenes), strict=True)
+            return [(scene, modular.run(program, scene).description) for scene, program in written]
         if kind != "model":
             return [(scene, geometric.speak(kind, scene)) for scene in scenes]
         questions = [self.question(scene, scene.target) for scene in scenes]
@@ -97,7 +110,7 @@ class Players:
         model_layouts = {scene.layout for scene in self.few(scenes)}
 
         def plays(kind: str, scene: Scene) -> bool:
-            return kind != "model" or scene.layout in model_layouts
+            return kind not in BY_A_MODEL or scene.layout in model_layouts
 
         turns = [
             (self.name(kind, "speaker"), scene, text)
@@ -112,7 +125,7 @@ class Players:
                 answered = len(asked) - unanswered
                 log.info("People answered %d of the %d descriptions.", answered, len(asked))
             rows += [
-                _game(scene, speaker, self.name(kind, "listener"), text, heard)
+                game_row(scene, speaker, self.name(kind, "listener"), text, heard)
                 for (speaker, scene, text), heard in zip(asked, answers, strict=True)
                 if heard
             ]
@@ -156,7 +169,7 @@ class Players:
         return Question(message, self.seed, (self.root / scene.listener_image,))
 
 
-def _game(
+def game_row(
     scene: Scene, speaker: str, listener: str, description: str, heard: Heard
 ) -> dict[str, object]:
     """A row of the table of games."""

@@ -14,7 +14,8 @@ import pandas as pd
 
 from pipeline import stats
 from pipeline.io.artifacts import Results
-from pipeline.perspective.playing.labels import ERRORS, KINDS, UNREADABLE
+from pipeline.perspective.playing.labels import ERRORS, KINDS, UNREADABLE, paper_errors
+from pipeline.perspective.report.small import SmallSpeakers, with_holm
 from pipeline.perspective.scenes import Scene
 
 PAIR = ["speaker", "listener"]
@@ -25,6 +26,7 @@ LENGTH = (0.0, np.inf)  # the bounds of a number of words
 BANDS = {
     "relative_yaw": ([0, 60, 120, 180], ["0-60°", "60-120°", "120-180°"]),
     "overlap": ([0, 0.25, 0.5, 1], ["under 0.25", "0.25-0.5", "over 0.5"]),
+    "distance": ([0, 3, 5, 10], ["under 3 m", "3-5 m", "over 5 m"]),
     "speaker_visible": ([-1, 0.5, 1], ["speaker hidden", "speaker in view"]),
 }
 
@@ -37,6 +39,8 @@ class Study:
         games: The games of all folders.
         heard: The games whose success says something of the speaker: no listener is random.
         adversaries: By name, each adversary's table of scenes and the notes on its training.
+        fresh: The same, for the tests of saved adversaries on fresh layouts.
+        small: What the small speaker learned.
         trained: By folder, each trained speaker's games and the notes on its training.
         notes: The notes that were stored with every table.
     """
@@ -48,23 +52,37 @@ class Study:
         learning: Results,
         scenes: Sequence[Scene],
         root: Path,
+        small: Results | None = None,
+        fresh: Results | None = None,
     ) -> None:
+        self.small = SmallSpeakers(small or {})
         self.scenes, self.root = scenes, root
         self.games = _merged(games)
         self.heard = self.games[self.games["listener"] != "random"]
-        distinct = {
-            stamp.hash: (folder, table, stamp.notes["adversary"])
-            for folder, (table, stamp) in adversaries.items()
-        }
-        self.adversaries = {
-            f"{notes['pair']} ({folder})" if len(distinct) > 1 else notes["pair"]: (table, notes)
-            for folder, table, notes in distinct.values()
-        }
+        self.adversaries = _by_pair(adversaries)
+        self.fresh = _by_pair(fresh or {})
         self.trained = {
             folder: (table, stamp.notes["training"]) for folder, (table, stamp) in learning.items()
         }
-        stored = [*games.values(), *adversaries.values(), *learning.values()]
+        stored = [
+            *games.values(),
+            *adversaries.values(),
+            *learning.values(),
+            *(small or {}).values(),
+        ]
         self.notes = [stamp.notes for _, stamp in stored]
+
+    @property
+    def measures(self) -> list[str]:
+        """The measures of difficulty that the games have. Those of version 0.1.0 lack distance."""
+        return [name for name in BANDS if name in self.heard and self.heard[name].notna().any()]
+
+    @cached_property
+    def programs(self) -> pd.DataFrame:
+        """Each program of a modular speaker, with how it ended and in how many scenes."""
+        rows = [row for notes in self.notes for row in notes.get("programs", ())]
+        table = pd.DataFrame(rows, columns=["program", "fault"])
+        return table.value_counts().reset_index(name="scenes")
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
@@ -86,7 +104,7 @@ class Study:
                     "success_if_readable": _rate(games[games["readable"]]),
                 }
             )
-        return _with_holm(rows, "change")
+        return with_holm(rows, "change")
 
     def matrix(self, placement: str) -> pd.DataFrame:
         """Table 1 for one placement, with a row for each speaker and a column for each listener."""
@@ -111,21 +129,21 @@ class Study:
                     if gap.n:
                         who = {"role": role, "player": player, "minus": rival, "partner": partner}
                         rows.append(who | {"difference": gap})
-        return _with_holm(rows, "difference")
+        return with_holm(rows, "difference")
 
     def by(self, measure: str) -> pd.DataFrame:
         """Each pair's success in bands of a measure, and its logistic slope, as in section B.4."""
         columns = [*PAIR, "placement"]
         unit = 90 if measure == "relative_yaw" else 1
         rows = []
-        for key, games in self.heard.groupby(columns, sort=False):
+        for key, games in self.heard.dropna(subset=measure).groupby(columns, sort=False):
             layouts = games.groupby("layout")[[measure, "success"]].mean()
             row = dict(zip(columns, key, strict=True))
             for band, in_band in layouts.groupby(_band(layouts, measure), observed=False):
                 row[band] = stats.share(in_band["success"])
             row["log_odds"] = stats.logistic_slope(layouts[measure] / unit, layouts["success"])
             rows.append(row)
-        return _with_holm(rows, "log_odds")
+        return with_holm(rows, "log_odds")
 
     def strategies(self, measure: str | None = None) -> pd.DataFrame:
         """Figure 3: each strategy's share of each speaker's descriptions, overall or in bands."""
@@ -143,13 +161,15 @@ class Study:
     def errors(self, measure: str | None = None) -> pd.DataFrame:
         """Figure 4: each error's share of each pair's games, by placement or in bands."""
         by = PAIR if measure else [*PAIR, "placement"]
-        return _shares(self.heard, "error", ERRORS, by, measure)
+        games = self.heard.assign(error=paper_errors(self.heard))
+        return _shares(games, "error", ERRORS, by, measure)
 
     @cached_property
     def adversary(self) -> pd.DataFrame:
-        """Each adversary against its own pair, on all held-out scenes."""
+        """Each adversary against its own pair, on all held-out scenes, and on fresh ones."""
         rows = []
-        for name, (table, notes) in self.adversaries.items():
+        fresh = {f"{name}, on fresh layouts": tested for name, tested in self.fresh.items()}
+        for name, (table, notes) in (self.adversaries | fresh).items():
             before, after = table["success_random"].astype(int), table["success"].astype(int)
             change = stats.change(after - before)
             rows.append(
@@ -173,7 +193,7 @@ class Study:
             training = {"run": run, "objective": notes["objective"], "feedback": notes["feedback"]}
             for listener, games in table.assign(words=_words).groupby("listener", sort=False):
                 rows.append(training | {"listener": listener} | _before_and_after(games))
-        return _with_holm(rows, "change")
+        return with_holm(rows, "change")
 
     @cached_property
     def learned_strategies(self) -> pd.DataFrame:
@@ -209,11 +229,24 @@ class Study:
             names = ("before", "after", "change", "words_before", "words_after")
             learning.setdefault(row["run"], {})[row["listener"]] = {x: row[x] for x in names}
         adversary = {row.pop("pair"): row for row in self.adversary.to_dict("records")}
-        return {"success": success, "adversary": adversary, "learning": learning}
+        metrics = {"success": success, "adversary": adversary, "learning": learning}
+        return metrics | {"small_speaker": self.small.metrics()}
 
     def _descriptions(self) -> pd.DataFrame:
         """One game for each description, however many listeners heard the description."""
         return self.games.drop_duplicates(["speaker", "scene", "description"])
+
+
+def _by_pair(adversaries: Results) -> dict[str, tuple[pd.DataFrame, dict[str, Any]]]:
+    """Each distinct adversary's table and notes, by the name of its pair and if need be folder."""
+    distinct = {
+        stamp.hash: (folder, table, stamp.notes["adversary"])
+        for folder, (table, stamp) in adversaries.items()
+    }
+    return {
+        f"{notes['pair']} ({folder})" if len(distinct) > 1 else notes["pair"]: (table, notes)
+        for folder, table, notes in distinct.values()
+    }
 
 
 def _merged(results: Results) -> pd.DataFrame:
@@ -250,6 +283,14 @@ def _before_and_after(games: pd.DataFrame) -> dict[str, Any]:
     success = games.pivot_table("success", "layout", "trained").reindex(columns=list(WHEN))
     words = games.pivot_table("words", "layout", "trained").reindex(columns=list(WHEN))
     unreadable = games[~games["readable"]]
+    ambiguity = {}
+    if "ambiguous" in games:  # version 0.1.0 did not label it
+        ambiguity = {
+            f"ambiguous_{when}": stats.share(
+                games[games["trained"] == trained].groupby("layout")["ambiguous"].mean()
+            )
+            for trained, when in WHEN.items()
+        }
     return {
         "layouts": len(success),
         "before": stats.share(success[False].dropna()),
@@ -257,6 +298,7 @@ def _before_and_after(games: pd.DataFrame) -> dict[str, Any]:
         "change": stats.change(success[True] - success[False]),
         "words_before": stats.mean(words[False], LENGTH),
         "words_after": stats.mean(words[True], LENGTH),
+        **ambiguity,
         "unreadable_before": int((~unreadable["trained"]).sum()),
         "unreadable_after": int(unreadable["trained"].sum()),
     }
@@ -293,8 +335,3 @@ def _rate(games: pd.DataFrame) -> stats.Estimate:
 
 def _words(games: pd.DataFrame) -> pd.Series:
     return games["description"].str.split().str.len()
-
-
-def _with_holm(rows: list[dict[str, Any]], tested: str) -> pd.DataFrame:
-    """The rows as a table, with the p-values of the column `tested` corrected by Holm's method."""
-    return pd.DataFrame(rows).assign(p_holm=stats.holm([row[tested].p for row in rows]))

@@ -24,6 +24,7 @@ NAMES = (
     "pair",
     "run",
     "feedback",
+    "program",
     "example_1",
     "example_2",
 )
@@ -32,6 +33,7 @@ FEEDBACK = ("answers", "successes", "unreadable", "examples", "steps")
 _EFFECTS = {
     "relative_yaw": ("relative yaw", "Log-odds are for each 90° of yaw."),
     "overlap": ("overlap", "Log-odds are for the whole range of overlap."),
+    "distance": ("the distance between the agents", "Log-odds are for each metre."),
     "speaker_visible": ("whether the speaker is in view", "Being in view goes with a large yaw."),
 }
 
@@ -68,6 +70,12 @@ def statements(study: Study) -> dict[str, str]:
             findings[f"Training by {objective}, in the folder '{run}'"] = (
                 f"Change in success, by listener: {_by_listener(rows, 'change')}."
             )
+    if len(study.small.success):
+        changes = [
+            f"{study.small.name(row)} {row['change']:+.2f}"
+            for row in study.small.success.to_dict("records")
+        ]
+        findings["Training the small speaker"] = f"Change in success: {'; '.join(changes)}."
     return findings
 
 
@@ -83,6 +91,11 @@ def cautions(study: Study) -> list[str]:
         limits.append(
             "A trained speaker is tested on the scenes that it learned from, "
             "since play.split is train."
+        )
+    if len(study.small.success):
+        limits.append(
+            "The small speaker is given measurements, not pictures, and its intervals do not "
+            "cover the seed of its training."
         )
     games = study.games
     if not len(games):
@@ -119,6 +132,8 @@ def _sections(study: Study) -> Iterator[Section]:
         yield _adversary(study)
     if study.trained:
         yield _learning(study)
+    if len(study.small.success):
+        yield _small_speaker(study)
 
 
 def _scenes(study: Study) -> Section:
@@ -153,13 +168,14 @@ def _success(study: Study) -> Section:
 
 
 def _difficulty(study: Study) -> Section:
-    success_by = {measure: study.by(measure) for measure in BANDS}
+    success_by = {measure: study.by(measure) for measure in study.measures}
     by_yaw = success_by["relative_yaw"]
     _, yaw_bands = BANDS["relative_yaw"]
     figure = _by_pair(_first_placement(by_yaw), yaw_bands)
     tables = [
         (measure, f"Success by {title}", note, success_by[measure])
         for measure, (title, note) in _EFFECTS.items()
+        if measure in success_by
     ]
     caption = f"Success by relative yaw, with {by_yaw['placement'][0]} placement"
     return Section(
@@ -184,6 +200,7 @@ def _strategies(study: Study) -> Section:
         [Picture("strategies", f"Strategies, labelled by {_labellers(study)}", figure)],
         _tables(
             ("examples", "Descriptions", "", study.examples),
+            ("programs", "The modular speaker's programs", "", study.programs),
             ("strategies", "Shares of descriptions", note, strategies),
             ("strategies_by_overlap", "Shares by overlap", note, study.strategies("overlap")),
             ("success_by_strategy", "Success with each strategy", note, study.success_by_strategy),
@@ -194,6 +211,9 @@ def _strategies(study: Study) -> Section:
 def _errors(study: Study) -> Section:
     note = f"Labelled by {_labellers(study)}."
     errors = study.errors()
+    by_distance = []
+    if "distance" in study.measures:
+        by_distance = [("errors_by_distance", "Errors by distance", note, study.errors("distance"))]
     figure = stacked(_named(_first_placement(errors)).drop(columns="placement"), "share of games")
     caption = f"Errors with {errors['placement'][0]} placement, labelled by {_labellers(study)}"
     return Section(
@@ -203,6 +223,7 @@ def _errors(study: Study) -> Section:
         _tables(
             ("errors", "Errors by placement", note, errors),
             ("errors_by_yaw", "Errors by relative yaw", note, study.errors("relative_yaw")),
+            *by_distance,
         ),
     )
 
@@ -210,11 +231,12 @@ def _errors(study: Study) -> Section:
 def _adversary(study: Study) -> Section:
     histories = {name: notes["history"] for name, (_, notes) in study.adversaries.items()}
     note = "The p-value is from McNemar's exact test."
+    caption = "The pair's success during training, where a rejected placement counts as a success"
     return Section(
         "Adversary",
         "A vision transformer learns, on layouts of its own, to place the balls so that one pair "
         "fails.",
-        [Picture("adversary", "The pair's success during training", curves(histories, "success"))],
+        [Picture("adversary", caption, curves(histories, "success"))],
         _tables(("adversary", "On held-out layouts", note, study.adversary)),
     )
 
@@ -236,6 +258,23 @@ def _learning(study: Study) -> Section:
             ("learning", "Success and length, before and after", paired, study.learning),
             ("learned_strategies", "Strategies", labelled, study.learned_strategies),
             ("feedback", "What it learned from", "", feedback),
+        ),
+    )
+
+
+def _small_speaker(study: Study) -> Section:
+    success = study.small.success
+    named = success.set_index(success.apply(study.small.name, axis=1))
+    figure = intervals({"success": named[["before", "after"]]}, CHANCE)
+    note = "Paired over layouts, with Holm's correction. The control shuffles choices among games."
+    return Section(
+        "The small speaker",
+        "A small network is taught to say what is true in its own view. It is then trained on a "
+        "listener's choices with each objective, and describes every ball of the held-out scenes.",
+        [Picture("small", "The small speaker's success, before and after training", figure)],
+        _tables(
+            ("small", "Success and ambiguity, before and after", note, success),
+            ("objectives", "Objectives compared", "", study.small.compared),
         ),
     )
 

@@ -34,6 +34,7 @@ def _check(run: Run[PerspectiveStudy]) -> None:
         "play.split",
         "play.model_scenes",
         "play.max_tokens",
+        "learning.temperature",
     ],
     reads=SCENE_FILES["random"],
     may_read=SCENE_FILES["adversarial"],
@@ -50,11 +51,13 @@ def perspective_people(run: Run[PerspectiveStudy]) -> None:
     folder = "perspective_people"
     scenes = read_scenes(run, play.placements)
     players = players_of(run, scenes, play.speakers, may_lack=True)
-    shown = players.few(in_split(run, scenes, play.split))
+    shown, temperature = players.few(in_split(run, scenes, play.split)), 0.0
+    if play.split == "train":  # so people hear just what any other listener teaches from
+        shown, temperature = in_split(run, scenes, "train"), run.settings.learning.temperature
     descriptions = [
         (players.name(kind, "speaker"), scene, text)
         for kind in dict.fromkeys(play.speakers)
-        for scene, text in players.speak(kind, shown)
+        for scene, text in players.speak(kind, shown, temperature)
     ]
     write(run.out / folder / "describe.html", people_page.describe(shown, run.out))
     if descriptions:

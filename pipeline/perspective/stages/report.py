@@ -12,7 +12,8 @@ from pipeline.perspective.scenes import from_table
 from pipeline.perspective.stages.shared import SCENE_FILES, SCENES
 
 _TABLES = {
-    part: f"perspective_{part}.parquet" for part in ("scenes", "adversary", "games", "learning")
+    part: f"perspective_{part}.parquet"
+    for part in ("scenes", "adversary", "fresh", "games", "learning", "small")
 }
 
 
@@ -27,7 +28,7 @@ def perspective_report(run: Run[PerspectiveStudy]) -> None:
     from pipeline.perspective.report.findings import Study
 
     results = {part: run.gather(file) for part, file in _TABLES.items()}
-    if not (results["adversary"] or results["games"] or results["learning"]):
+    if not any(tables for part, tables in results.items() if part != "scenes"):
         raise UserError(
             f"{run.folder} holds no results of the perspective study.",
             "Run its stages first, or set out.",
@@ -35,7 +36,9 @@ def perspective_report(run: Run[PerspectiveStudy]) -> None:
     _refuse_stale(results)
     file = run.folder / SCENE_FILES["random"][0]
     examples = from_table(artifacts.load(file)[0]) if file.exists() else []
-    study = Study(results["games"], results["adversary"], results["learning"], examples, run.folder)
+    games, adversaries, learning = results["games"], results["adversary"], results["learning"]
+    small, fresh = results["small"], results["fresh"]
+    study = Study(games, adversaries, learning, examples, run.folder, small, fresh)
     publish(run, "perspective", page, study)
 
 

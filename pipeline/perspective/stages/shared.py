@@ -12,7 +12,7 @@ from pipeline.lm.vision import Viewer
 from pipeline.perspective import PerspectiveStudy
 from pipeline.perspective.playing import labels
 from pipeline.perspective.playing.people import Answers, read_answers
-from pipeline.perspective.playing.players import Players
+from pipeline.perspective.playing.players import BY_A_MODEL, Players
 from pipeline.perspective.scenes import Scene, from_table
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def unused_models(
     settings: PerspectiveStudy, speakers: Sequence[str], listeners: Sequence[str]
 ) -> Iterator[str]:
     """The keys of the models that do not take part, when these kinds of player do."""
-    if "model" not in speakers:
+    if not set(BY_A_MODEL) & set(speakers):
         yield "speaker_model"
     if "model" not in listeners:
         yield "listener_model"

@@ -4,11 +4,15 @@ It follows sections 2.3 and A.2 of the paper.
 """
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from pipeline.errors import UserError, first_line
 from pipeline.lm.device import torch_device
 from pipeline.perspective.building.generate import BALL_TRIES, Proposal
 from pipeline.perspective.building.layouts import GLANCE, LEAST_SPOTS, Layout
@@ -18,7 +22,7 @@ from pipeline.perspective.settings import AdversarySettings
 from pipeline.train import loop
 from pipeline.train.plan import Job
 
-# Plays the pair on each placement, and gives 1 where the pair fails and 0 elsewhere
+# Plays the pair on each placement, and gives 1 where it is accepted and the pair fails, else 0
 Failures = Callable[[Sequence[tuple[Layout, Proposal]]], Sequence[float]]
 
 PATCH, WIDTH, HEADS, LAYERS = 16, 64, 4, 2
@@ -104,6 +108,19 @@ class Policy(nn.Module):
         return [(spots, target) for spots in distinct][:BALL_TRIES]
 
 
+def load_policy(file: Path) -> Policy:
+    """The policy whose weights were saved in a file."""
+    policy = Policy()
+    try:
+        policy.load_state_dict(load_file(file))
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise UserError(
+            f"Cannot load the adversary from {file}: {first_line(error)}",
+            "Run perspective_adversary there again.",
+        ) from error
+    return policy
+
+
 def train(
     layouts: Sequence[Layout],
     failures: Failures,
@@ -121,7 +138,7 @@ def train(
         pair: All that `failures` and the layouts depend on, as JSON values.
 
     Returns:
-        The policy, and the pair's success at each step.
+        The policy, and at each step the share of placements that earned nothing.
     """
     torch.manual_seed(job.seed)
     policy = Policy().to(torch_device(job.compute))

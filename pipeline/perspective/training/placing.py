@@ -1,5 +1,6 @@
 """The adversary at work: its games against a fixed pair, and the scenes that it places."""
 
+import logging
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,8 @@ from pipeline.perspective.scenes import Scene
 from pipeline.perspective.settings import AdversarySettings
 from pipeline.perspective.training import adversary
 from pipeline.train.plan import Job
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -66,20 +69,35 @@ def train_adversary(
         job: The seed, the device, and where checkpoints are kept.
 
     Returns:
-        The policy, and the pair's success at each step.
+        The policy, and at each step the share of placements that earned nothing.
     """
-    layouts = studio.new_layouts([f"adversary-{n + 1}" for n in range(settings.layouts)])
+    tried = studio.tried_layouts([f"adversary-{n + 1}" for n in range(settings.layouts)])
+    layouts, rests = [layout for layout, _ in tried], {layout.id: x for layout, x in tried}
+
+    identity: list[object] = [studio.identity, pair.identity]
+    looks = "model" in {pair.speaker, pair.listener}  # then real scenes are made, and checked
+    released = job.checkpoint_of(settings.model_dump(), identity)
+    checks = not looks and not released.exists()
+    if checks:
+        identity.append("rejected placements earn nothing")
+    elif not looks:
+        log.warning(
+            "Version 0.1.0 began this training, and rewarded placements that are later rejected. "
+            "It goes on in that way. For a stronger adversary, delete %s and run this again.",
+            released,
+        )
 
     def failures(games: Sequence[tuple[Layout, Proposal]]) -> list[float]:
         sketches = [_sketch(layout, proposal) for layout, proposal in games]
-        if "model" not in {pair.speaker, pair.listener}:
-            return (1.0 - pair.successes(sketches)).tolist()
+        if not looks:
+            accepted = [not checks or rests[x.id].accepts(x, spots) for x, (spots, _) in games]
+            return (~pair.successes(sketches) & accepted).astype(float).tolist()
         requests = [
             (sketch, [proposal]) for sketch, (_, proposal) in zip(sketches, games, strict=True)
         ]
         return _failures_with_pictures(pair, studio.replaced(requests))
 
-    return adversary.train(layouts, failures, settings, job, [studio.identity, pair.identity])
+    return adversary.train(layouts, failures, settings, job, identity)
 
 
 def twins(studio: Studio, policy: adversary.Policy, scenes: Sequence[Scene]) -> list[Made]:
