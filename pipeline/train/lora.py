@@ -1,14 +1,12 @@
 """A causal or encoder-decoder language model, with a LoRA adapter to train."""
 
 import json
-import logging
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from safetensors import torch as safetensors
@@ -18,19 +16,14 @@ from torch.nn.utils.rnn import pad_sequence
 from pipeline.io.files import write, write_json
 from pipeline.lm import LanguageModel
 from pipeline.lm.adapter import ADAPTER_FILES, is_inner_lora, text_files
-from pipeline.lm.hf.common import attention_mask
 from pipeline.lm.hf.load import load_weights
-from pipeline.lm.tree import Tokens, TokenTree
-from pipeline.train import loop
+from pipeline.lm.tree import Tokens
+from pipeline.train import loop, tree
 from pipeline.train.plan import Job, Plan, TrainingSettings
 from pipeline.train.stopping import Stopping
 
-log = logging.getLogger(__name__)
-
 Example = tuple[Tokens, Tokens]  # a prompt and a response, as `lm.text.split` gives them
 MAX_GRADIENT_NORM = 1.0
-_TAKE_TREES = {"llama", "mistral", "qwen2"}  # types of model that are trained on a token tree
-_MOST_NODES = 1024  # attention over a larger tree would cost more than the tree saves
 
 
 class Learner:
@@ -79,33 +72,14 @@ class Learner:
 
     def _response_logits(self, examples: Sequence[Example]) -> list[Tensor]:
         """For each example, the logits from which its response's tokens are predicted."""
-        config = self.model.config
-        if config.model_type in _TAKE_TREES and not self.lm.text.vocabulary.window:
-            tree = TokenTree([prompt + response[:-1] for prompt, response in examples])
-            if len(tree) <= _MOST_NODES:
-                return self._tree_logits(tree, examples)
-        in_rows = self._decoder_logits if config.is_encoder_decoder else self._causal_logits
+        vocabulary = self.lm.text.vocabulary
+        if not vocabulary.window and (logits := tree.response_logits(self.model, examples)):
+            return logits
+        in_rows = self._decoder_logits if vocabulary.encoder_decoder else self._causal_logits
         return [
             row[start : start + len(response)]
             for row, start, (_, response) in zip(*in_rows(examples), examples, strict=True)
         ]
-
-    def _tree_logits(self, tree: TokenTree, examples: Sequence[Example]) -> list[Tensor]:
-        """As `_response_logits`, with no padding, and each shared prefix computed once."""
-        paths = [
-            tree.path(tip)[len(prompt) - 1 :]
-            for tip, (prompt, _) in zip(tree.tips, examples, strict=True)
-        ]
-        wanted, device = np.unique(np.concatenate(paths)), self.model.device
-        logits = self.model(
-            input_ids=torch.tensor(tree.tokens, device=device)[None],
-            position_ids=torch.tensor(tree.depths, device=device)[None],
-            attention_mask=attention_mask(tree, tree.nodes, tree.nodes, self.model.dtype, device),
-            use_cache=False,
-            logits_to_keep=torch.tensor(wanted, device=device),
-        ).logits[0]
-        rows = logits[np.searchsorted(wanted, np.concatenate(paths)).tolist()]
-        return list(rows.split([len(path) for path in paths]))
 
     def _decoder_logits(self, examples: Sequence[Example]) -> tuple[Tensor, list[int]]:
         """An encoder-decoder's logits, and where in each row those of the response start."""
@@ -183,7 +157,7 @@ class Learner:
         losses = loop.fit(parameters, [optimiser], backward, steps, cosine, checkpoint, stopping)
         if stopping:
             self.stop = {"stopped_after": len(losses), "step_kept": stopping.best_step}
-            _say_when(stopping, len(losses))
+            stopping.say_what_is_kept(len(losses))
         return losses
 
     def save(self, folder: Path) -> None:
@@ -208,19 +182,6 @@ class Learner:
         """The rows' tokens, padded on the right, and a mask that is 0 at the padding."""
         ids = pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=-1)
         return ids.clamp(min=0).to(self.model.device), (ids >= 0).long().to(self.model.device)
-
-
-def _say_when(stopping: Stopping, steps: int) -> None:
-    losses, best = stopping.losses, stopping.best_step
-    if best:
-        message = "Kept step %d of %d, where the validation loss had gone from %.3f to %.3f."
-        log.info(message, best, steps, losses[0], losses[best])
-    else:
-        log.warning(
-            "In %d steps, training never helped on the validation data, so nothing of it is kept. "
-            "Try a lower learning rate, or more examples.",
-            steps,
-        )
 
 
 def _decoder_layers(model: Any) -> list[str]:

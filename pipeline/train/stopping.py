@@ -1,9 +1,12 @@
 """Stopping a training when its loss on validation data no longer falls."""
 
+import logging
 from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
+
+log = logging.getLogger(__name__)
 
 CHECKS_AN_EPOCH = 2
 PATIENCE = 2  # checks in a row without a new best
@@ -68,3 +71,16 @@ class Stopping:
         """Give the parameters the values that had the lowest loss."""
         for name, value in self._parameters.items():
             value.copy_(self._best[name])
+
+    def say_what_is_kept(self, steps: int) -> None:
+        """Log the outcome of a training that took so many steps."""
+        losses, best = self.losses, self.best_step
+        if best:
+            message = "Kept step %d of %d, where the validation loss had gone from %.3f to %.3f."
+            log.info(message, best, steps, losses[0], losses[best])
+        else:
+            log.warning(
+                "In %d steps, training never helped on the validation data, "
+                "so nothing of it is kept. Try a lower learning rate, or more examples.",
+                steps,
+            )

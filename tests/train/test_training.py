@@ -78,7 +78,7 @@ def test_training_on_the_token_tree_has_the_gradient_of_plain_rows(tiny, tmp_pat
     examples = [lm.text.split(*pair) for pair in [*PAIRS, (PAIRS[0][0], " going north"), PAIRS[1]]]
     gradients = []
     for most_nodes in (1000, 0):
-        monkeypatch.setattr("pipeline.train.lora._MOST_NODES", most_nodes)
+        monkeypatch.setattr("pipeline.train.tree.MOST_NODES", most_nodes)
         learner = Learner(lm, TRAINING, Job(0, Compute(), tmp_path))
         (learner.logprobs(examples) * torch.arange(5)).sum().backward()
         trained = [x for x in learner.model.parameters() if x.requires_grad]

@@ -102,8 +102,11 @@ def _learn_from_a_round(
     targets = torch.randint(BALLS, everyone.shape)
     numbers = _descriptions(speaker, sights, targets, objective)
     texts = _texts(sights, numbers)
-    heard = zip(sights.scenes, texts, strict=True)
-    choices = torch.tensor([geometric.listen(settings.listener, *said) for said in heard])
+    said = zip(sights.scenes, texts, strict=True)
+    heard = [geometric.listen(settings.listener, *turn) for turn in said]
+    # A listener may fail to read the name of a piece in a user's room. That teaches nothing.
+    is_read = torch.tensor([ball is not None for ball in heard])
+    choices = torch.tensor([ball or 0 for ball in heard])
     if shuffled:
         choices = choices[torch.randperm(len(choices))]
     success, words = choices == targets, torch.tensor([len(text.split()) for text in texts])
@@ -120,7 +123,7 @@ def _learn_from_a_round(
         return objectives.loss(objective, now, before[rows], words[rows], success[rows], clip)
 
     teaches = torch.tensor([objectives.teaches(objective, won) for won in success.tolist()])
-    _fit(speaker, loss, everyone[teaches], EPOCHS, settings.learning_rate)
+    _fit(speaker, loss, everyone[teaches & is_read], EPOCHS, settings.learning_rate)
 
 
 @torch.no_grad()
