@@ -74,7 +74,7 @@ def _start_of(excerpt: str, dialogue: str) -> int:
 
 
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
-    """The paper's Table 5, and three measures that a denominator near zero cannot inflate."""
+    """The paper's Table 5, and measures that a denominator near zero cannot inflate."""
     rows = []
     for phenomenon, cases in by_phenomenon(table):
         unlike_d3, unlike_d4 = (abs(cases["d12"] - cases[name]) for name in ("d23", "d24"))
@@ -83,6 +83,7 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
             "phenomenon": phenomenon,
             "cases": len(cases),
             "v_above_1": _share_smaller(unlike_d3, unlike_d4),
+            "rewording_nearer": _share_smaller(cases["d23"], cases["d24"]),
             "v_mean": stats.mean(cases["v"], (0, np.inf)),
             "v_median": stats.median(cases["v"]),
             "nearer_d3": _share_smaller(cases["d13"], cases["d14"]),

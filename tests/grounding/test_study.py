@@ -66,7 +66,7 @@ def test_one_tiny_denominator_moves_the_mean_of_v_and_not_its_median():
     )
     table = table.assign(d12=5, d23=4, d24=[9, 9, 9, 1, 9, 6, 5, 5])  # five above 1, and one tie
     total = embedding.summarise(table.assign(d1="a", d2="b", d3="c", d4="d")).loc["all"]
-    assert total["v_above_1"].value == 5.5 / 8
+    assert (total["v_above_1"].value, total["rewording_nearer"].value) == (5.5 / 8, 7 / 8)
     assert (total["v_mean"].value, total["v_median"].value, total["undefined"]) == (1000, 4, 1)
     assert (total["v_median"].low, total["v_median"].high, total["nearer_d3"].value) == (
         1,

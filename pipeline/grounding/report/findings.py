@@ -119,14 +119,13 @@ class Study:
             }
 
         perplexity_measures = ["won", "context_adds", "ppl_correct", "ppl_correct_median"]
+        embedding_measures = ["v_above_1", "rewording_nearer", "v_mean", "v_median", "nearer_d3"]
         changes = self.changes[["variant", "won_change"]].to_numpy() if self.perplexity else []
         return {
             "perplexity": totals(self.perplexity, "all", perplexity_measures),
             "won_change": dict(changes),
             "prompt": totals(self.prompt, "all", ["chosen", "picks_first", "unreadable"]),
-            "embedding": totals(
-                self.embedding, "all", ["v_above_1", "v_mean", "v_median", "nearer_d3"]
-            ),
+            "embedding": totals(self.embedding, "all", embedding_measures),
             "acts_macro_f1": totals(self.acts, "macro", ["tagger", "frequency"]),
         }
 

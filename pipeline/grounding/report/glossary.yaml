@@ -84,8 +84,8 @@ terms:
   V:
     means: >-
       How much a change of meaning moves a dialogue inside the model, against how much a mere
-      rewording does: |d(D2, D1) − d(D2, D4)| / |d(D2, D1) − d(D2, D3)|, where d is distance. Higher
-      is better.
+      rewording does: |d(D2, D1) − d(D2, D4)| / |d(D2, D1) − d(D2, D3)|, where d is distance. The
+      paper takes higher to be better.
   variant:
     means: One version of the model, such as the original (base) or the model after some training.
 

@@ -80,7 +80,9 @@ def statements(study: Study) -> dict[str, str]:
     if study.embedding:
         paragraphs["Embedding test"] = (
             "Share of cases in which D1's distance from D2 is more like D3's than D4's, so that V "
-            f"is above 1: {_listed(study.embedding, 'v_above_1')}"
+            f"is above 1: {_listed(study.embedding, 'v_above_1')} "
+            "V is also high if D4 is very near D2. Share in which the rewording D3 is nearer D2 "
+            f"than the changed D4 is: {_listed(study.embedding, 'rewording_nearer')}"
         )
     if study.acts:
         tagger = _listed(study.acts, "tagger", "macro")

@@ -8,7 +8,10 @@ terms:
       A network that learns to place the balls where one speaker and listener will fail. Its
       placement is adversarial.
   ambiguity:
-    means: An error in which the words fit several balls.
+    found_by: ambiguity|ambiguous
+    means: >-
+      Words that fit several balls, or that name no point of view and mean a different ball from
+      each.
   candidates:
     means: The three balls. As a strategy, placing the target among them, as in "the middle ball".
   contrastive:
@@ -31,6 +34,11 @@ terms:
     means: One room, with the places of its speaker and listener.
   misunderstanding:
     means: An error in which the words were right and clear, and the listener misread them.
+  modular speaker:
+    found_by: modular
+    means: >-
+      A model that describes a ball by writing calls to a few fixed functions of perception and
+      geometry.
   objective:
     found_by: objective|by (?:successes|positives|preference)
     means: >-
@@ -45,7 +53,7 @@ terms:
     found_by: perspective
     means: >-
       As a player, a rule-based one who takes the other's point of view. As an error, words that
-      hold from the speaker's point of view but not from the listener's.
+      take the speaker's own point of view, where the listener's differs.
   placement:
     means: How the balls were put in the room, either at random or so as to make the players fail.
   relative position:
@@ -60,6 +68,10 @@ terms:
     means: >-
       A rule-based speaker from the Rational Speech Act model (Goodman and Frank, 2016). It picks
       the phrase that best serves a listener who may take either point of view.
+  small speaker:
+    means: >-
+      A small network that is given measurements of a scene, and says one phrase. It shows whether
+      a way of learning can work.
   twin:
     means: The same room and players as a random scene, with the balls placed by the adversary.
 
