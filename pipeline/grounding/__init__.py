@@ -21,15 +21,15 @@ _STEPS = [
     Step("grounding_finetune", folder="dialogue"),
     Step(
         "grounding_reward",
-        foreach={"reward": "bounded", "dpo": "dpo"},
-        folder="${key}",
+        foreach=["reward", "dpo", "bounded"],
+        folder="${item}",
         overrides={"reward.objective": "${item}"},
     ),
     Step(
         "grounding_reward",
         name="grounding_reward_after_finetune",
         folder="dialogue_reward",
-        overrides=_FINE_TUNED | {"reward.objective": "bounded"},
+        overrides=_FINE_TUNED | {"reward.objective": "reward"},
     ),
     Step(
         "grounding",
@@ -38,6 +38,7 @@ _STEPS = [
             "dialogue": "dialogue_adapter",
             "reward": "reward_adapter",
             "dpo": "reward_adapter",
+            "bounded": "reward_adapter",
             "dialogue_reward": "reward_adapter",
         },
         folder="${key}",

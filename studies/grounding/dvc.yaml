@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: f4d87541
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: 5b341820
 # Run it with: dvc repro studies/grounding/dvc.yaml
 vars: [../../params.yaml]
 
@@ -91,14 +91,12 @@ stages:
       - ${out}/grounding/dialogue/grounding_finetune.parquet
 
   grounding_reward:
-    foreach:
-      reward: bounded
-      dpo: dpo
+    foreach: [reward, dpo, bounded]
     do:
       desc: Train an adapter on right and wrong turns.
       wdir: ../..
       cmd: python -m pipeline stages=grounding_reward reward.objective=${item}
-        "out=${out}/grounding/${key}"
+        "out=${out}/grounding/${item}"
       params: [cases.path, pairs.path, encoding, prompt, grounding.rooms, model,
             grounding.truncate, grounding.chat, seed, training, reward]
       deps:
@@ -115,15 +113,15 @@ stages:
         - pipeline/stats
         - pipeline/train
       outs:
-        - ${out}/grounding/${key}/reward_adapter
-        - ${out}/grounding/${key}/grounding_reward.parquet
+        - ${out}/grounding/${item}/reward_adapter
+        - ${out}/grounding/${item}/grounding_reward.parquet
 
   grounding_reward_after_finetune:
     desc: Train an adapter on right and wrong turns.
     wdir: ../..
     cmd: python -m pipeline stages=grounding_reward
       "model.adapter=${out}/grounding/dialogue/dialogue_adapter"
-      reward.objective=bounded "out=${out}/grounding/dialogue_reward"
+      reward.objective=reward "out=${out}/grounding/dialogue_reward"
     params: [cases.path, pairs.path, encoding, prompt, grounding.rooms, model,
           grounding.truncate, grounding.chat, seed, training, reward]
     deps:
@@ -149,6 +147,7 @@ stages:
       dialogue: dialogue_adapter
       reward: reward_adapter
       dpo: reward_adapter
+      bounded: reward_adapter
       dialogue_reward: reward_adapter
     do:
       desc: Compare the perplexity of right and wrong dialogue turns.
@@ -255,10 +254,12 @@ stages:
       - ${out}/grounding/dialogue/grounding_finetune.parquet
       - ${out}/grounding/reward/grounding_reward.parquet
       - ${out}/grounding/dpo/grounding_reward.parquet
+      - ${out}/grounding/bounded/grounding_reward.parquet
       - ${out}/grounding/dialogue_reward/grounding_reward.parquet
       - ${out}/grounding/dialogue/grounding.parquet
       - ${out}/grounding/reward/grounding.parquet
       - ${out}/grounding/dpo/grounding.parquet
+      - ${out}/grounding/bounded/grounding.parquet
       - ${out}/grounding/dialogue_reward/grounding.parquet
       - ${out}/grounding/dialogue/grounding_embedding.parquet
       - ${out}/grounding/acts/grounding_acts.parquet

@@ -321,12 +321,14 @@ def test_every_command_of_the_study_runs_and_its_report_works(pragmeter, tiny, t
     assert list(metrics["perplexity"]) == [
         "base",
         "acts",
+        "bounded",
         "dialogue",
         "dialogue_reward",
         "dpo",
         "reward",
     ]
-    assert len({x["ppl_correct"]["value"] for x in metrics["perplexity"].values()}) == 6
+    tables = [pd.read_parquet(out / name / "grounding.parquet") for name in metrics["perplexity"]]
+    assert len({table["ppl_correct"].mean() for table in tables}) == 7
     assert (
         metrics["acts_macro_f1"]["acts"]["tagger"]["low"]
         > metrics["acts_macro_f1"]["acts"]["frequency"]["high"]

@@ -173,7 +173,7 @@ def test_dvc_reruns_just_what_changed(tmp_path, tiny, relayed):
     assert "correlation.rule.logic.pcc.value" in sh("dvc", "metrics", "diff", "HEAD", "queued")
 
     # This is a setting of the tagger, whose table grounding may read.
-    edit("params.yaml", r"max_tokens: 80000", "max_tokens: 900")
+    edit("params.yaml", r"(batch: 16\n  max_tokens:) auto", r"\1 900")
     assert stale() == {"grounding"}
     edit("params.yaml", r"out: outputs", "out: elsewhere")
     (tmp_path / "outputs").rename(tmp_path / "elsewhere")

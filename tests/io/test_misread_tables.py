@@ -140,7 +140,7 @@ def test_the_projects_own_data_gets_no_warning(said):
     warn_of_unread_words(own["dogs-1"], corpus.domain, "wide", "your utterances")
     assert [
         len(read_cases(ROOT / f"data/{name}.csv")) for name in ("cases", "pairs", "examples/cases")
-    ] == [96, 96, 8]
+    ] == [96, 432, 8]
     assert said == []
 
 

@@ -99,7 +99,7 @@ def test_an_encoders_limit_is_kept():
 def test_an_encoder_decoder_encodes_each_prompt_once_while_it_writes(tiny_t5):
     lm, encoded = load_model(tiny_t5), []
     lm._runner.engine.backend.model.get_encoder().register_forward_hook(
-        lambda *_: encoded.append(1)
+        lambda _, __, output: encoded.extend(output.last_hidden_state)  # a row for each prompt
     )
     assert all(lm.generate([Question("one"), Question("two")], max_tokens=4))
     assert len(encoded) == 2

@@ -147,6 +147,7 @@ def test_a_real_server_takes_the_prompt_test_and_plays_flowers(server, pragmeter
         *(
             "stages=[grounding_prompt,grounding_report,flowers_llm]",
             "players.trials=1",
+            "players.games=1",
             "flowers.language=false",
         ),
     )

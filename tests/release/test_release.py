@@ -59,13 +59,20 @@ def assert_same_metrics(old, new):
     assert {key: metrics[key] for key in values} == pytest.approx(values, abs=2 * NATS, rel=NATS)
 
 
+def with_adversary_begun(project):
+    """The release's checkpoint is too large to keep. An empty one in its place has its training begin again, with
+    the release's rewards. A new training has corrected ones."""
+    (project / FACTS["checkpoints"]["perspective_adversary"]["file"]).touch()
+    return project
+
+
 @pytest.fixture(scope="module")
 def repeated(tmp_path_factory):
     """The project after its commands have run again, from the release's cache; and all that they printed.
 
     The commands write into again/. The studies' reports are made in reread/, from the release's own tables.
     """
-    project = unpack(tmp_path_factory.mktemp("released"))
+    project = with_adversary_begun(unpack(tmp_path_factory.mktemp("released")))
     shutil.copytree(project / "runs", project / "reread", ignore=shutil.ignore_patterns("*_report", "*_metrics.json"))
     commands = [x.format(runs="again") for x in COMMANDS] + [x.format(runs="reread") for x in REPORTS]
     return project, "".join(run_in(project, command) for command in commands)
@@ -139,7 +146,7 @@ def test_the_released_scenes_and_placements_are_served_and_are_what_the_code_mak
         return {path.name: path.read_bytes() for path in (project / ".cache/pragmeter").glob("*.sqlite")}
 
     before = cached()
-    run_in(project, "'stages=[perspective_scenes,perspective_adversary]' out=served")
+    run_in(with_adversary_begun(project), "'stages=[perspective_scenes,perspective_adversary]' out=served")
     assert before and cached() == before
     run_in(project, "stages=perspective_scenes perspective.scenes=1 cache.dir=null out=made")
     old, new = (pd.read_parquet(project / x / "perspective_scenes.parquet") for x in ("runs/perspective", "made"))

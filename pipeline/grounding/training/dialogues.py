@@ -124,12 +124,15 @@ def validation_pairs(pairs: Sequence[Case], seed: int) -> list[bool]:
     if not any(held_out):
         units = [("pair", pair.pair) if pair.pair else ("case", pair.id) for pair in pairs]
         distinct = list(dict.fromkeys(units))
+        if len(distinct) < 2:
+            log.warning("There are too few pairs to hold any out, so training runs every epoch.")
+            return held_out
         drawn = set(random.Random(seed).sample(distinct, max(1, round(VALIDATION * len(distinct)))))
         held_out = [unit in drawn for unit in units]
     if all(held_out):
         raise UserError(
-            "Every pair of pairs.path is needed for validation, so none is left to train on.",
-            "Add pairs, or set training.max_tokens=null to train with no validation.",
+            "Every pair of pairs.path is marked for validation, so none is left to train on.",
+            "Add others, or set training.max_tokens=null to train with no validation.",
         )
     return held_out
 
