@@ -96,6 +96,15 @@ def test_an_encoders_limit_is_kept():
         load_model(T5).score([("chair " * 600, "red")])
 
 
+def test_an_encoder_decoders_one_token_answers_are_the_same_alone_and_together(tiny_t5):
+    prompts = ["one", "two", "a much longer prompt, beside which the others are padded"]
+    pairs = [(prompt, "the") for prompt in prompts]
+    together = load_model(tiny_t5).score(pairs)
+    assert [len(score.tokens) for score in together] == [1] * 3
+    alone = [load_model(tiny_t5).score([pair])[0].logprob for pair in pairs]
+    assert [score.logprob for score in together] == pytest.approx(alone, abs=1e-4)
+
+
 def test_an_encoder_decoder_encodes_each_prompt_once_while_it_writes(tiny_t5):
     lm, encoded = load_model(tiny_t5), []
     lm._runner.engine.backend.model.get_encoder().register_forward_hook(
