@@ -5,7 +5,7 @@ INSTALL := "$(BIN)/pip" install --quiet --constraint constraints.txt
 PYTEST := OMP_NUM_THREADS=1 "$(BIN)/pytest" --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 export PATH := $(BIN):$(PATH)
 
-.PHONY: repro data quick test lint light-tests quick-tests test-full bench
+.PHONY: repro data quick test lint light-tests quick-tests test-full bench jspsych
 
 repro: .venv/.base
 	"$(BIN)/dvc" repro
@@ -44,7 +44,14 @@ bench: .venv/.extras
 	"$(BIN)/python" -m benchmarks.limits
 	"$(BIN)/python" -m benchmarks.scaling 7 "utterances.sources=[logic]"
 	"$(BIN)/python" -m benchmarks.attributes
+	"$(BIN)/python" -m benchmarks.serving
 	"$(BIN)/python" -m benchmarks.commits 4ac0de5 HEAD
+
+# The copy of jsPsych that we ship, without a last line that names another host. It needs npm.
+jspsych:
+	mkdir -p .cache && cd .cache && npm pack --silent jspsych@8.3.0
+	tar -xzOf .cache/jspsych-8.3.0.tgz package/dist/index.browser.min.js \
+		| grep -v '^//# sourceMappingURL' > pipeline/collect/static/jspsych/jspsych.js
 
 .venv/.base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -57,5 +64,5 @@ bench: .venv/.extras
 
 .venv/.extras: .venv/.quick
 	@echo "Installing the extras. llama-cpp-python may compile for about ten minutes."
-	$(INSTALL) --editable ".[llama,api,train,vision,ray,slurm,dev]"
+	$(INSTALL) --editable ".[llama,api,train,vision,ray,serve,slurm,dev]"
 	touch $@

@@ -24,6 +24,10 @@ responses:
   conditions: null  # the factors that make a condition, such as [contrast, set_size]
 cases:
   path: data/cases.csv  # generated; or your own table, or data/meetup
+  answers: data/empty/turns.csv  # the turns that people chose
+picks:  # people as listeners
+  path: data/empty/picks.csv  # the objects that they picked
+  speakers: [people, model]  # whose descriptions `pragmeter serve pick` shows
 
 utterances:
   sources: [logic, topk]
@@ -140,6 +144,13 @@ players:
   max_tokens: 24
   temperature: 0.7
   moves: auto  # auto, text
+live:  # games of `pragmeter serve flowers`
+  conditions: null  # null for that of flowers.payoff and flowers.language; all, or a list
+  trials: 24
+  seconds: 180
+  feedback_seconds: 20
+  model_seats: []  # such as [3]
+  model_messages: 3  # the most in a trial
 
 # The perspective study: docs/perspective.md
 perspective:
@@ -194,6 +205,7 @@ small_speaker:
 # Forced-choice experiments: docs/choices.md
 choices:
   path: data/examples/choices.csv  # model-written; or your own table, data/hu or data/franke
+  answers: data/empty/choices.csv  # a row for each answer of a person, in place of any counts
   methods: [label, written, summed, per_token]
   items: null  # the most of each set; null for all
   orders: null  # of each item's options; null for all, which balances them
@@ -206,6 +218,26 @@ choices:
 # The scorecard: docs/scorecard.md
 scorecard:
   items: 50  # the most of each set of items; null for all
+
+# People taking part through a link: docs/serving.md
+serve:
+  host: 127.0.0.1
+  port: 8000
+  dir: answers  # platform ids go into answers_private
+  consent: null  # this and the next: your own Markdown files
+  instructions: null
+  question: null
+  trials: 60  # the most for one person; null for all
+  practice: true  # false, or the names of your own items
+  checks: 2  # or the names of your own items
+  may_fail: 1  # of those checks
+  id_parameter: PROLIFIC_PID
+  anonymous: true  # whether a link without an id works
+  code: null  # the completion code; null makes one up
+  return_url: null
+  abandon_minutes: 30
+  wait_minutes: 10  # this and the next: games
+  absent_seconds: 60
 
 # Nothing below changes a result, so editing it reruns nothing.
 cache:

@@ -11,7 +11,7 @@ from pipeline.harness import usage
 
 
 def main() -> None:
-    """Show the help, start a project, or run the stages once for each job."""
+    """Show the help, start a project, serve a task, or run the stages once for each job."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Users' text must be printable in a terminal that is not UTF-8.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -40,12 +40,14 @@ def main() -> None:
 
 
 def _dispatch(arguments: list[str]) -> None:
-    from pipeline.harness import command, project  # slow imports, which the help does not need
+    from pipeline.harness import command, project, serving  # slow, and the help needs none
 
     if arguments[:1] == ["init"]:
         print(project.init(arguments[1:]))
     elif arguments[:1] == ["dvc"]:
         print(project.update_dvc(arguments[1:]))
+    elif arguments[:1] == ["serve"]:
+        serving.serve(arguments[1:])
     else:
         command.run(arguments)
 

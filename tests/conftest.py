@@ -43,6 +43,8 @@ SLOW_IN_RELEASE = {
 # Each worker takes whole files, so the longest start first and the workers finish together.
 LONGEST_FILES = {
     "harness/test_dvc.py",
+    "collect/test_browsers.py",
+    "collect/test_live_browsers.py",
     "release/test_release.py",
     "harness/test_command.py",
     "perspective/test_study.py",

@@ -13,6 +13,7 @@ class ChoiceSettings(Record):
     """The `choices` section of params.yaml."""
 
     path: str = Field(min_length=1)
+    answers: str = Field(min_length=1)
     methods: Annotated[list[Method], ONE_OR_MORE, Field(min_length=1)]
     items: PositiveInt | None
     orders: PositiveInt | None

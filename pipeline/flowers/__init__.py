@@ -10,6 +10,7 @@ from pipeline.flowers.settings import (
     AgentSettings,
     FlowersSettings,
     GamePrompts,
+    LiveSettings,
     PlayerSettings,
 )
 from pipeline.harness import configs
@@ -100,4 +101,5 @@ class FlowersStudy(Settings):
     flowers: FlowersSettings
     agents: AgentSettings
     players: PlayerSettings
+    live: LiveSettings
     download: FlowersSource

@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from pipeline.errors import suggest
 from pipeline.record import Record, template
 
 # In each deal, one flower has a high value, and the others have distinct low values.
@@ -105,6 +106,29 @@ class PlayerSettings(Record):
     max_tokens: PositiveInt
     temperature: NonNegativeFloat
     moves: Literal["auto", "text"]
+
+
+def _listed(conditions: object) -> object:
+    names = CONDITIONS if conditions == "all" else conditions
+    names = [names] if isinstance(names, str) else names
+    if names is not None and not (isinstance(names, list | tuple) and names):
+        raise ValueError("give null, all, or a list of conditions")
+    if unknown := [name for name in names or () if name not in CONDITIONS]:
+        raise ValueError(f"there is no '{unknown[0]}'. {suggest(str(unknown[0]), CONDITIONS)}")
+    return names
+
+
+class LiveSettings(Record):
+    """How people play through a link. Seats are numbered from 1."""
+
+    conditions: Annotated[list[str] | None, BeforeValidator(_listed)]
+    trials: PositiveInt
+    seconds: PositiveFloat
+    feedback_seconds: PositiveFloat
+    model_seats: Annotated[
+        list[PositiveInt], BeforeValidator(lambda x: [x] if isinstance(x, int) else x)
+    ]
+    model_messages: NonNegativeInt
 
 
 class GamePrompts(Record):

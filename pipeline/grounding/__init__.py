@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from pydantic import Field
+
 from pipeline.grounding.choice import ChoicePrompts
 from pipeline.grounding.settings import EmbeddingSettings, GroundingSettings, RewardSettings
 from pipeline.harness.declarations import Step, study
@@ -71,6 +73,12 @@ class DialoguePrompts(ChoicePrompts):
     dialogue: str
 
 
+class CaseData(Data):
+    """The `cases` section. `answers` is the table of the turns that people chose."""
+
+    answers: str = Field(min_length=1)
+
+
 class MeetupSource(Record):
     """This study's keys of the `download` section."""
 
@@ -97,7 +105,7 @@ class GroundingStudy(Settings):
 
     tagger: ModelSpec
     prompt: DialoguePrompts
-    cases: Data
+    cases: CaseData
     grounding: GroundingSettings
     pairs: Data
     embedding: EmbeddingSettings

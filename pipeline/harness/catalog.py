@@ -26,6 +26,12 @@ def stages() -> dict[str, Stage]:
     return _joined(_Registered(registry.entries("stage") + registry.entries("part")))
 
 
+def tasks() -> dict[str, Stage]:
+    """Every task of `pragmeter serve` by name, in the order of their studies."""
+    load_installed()
+    return {task.name: task for task in sorted(registry.values("task").values(), key=_position)}
+
+
 def writers() -> dict[str, Stage]:
     """For each file or folder that a stage writes, that stage."""
     return {file: stage for stage in stages().values() for file in stage.writes}

@@ -23,7 +23,11 @@ from pipeline.io import notices
 from pipeline.io.files import digest
 from pipeline.io.text import assuming
 
-_PATH_KEY = re.compile(r"out|.*\.(path|dir|name|file|url|adapter)|download\..*")
+# The keys whose values are paths or free text, which are taken as they are typed
+_TEXT_KEY = re.compile(
+    r"out|.*\.(path|dir|name|file|url|adapter)|download\..*"
+    r"|serve\.(host|consent|instructions|question|code|return_url)"
+)
 _LISTS_OF_PATHS = ("compare.runs", "plugins")
 
 
@@ -35,7 +39,7 @@ def run(arguments: Sequence[str]) -> None:
         if "hydra/launcher=slurm" in arguments:
             require_extra("submitit", "slurm")
         with prepared(arguments):
-            sys.argv[1:] = _for_hydra(arguments)
+            sys.argv[1:] = for_hydra(arguments)
             _launch()
     finally:
         if not was_set:
@@ -126,7 +130,7 @@ def _paths(value: str) -> list[str]:
     return [path.strip() for path in paths if path.strip()]
 
 
-def _for_hydra(arguments: Sequence[str]) -> list[str]:
+def for_hydra(arguments: Sequence[str]) -> list[str]:
     """The arguments as Hydra needs them. It takes `-m` only at either end, so that goes first."""
     rest = [argument for argument in arguments if argument not in {"-m", "--multirun"}]
     is_sweep = len(rest) < len(arguments)
@@ -144,7 +148,7 @@ def _respell(argument: str, is_sweep: bool, group_keys: dict[str, str]) -> str:
         return argument
     if key in _LISTS_OF_PATHS:
         return f"{key}=[{','.join(map(quoted, _paths(value)))}]"
-    if _PATH_KEY.fullmatch(key) or any(key in stage.data for stage in catalog.stages().values()):
+    if _TEXT_KEY.fullmatch(key) or any(key in stage.data for stage in catalog.stages().values()):
         is_swept = is_sweep and not Path(value).exists()
         return f"{key}={','.join(map(quoted, value.split(',') if is_swept else [value]))}"
     return normalize("NFC", argument)  # as the cells of a table are

@@ -260,6 +260,29 @@ def chapter(*, reads: Names, **declarations: Any) -> Callable[[Definition], Defi
     return stage(reads=reads, part_of=MAIN_REPORT, **declarations)
 
 
+def task(
+    *, data: Names = (), settings: Names = (), reads: Names = (), may_read: Names = ()
+) -> Callable[[Definition], Definition]:
+    """Add a task to `pragmeter serve`, with a function that takes a `Run` and returns a `Task`.
+
+    The task has the function's name. The arguments are those of `stage`.
+    """
+
+    def register(function: Definition) -> Definition:
+        declared = Stage(
+            name=function.__name__,
+            function=function,
+            settings=_names([*_names(data), *_names(settings)]),
+            data=_names(data),
+            reads=_names(reads),
+            may_read=_names(may_read),
+        )
+        registry.add("task", declared.name, declared, function)
+        return function
+
+    return register
+
+
 def _refuse_mistakes(declared: Stage) -> None:
     needs = declared.needs
     for need in needs.values() if isinstance(needs, Mapping) else [needs]:

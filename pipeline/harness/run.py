@@ -1,6 +1,7 @@
 """What a stage is given: the settings, models and files that it has declared."""
 
 import json
+import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
@@ -16,10 +17,13 @@ from pipeline.harness.reach import declared_settings, undeclared
 from pipeline.harness.settings import Settings
 from pipeline.harness.workspace import Workspace
 from pipeline.io import artifacts
+from pipeline.io.answers import NOT_BY_PEOPLE, TESTS_NOTE
 from pipeline.io.artifacts import Results, Stamp
 from pipeline.io.files import digest
 from pipeline.lm import LanguageModel, Model
 from pipeline.train.plan import Job
+
+log = logging.getLogger(__name__)
 
 StudySettings = TypeVar("StudySettings", bound=Settings)
 
@@ -64,6 +68,13 @@ class Run(Generic[StudySettings]):
         stamps_seen = [*self.stamps.values(), *self._other_stamps]
         models = [model for stamp in stamps_seen for model in stamp.models.values()]
         return list(dict.fromkeys(text for model in models for text in model.get("cautions", ())))
+
+    @property
+    def cautions(self) -> list[str]:
+        """`model_cautions`, after a caution if test runs stand in for people in any such table."""
+        stamps_seen = [*self.stamps.values(), *self._other_stamps]
+        has_tests = any(TESTS_NOTE in stamp.notes for stamp in stamps_seen)
+        return [NOT_BY_PEOPLE] * has_tests + self.model_cautions
 
     @property
     def stamps_in_job(self) -> list[Stamp]:
@@ -152,6 +163,20 @@ class Run(Generic[StudySettings]):
             )
         self.stamps[file] = self._workspace.stamps_read[file] = stamp
         return table
+
+    def read_if_fresh(self, file: str) -> pd.DataFrame | None:
+        """As `read`, for a report that can do without a table. A stale one gets a warning.
+
+        Args:
+            file: One of the stage's `may_read`.
+        """
+        if not self.has(file):
+            return None
+        try:
+            return self.read(file)
+        except UserError as error:  # the default run does not remake such a table
+            log.warning("The report leaves a table out. %s", error)
+            return None
 
     def gather(self, file: str, same: Sequence[str] = ()) -> Results:
         """A table and its stamp from `out` and from each folder in it, by the folder's name.

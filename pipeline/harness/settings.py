@@ -15,6 +15,7 @@ from pydantic import (
 )
 from pydantic_core import to_jsonable_python
 
+from pipeline.collect.settings import ServeSettings
 from pipeline.errors import Problems, UserError, suggest
 from pipeline.harness import catalog
 from pipeline.io.text import check_encoding
@@ -65,6 +66,7 @@ class Settings(Record):
     compute: Compute
     compare: Compare
     scorecard: Scorecard
+    serve: ServeSettings
     download: Record
 
 

@@ -14,9 +14,10 @@ from pipeline.harness.paths import PACKAGED, option_files, stage_files
 
 _HELP = """pragmeter: how pragmatically does a language model communicate?
 
-Usage: pragmeter [-m] [KEY=VALUE ...]    run stages; -m sweeps over lists of values
-       pragmeter init DIR                start a DVC project of your own
-       pragmeter dvc                     update the DVC files after changing plugins or stages
+Usage: pragmeter [-m] [KEY=VALUE ...]            run stages; -m sweeps over lists of values
+       pragmeter serve [TASK] [KEY=VALUE ...]    let people take part through a link
+       pragmeter init DIR                        start a DVC project of your own
+       pragmeter dvc                             update the DVC files after changing plugins
 
 Examples:
   pragmeter model=smollm2-360m out=runs/360m
@@ -24,6 +25,7 @@ Examples:
   pragmeter stages=check corpus.path=data/examples/animals.csv
   pragmeter 'stages=[parse,utterances]' corpus.path=data/tuna.zip
   pragmeter -m rsa.alpha=0.5,1,2,4 out=runs/alpha
+  pragmeter serve corpus.path=data/examples/colour_size.csv
   pragmeter plugins=my_speaker.py rsa.speaker=NAME
 
 {stages}
@@ -44,6 +46,8 @@ def help_text(arguments: Sequence[str] = ()) -> str:
     for home in sorted(by_home, key=lambda home: home != "harness"):
         title = "Other stages" if home == "harness" else f"More stages of the {home} study"
         groups[title] = {name: x for name, x in by_home[home].items() if name not in main_run}
+    tasks = declared_stages("task").values()
+    groups["Tasks of `pragmeter serve`"] = {name: x for home in tasks for name, x in home.items()}
     groups["From plugins"] = _plugins(arguments)
 
     options: dict[str, list[str]] = {}
@@ -57,20 +61,20 @@ def help_text(arguments: Sequence[str] = ()) -> str:
     )
 
 
-def declared_stages() -> dict[str, dict[str, str]]:
-    """For each of our packages, the first line of each stage's docstring by the stage's name."""
+def declared_stages(decorator: str = "stage") -> dict[str, dict[str, str]]:
+    """For each of our packages, the first line of each stage's or task's docstring, by name."""
     by_home: dict[str, dict[str, str]] = {}
     for module, file in stage_files().items():
         for node in ast.parse(file.read_bytes()).body:
-            if isinstance(node, ast.FunctionDef) and any(map(_is_stage, node.decorator_list)):
+            if isinstance(node, ast.FunctionDef) and _is_declared(node, decorator):
                 summary = (ast.get_docstring(node) or "").partition("\n")[0]
                 by_home.setdefault(module.split(".")[1], {})[node.name] = summary
     return by_home
 
 
-def _is_stage(decorator: ast.expr) -> bool:
-    text = ast.unparse(decorator)
-    return text.startswith("stage(") and "part_of=" not in text
+def _is_declared(function: ast.FunctionDef, decorator: str) -> bool:
+    texts = map(ast.unparse, function.decorator_list)
+    return any(text.startswith(f"{decorator}(") and "part_of=" not in text for text in texts)
 
 
 def _plugins(arguments: Sequence[str]) -> dict[str, str]:

@@ -15,6 +15,8 @@ ADDED_SETTINGS = {
     "grounding.perplexity": "response",
     # The hash of data/empty/responses.csv
     "responses.path": "7bba2c073b3a5158a7a0a0edf47b0ad2b25a7aead1384985fb3c0cbe48796e48",
+    # The hash of data/empty/choices.csv
+    "choices.answers": "59f55c84d70874f92df7168d6f501c643d1ad20996b28bc7b4955440469768dd",
 }
 
 # A stamp has one hash of all prompts, which version 0.1.0 wrote out in this order.

@@ -135,6 +135,7 @@ class ReferenceStudy(Settings):
     ladder: LadderSettings
     calibration: CalibrationSettings
     responses: production.ResponseSettings
+    picks: production.PickSettings
     describe: production.DescribeSettings
     fit: production.FitSettings
     download: Sources

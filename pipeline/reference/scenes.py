@@ -84,6 +84,8 @@ class Corpus:
     # For a table, the role in words of each column that is not spoken.
     roles: dict[str, str] = field(default_factory=dict)
     answers: pd.DataFrame | None = None  # people's, if they come with the scenes
+    # For each item of a table with pictures: each object's row, and its cell under `image`
+    images: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
 
     @property
     def summary(self) -> str:

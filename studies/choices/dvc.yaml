@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: 0897593e
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: 580dc89b
 # Run it with: dvc repro studies/choices/dvc.yaml
 vars: [../../params.yaml]
 
@@ -7,10 +7,12 @@ stages:
     desc: Have the model choose among each item's options, and write a report.
     wdir: ../..
     cmd: python -m pipeline stages=choices "out=${out}/choices"
-    params: [choices.path, encoding, model, seed, choices.methods, choices.items,
-      choices.orders, choices.prompt, choices.authors_prompts, choices.join]
+    params: [choices.path, choices.answers, encoding, model, seed,
+          choices.methods, choices.items, choices.orders, choices.prompt,
+          choices.authors_prompts, choices.join]
     deps:
       - ${choices.path}
+      - ${choices.answers}
       - conf/model/${model}.yaml
       - pipeline/choices
       - pipeline/harness

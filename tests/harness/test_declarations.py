@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import reduce, wraps
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import pragmeter
@@ -56,8 +57,18 @@ def test_our_stages_open_no_file_and_read_no_setting_that_they_do_not_declare(
     for stage in stages:
         monkeypatch.setitem(catalog.stages(), stage.name, watched(stage))
     monkeypatch.chdir(unpack(tmp_path))
+    Path("data/empty").mkdir(exist_ok=True)
     names = ",".join(stage.name for stage in stages)
-    job(f"stages=[{names}]", "compare.runs=runs/sweep", "out=all")
+    job("stages=[parse,grounding]", "out=all")
+    case = pd.read_parquet("all/grounding.parquet").iloc[0]
+    trial = pd.read_parquet("all/trials.parquet").iloc[0]
+    things = pd.read_parquet("all/objects.parquet").query("scene == @trial.scene")
+    turn = {"participant": 1, "case": case["case"], "option": case["correct"]}
+    pick = {"participant": 1, "scene": trial["item"], "speaker": "people", "description": "it"}
+    pd.DataFrame([turn]).to_csv("data/empty/turns.csv")
+    pd.DataFrame([pick | {"picked": things["object"].iloc[0]}]).to_csv("data/empty/picks.csv")
+    few = ["fresh.layouts=2", "small_speaker.layouts=2", "small_speaker.games=30"]
+    job(f"stages=[{names}]", "compare.runs=runs/sweep", *few, "out=all")
     for command in OTHER_BRANCHES:
         job(*command.split(), "out=all")
 
@@ -111,7 +122,7 @@ def test_reaching_past_a_declaration_is_refused(tmp_path, monkeypatch, declarati
     assert not Path("outputs").exists()
 
 
-def test_the_harness_and_the_shared_report_name_no_study():
+def test_the_harness_the_server_and_the_shared_report_name_no_study():
     """import-linter holds their imports. This holds their text."""
     # Two names are also everyday words, as in a plot's reference line and Hydra's choices.
     words = {
@@ -119,9 +130,9 @@ def test_the_harness_and_the_shared_report_name_no_study():
         "choices": r"choices([._]\w\w+\b(?!\()| study)",
     }
     studies = "|".join(words.get(study.name, study.name) for study in catalog.studies())
-    for folder in ("harness", "report"):
+    for folder in ("harness", "collect", "report"):
         for path in (ROOT / "pipeline" / folder).rglob("*"):
-            if path.suffix in {".py", ".html", ".js"}:
+            if path.suffix in {".py", ".html", ".js"} and path.parent.name != "jspsych":
                 assert not re.findall(studies, path.read_text(), re.IGNORECASE), path
 
 

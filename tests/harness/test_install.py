@@ -22,6 +22,8 @@ def test_a_project_runs_on_the_wheel(tmp_path, tiny):
 
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
+    for page in ("collect/static/jspsych/jspsych.js", "flowers/live/page/game.js"):
+        assert (tmp_path / "installed/pipeline" / page).is_file()
     project = tmp_path / "étude [1]"
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "PYTHONPATH": str(tmp_path / "installed")}
@@ -89,7 +91,11 @@ def test_the_help_lists_everything_and_imports_nothing_slow(tmp_path):
     ).stdout
     assert all(
         name in text
-        for name in [*catalog.stages(), *(path.stem for path in ROOT.glob("conf/**/*.yaml"))]
+        for name in [
+            *catalog.stages(),
+            *catalog.tasks(),
+            *(path.stem for path in ROOT.glob("conf/**/*.yaml")),
+        ]
     )
     from_source = {name: x for home in usage.declared_stages().values() for name, x in home.items()}
     assert from_source == {name: stage.summary for name, stage in catalog.stages().items()}

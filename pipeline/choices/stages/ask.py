@@ -8,11 +8,12 @@ import pandas as pd
 
 from pipeline.choices import ChoicesStudy
 from pipeline.choices.asking import by_option
+from pipeline.choices.counts import read_answers
 from pipeline.choices.sets import source_at
 from pipeline.choices.stages.shared import ASKING, questionnaire_of
-from pipeline.errors import UserError
 from pipeline.harness.declarations import chapter, stage
 from pipeline.harness.run import Run
+from pipeline.io.answers import answered_by, note_of_tests
 from pipeline.io.files import write, write_json
 from pipeline.report.values import as_metrics
 
@@ -25,7 +26,7 @@ TABLES = ("choices.parquet", "choices_asked.parquet")
 
 
 @stage(
-    data="choices.path",
+    data=["choices.path", "choices.answers"],
     settings=ASKING,
     writes=[*TABLES, "choices_metrics.json", "choices_report"],
     needs="text",
@@ -40,11 +41,12 @@ def choices(run: Run[ChoicesStudy]) -> None:
     asked = questionnaire.ask()
     options, source = by_option(asked, questionnaire.items), source_at(run.data("choices.path"))
     notes = {"choices": {"source": source, "items": len(questionnaire.items)}}
+    notes |= note_of_tests(map(answered_by, read_answers(run.data("choices.answers"))))
     for name, table in zip(TABLES, (options, asked), strict=True):
         run.write(name, table, notes)
 
     report = _chapter(run, options, asked)
-    report = replace(report, cautions=[*report.cautions, *run.model_cautions])
+    report = replace(report, cautions=[*report.cautions, *run.cautions])
     for name, content in chapters.render(report, model).items():
         write(run.out / "choices_report" / name, content)
     write_json(run.out / "choices_metrics.json", as_metrics({"model": model, **report.metrics}))
@@ -56,14 +58,8 @@ def choices_chapter(run: Run[ChoicesStudy]) -> "Chapter":
     """The same report, if the stage `choices` has run in this folder."""
     from pipeline.report.chapters import Chapter
 
-    if not run.has(TABLES[0]):
-        return Chapter()
-    try:
-        options, asked = map(run.read, TABLES)
-    except UserError as error:  # the default run does not remake these tables
-        log.warning("The report leaves a table out. %s", error)
-        return Chapter()
-    return _chapter(run, options, asked)
+    options = run.read_if_fresh(TABLES[0])
+    return Chapter() if options is None else _chapter(run, options, run.read(TABLES[1]))
 
 
 def _chapter(run: Run[ChoicesStudy], options: pd.DataFrame, asked: pd.DataFrame) -> "Chapter":

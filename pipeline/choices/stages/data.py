@@ -13,7 +13,7 @@ from pipeline.harness.stages.download import Download
 from pipeline.io.download import fetch_commit
 
 
-@stage(part_of="check", validates=["choices.path", *ASKING])
+@stage(part_of="check", validates=["choices.path", "choices.answers", *ASKING])
 def check_choices(run: Run[ChoicesStudy]) -> Inspection:
     """Read a user's items, and see that each fits the model. The default run asks none."""
     if run.settings.choices.path == EXAMPLE:

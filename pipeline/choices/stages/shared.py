@@ -2,6 +2,7 @@
 
 from pipeline.choices import ChoicesStudy
 from pipeline.choices.asking import Questionnaire
+from pipeline.choices.counts import read_answers, with_counts
 from pipeline.choices.items import sample
 from pipeline.choices.sets import items_at
 from pipeline.choices.settings import Method
@@ -18,7 +19,7 @@ ASKING = ("encoding", "model", "seed", *(f"choices.{key}" for key in _KEYS))
 def questionnaire_of(run: Run[ChoicesStudy]) -> Questionnaire:
     """All that the model will be asked about the items at choices.path. No weights are loaded."""
     settings, path = run.settings.choices, run.data("choices.path")
-    all_items = items_at(path)
+    all_items = with_counts(items_at(path), read_answers(run.data("choices.answers")))
     items = sample(all_items, settings.items, run.settings.seed)
     if len(items) < len(all_items):
         notices.note(f"choices.items keeps {len(items):,} of the {len(all_items):,} items.")

@@ -35,7 +35,8 @@ class Study:
             game: The game that the agents and the language models played.
             training: How the agents were built and trained.
             max_tokens: The length at which a language model's message was cut.
-            people: The tables of `flowers_humans`, by folder. Only the first is used.
+            people: The tables of `flowers_humans`, by folder. Of those that hold the paper's
+                games, only the first is used.
             agents: The tables of `flowers_train`, by folder.
             models: The tables of `flowers_llm`, by folder.
             partnered: The tables of `flowers_partner`, by folder.
@@ -46,8 +47,11 @@ class Study:
 
         self.people: Any = None
         self._their_agents: dict[str, list[float]] = {}
-        if people:
-            self.people, stamp = next(iter(people.values()))
+        read = _without_repeats(people)
+        served = [table for table, _ in read if "who" in table]
+        self.served = pd.concat(served).drop_duplicates(["game", "trial"]) if served else None
+        if papers := [(table, stamp) for table, stamp in read if "who" not in table]:
+            self.people, stamp = papers[0]
             self._their_agents = stamp.notes["their_agents"]
 
         runs = _without_repeats(agents)
@@ -79,7 +83,7 @@ class Study:
 
         The columns include `who`, `condition`, `game`, `trial`, `points` and `words`.
         """
-        tables = self.models
+        tables = self.models if self.served is None else [self.served, *self.models]
         if self.people is not None:
             tables = [self.people.assign(who="people"), *tables]
         if not tables:

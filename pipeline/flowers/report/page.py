@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pipeline.flowers import humans
+from pipeline.flowers.live import games
 from pipeline.flowers.report import figures
 from pipeline.flowers.report.findings import Study
 from pipeline.flowers.settings import AgentSettings
@@ -16,6 +17,8 @@ def render(study: Study, all_cautions: list[str]) -> dict[str, str | bytes]:
     sections = [_points_section(study)] if len(study.games) else []
     if study.people is not None:
         sections.append(_people_section(study))
+    if study.served is not None:
+        sections.append(_served_section(study))
     if len(study.runs):
         sections.append(_agents_section(study))
     if study.models:
@@ -65,6 +68,18 @@ def cautions(study: Study) -> list[str]:
             "People and the paper's agents played with 3 players and 6 flowers, "
             "so their points differ in scale."
         )
+    if study.served is not None:
+        shapes = set(zip(study.served["players"], study.served["flowers"], strict=True))
+        if shapes != {(study.game.players, study.game.flowers)}:
+            notes.append(
+                "Some games of your own had other numbers of players or flowers than "
+                "flowers.players and flowers.flowers, so their points differ in scale."
+            )
+        if study.people is not None:
+            notes.append(
+                "Here, 'people' are the paper's, who saw photographs. "
+                "In your own games, each flower was a drawing with a description."
+            )
     if len(study.runs):
         notes.append(_training_note(study.training))
         for name in dict.fromkeys(study.runs["condition"]):
@@ -132,13 +147,23 @@ def _people_section(study: Study) -> Section:
     by_condition = pd.DataFrame({name: summary[name] for name in study.points.columns}).T
     counts = by_condition[["games", "words"]].astype(int).reset_index(names="condition")
     tables = [Table("people", "Games", "", counts)]
-    for name, games in {
+    for name, which in {
         "trends": "the games with language",
         "trends_in_all_games": "all games",
     }.items():
         trends = pd.Series(summary[name]).rename_axis("measure").reset_index(name="value")
-        tables.append(Table(name, f"Trends in {games}", "Intervals are over games.", trends))
+        tables.append(Table(name, f"Trends in {which}", "Intervals are over games.", trends))
     return Section("People", text, [picture], tables)
+
+
+def _served_section(study: Study) -> Section:
+    text = (
+        "The games that were played through a link. A group with a language model in a seat is "
+        "kept apart from the groups of people alone, and so is a group of test runs."
+    )
+    note = "Intervals are over games. The points of a person or a model are those of one seat."
+    table = Table("own_games", "Your own games", note, games.summarise(study.served), ("who",))
+    return Section("Your own games", text, tables=[table])
 
 
 def _agents_section(study: Study) -> Section:

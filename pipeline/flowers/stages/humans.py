@@ -1,13 +1,15 @@
-"""Read the human games, and summarise them as the paper does."""
+"""Read the games that people played: the paper's, or those of `pragmeter serve`."""
 
 import logging
 from functools import partial
 from pathlib import Path
 
 from pipeline.flowers import FlowersStudy, humans
+from pipeline.flowers.live import games
 from pipeline.harness.declarations import stage
 from pipeline.harness.run import Run
 from pipeline.harness.stages.download import Download
+from pipeline.io.answers import ANSWERS
 from pipeline.io.download import fetch_commit
 from pipeline.io.files import write_json
 from pipeline.report.values import as_json
@@ -23,6 +25,9 @@ log = logging.getLogger(__name__)
 def flowers_humans(run: Run[FlowersStudy]) -> None:
     """Read the games that people played."""
     folder = run.data("flowers.path")
+    if folder.is_file() or (folder / ANSWERS).is_file():
+        _read_served(run, folder if folder.is_file() else folder / ANSWERS)
+        return
     trials, left_out = humans.read_trials(folder)
     agents = humans.read_agents(folder)
     log.info(
@@ -33,6 +38,16 @@ def flowers_humans(run: Run[FlowersStudy]) -> None:
     )
     run.write("flowers_humans.parquet", trials, {"left_out": left_out, "their_agents": agents})
     summary = humans.summarise(trials) | {"left_out": left_out}
+    write_json(run.out / "flowers_humans.json", as_json(summary))
+
+
+def _read_served(run: Run[FlowersStudy], table: Path) -> None:
+    trials = games.read_trials(table)
+    log.info("Read %d games.", trials["game"].nunique())
+    run.write("flowers_humans.parquet", trials)
+    summary: dict[str, dict[str, object]] = {}
+    for row in games.summarise(trials).to_dict("records"):
+        summary.setdefault(row.pop("who"), {})[row.pop("condition")] = row
     write_json(run.out / "flowers_humans.json", as_json(summary))
 
 

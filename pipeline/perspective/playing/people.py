@@ -1,4 +1,4 @@
-"""The answers that people saved from the page."""
+"""The answers that people gave, on the server or on a page that they saved them from."""
 
 import math
 from collections.abc import Sequence
@@ -10,9 +10,15 @@ import numpy as np
 
 from pipeline.errors import Problems, UserError
 from pipeline.io import notices
+from pipeline.io.answers import (
+    answer_tables_in,
+    answered_by,
+    note_of_tests,
+    of_people,
+    read_as_typed,
+)
 from pipeline.io.cells import as_meant, whole
 from pipeline.io.rows import Row, tidy
-from pipeline.io.tables import read_table, tables_in
 from pipeline.perspective.scenes import Scene
 
 COLUMNS = ("participant", "task", "scene", "key", "description", "seconds")
@@ -32,6 +38,7 @@ class Answers:
         speakers: By scene and description, the speakers who gave that description.
         seconds: By task, the time that each answer took.
         elsewhere: The number of answers about scenes that were not asked for.
+        tests: The note for a stamp, if test runs stand in for people.
     """
 
     descriptions: dict[str, list[str]] = field(default_factory=dict)
@@ -39,6 +46,7 @@ class Answers:
     speakers: dict[tuple[str, str], set[str]] = field(default_factory=dict)
     seconds: dict[str, list[float]] = field(default_factory=dict)
     elsewhere: int = 0
+    tests: dict[str, int] = field(default_factory=dict)
 
     def verdict(self, scene: Scene, description: str) -> tuple[int, str] | None:
         """The ball that most listeners chose, and all their choices as text.
@@ -66,16 +74,20 @@ class Answers:
 
 def read_answers(path: Path, scenes: Sequence[Scene]) -> Answers:
     """Read a table, or every table of a folder. An answer that was saved twice counts once."""
-    files = tables_in(path) if path.is_dir() else [path]
+    files = answer_tables_in(path) if path.is_dir() else [path]
     by_name = {_name(scene.scene): scene for scene in scenes}
     answers = Answers()
     earlier: _Earlier = {}
     with Problems() as problems:
+        rows: list[Row] = []
         for file in files:
             with problems.noting():
-                for row in as_meant(read_table(file, COLUMNS, may_be_empty=True), ["description"]):
-                    with problems.noting():
-                        _add(answers, row, by_name.get(_name(row["scene"])), earlier)
+                rows += as_meant(read_as_typed(file, COLUMNS), ["description"])
+        rows = of_people(rows)
+        answers.tests = note_of_tests(map(answered_by, rows))
+        for row in rows:
+            with problems.noting():
+                _add(answers, row, by_name.get(_name(row["scene"])), earlier)
     return answers
 
 

@@ -83,7 +83,7 @@ def perspective_learn(run: Run[PerspectiveStudy]) -> None:
         "split": play.split,
         "adapter": run.adapted(adapter, ROLE).source.revision,
     }
-    run.write("perspective_learning.parquet", games, {"training": notes})
+    run.write("perspective_learning.parquet", games, {"training": notes, **players.people.tests})
     log.info("Use the adapter with speaker_model.adapter=%s", run.folder / ADAPTER)
 
 

@@ -9,7 +9,7 @@ from pipeline.perspective import PerspectiveStudy
 from pipeline.perspective.stages.shared import (
     SCENE_FILES,
     check_eyes,
-    in_split,
+    for_people,
     players_of,
     read_scenes,
     unused_in_play,
@@ -51,9 +51,7 @@ def perspective_people(run: Run[PerspectiveStudy]) -> None:
     folder = "perspective_people"
     scenes = read_scenes(run, play.placements)
     players = players_of(run, scenes, play.speakers, may_lack=True)
-    shown, temperature = players.few(in_split(run, scenes, play.split)), 0.0
-    if play.split == "train":  # so people hear just what any other listener teaches from
-        shown, temperature = in_split(run, scenes, "train"), run.settings.learning.temperature
+    shown, temperature = for_people(run, players, scenes)
     descriptions = [
         (players.name(kind, "speaker"), scene, text)
         for kind in dict.fromkeys(play.speakers)

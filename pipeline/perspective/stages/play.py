@@ -53,6 +53,7 @@ def perspective_play(run: Run[PerspectiveStudy]) -> None:
     notes: dict[str, Any] = {
         "people": players.people.counts,
         "max_tokens": play.max_tokens if "model" in play.speakers else None,
+        **players.people.tests,
     }
     if "modular" in play.speakers:
         notes["programs"] = _programs(players, players.few(tested))

@@ -107,12 +107,23 @@ def players_of(
         if not people.seconds and not may_lack:
             raise UserError(
                 f"{run.data('people.path')} has no answer about these scenes.",
-                "Set people.path to the folder of the files that people saved "
-                "from the pages of perspective_people.",
+                "Set people.path to the folder of the answers to `pragmeter serve`, "
+                "or of the files that people saved from the pages of perspective_people.",
             )
+    root = run.out if run.stage.writes else run.folder
     return Players(
-        settings.play, settings.prompt.perspective, run.model, run.out, settings.seed, people
+        settings.play, settings.prompt.perspective, run.model, root, settings.seed, people
     )
+
+
+def for_people(
+    run: Run[PerspectiveStudy], players: Players, scenes: Sequence[Scene]
+) -> tuple[list[Scene], float]:
+    """The scenes that people play, and the temperature of the descriptions that they hear."""
+    split = run.settings.play.split
+    if split == "train":  # so people hear just what any other listener teaches from
+        return in_split(run, scenes, split), run.settings.learning.temperature
+    return players.few(in_split(run, scenes, split)), 0.0
 
 
 def check_eyes(

@@ -28,6 +28,8 @@ DESIGN = {
     "condition": "a factor, by which results are broken down",
     "description": "what a person said of the target",
 }
+IMAGE, PICTURE_ROLE = "image", "the picture that participants see, not spoken"
+_PICTURE = re.compile(r".+\.(png|jpe?g|gif|svg|bmp|webp|tiff?|heic)", re.IGNORECASE)
 _PLAIN_ATTRIBUTES = ("type", "colour", "color", "size", "orientation", "shape", "pattern")
 _LEAST_SAID = 0.1  # a column is part of descriptions if this share of people's use its words
 _TOTAL = "all"  # the row of the results that sums over attributes
@@ -76,6 +78,8 @@ def assign_columns(
     for name in names:
         if role := _fixed_role(name, rows[0], domain, wanted):
             others[name] = role
+    if IMAGE not in (wanted or ()) and any(map(_PICTURE.fullmatch, texts_under(rows, IMAGE))):
+        others[IMAGE] = PICTURE_ROLE
 
     claimed = {*DESIGN, *NOTES, *names_of(domain.position), *(wanted or ())}
     unclaimed = [name for name in names if name not in claimed]

@@ -17,7 +17,7 @@ from pipeline.io.cells import GAPS, as_meant, texts_under, truth_values, warn_of
 from pipeline.io.rows import Row
 from pipeline.io.tables import ROW_NUMBERS, read_table
 from pipeline.reference.corpora.bookkeeping import TARGET_WORDS, is_rival
-from pipeline.reference.corpora.columns import Columns, assign_columns
+from pipeline.reference.corpora.columns import IMAGE, PICTURE_ROLE, Columns, assign_columns
 from pipeline.reference.corpora.items import Designs, Entry, Items, check_items, has_marks
 from pipeline.reference.corpora.values import spellings, value_of
 from pipeline.reference.corpora.wording import fit_domain, narrowed
@@ -68,7 +68,12 @@ def read_stimuli(
         )
     counts = {"generated": False, "trials": len(trials), "scenes": len(scenes), "left_out": {}}
     roles = columns.others | {name: "empty, not spoken" for name in spelt if name not in values}
-    return Corpus(scenes, trials, fitted, narrowed(fitted, values), counts, roles)
+    images = {
+        name: [(entry.place, entry.factors[IMAGE]) for _, entry in _sorted_things(item, fitted)]
+        for name, item in items.items()
+        if roles.get(IMAGE) == PICTURE_ROLE
+    }
+    return Corpus(scenes, trials, fitted, narrowed(fitted, values), counts, roles, images=images)
 
 
 def _read_items(

@@ -10,9 +10,10 @@ import pandas as pd
 
 from pipeline.errors import Problems, UserError, suggest
 from pipeline.io import notices
+from pipeline.io.answers import read_peoples
 from pipeline.io.cells import GAPS, as_meant, texts_under, warn_of_lookalikes
 from pipeline.io.rows import Row
-from pipeline.io.tables import NOTES, ROW_NUMBERS, columns_of, read_table
+from pipeline.io.tables import NOTES, ROW_NUMBERS, columns_of
 from pipeline.reference.measures.people import descriptions_of
 from pipeline.reference.production.coding import USABLE, Coder, Coding
 from pipeline.reference.scenes import FACTOR, Corpus, Thing
@@ -35,7 +36,7 @@ Trial = Mapping[Hashable, Any]  # a row of the corpus's trials
 
 def read_rows(path: Path) -> list[Row]:
     """The rows of a table of answers, which may have none."""
-    rows = read_table(path, ["participant", "scene"], may_be_empty=True)
+    rows = read_peoples(path, ["participant", "scene"])
     return as_meant(rows, ["participant", "scene", "target"])
 
 
@@ -112,14 +113,14 @@ def _from_table(rows: Sequence[Row], corpus: Corpus) -> pd.DataFrame:
     warn_of_lookalikes(rows, "participant")
     used = {"participant", "scene", "description", *coder.columns, *NOTES, *ROW_NUMBERS}
     factors = {name: texts_under(rows, name) for name in names if name not in used}
-    finder = _TrialFinder(corpus)
+    finder = TrialFinder(corpus)
     answers, repeats = [], []
     showings: dict[tuple[str, ...], Row] = {}  # the first row of a participant and a trial
     copies: dict[tuple[str, ...], Row] = {}  # the first that also has the same factors and answer
     with Problems() as problems:
         for index, row in enumerate(rows):
             with problems.noting():
-                participant = _participant(row)
+                participant = participant_of(row)
                 trial, target = finder.find(row)
                 cells = {FACTOR + name: texts[index] for name, texts in factors.items()}
                 showing = (participant, trial["trial"])
@@ -145,7 +146,8 @@ def _from_table(rows: Sequence[Row], corpus: Corpus) -> pd.DataFrame:
     return table
 
 
-def _participant(row: Row) -> str:
+def participant_of(row: Row) -> str:
+    """Who gave the answer in a row."""
     name = row.get("participant")
     if not name or name in GAPS:
         problem = f"{row.place}: the participant is missing."
@@ -165,7 +167,7 @@ def _place(row: Row) -> str:
     return re.sub(r"^.*[/\\]", "", row.place)
 
 
-class _TrialFinder:
+class TrialFinder:
     """Finds the trial that a row of answers names, by its scene and, if need be, its target."""
 
     def __init__(self, corpus: Corpus) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pipeline.errors import UserError, suggest
 from pipeline.io import notices
+from pipeline.io.answers import ANSWERED_BY
 from pipeline.io.cells import GAPS, is_number
 from pipeline.reference.corpora.bookkeeping import names_bookkeeping
 from pipeline.reference.domain import Domain, Features
@@ -19,6 +20,7 @@ GameId = tuple[str, str]  # the ids of a scene and of its target
 MOST_LEVELS = 12  # a factor with more values than this makes no conditions, unless it is asked for
 _SPLIT_BY = "experiment"  # each value of this factor is analysed on its own
 _RECORDS = ("item", "list", "block", "pair", "target", "trial", "order", "session", "participant")
+_NEVER_CONDITIONS = ("seconds", "image", ANSWERED_BY)
 
 
 @dataclass(frozen=True)
@@ -184,6 +186,7 @@ def _design_factors(rows: pd.DataFrame) -> list[str]:
         name = str(column).removeprefix(FACTOR)
         is_of_scenes = rows.groupby("trial")[column].nunique().max() == 1
         is_record = name.startswith(_RECORDS) and names_bookkeeping(name, wholly=True)
+        is_record = is_record or name in _NEVER_CONDITIONS
         if is_of_scenes and not is_record and 1 < rows[column].nunique() <= MOST_LEVELS:
             chosen.append(name)
     return chosen

@@ -1,6 +1,6 @@
 """The sections of params.yaml for a production experiment."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
@@ -14,6 +14,13 @@ class ResponseSettings(Record):
 
     path: str = Field(min_length=1)
     conditions: Names | None
+
+
+class PickSettings(Record):
+    """The `picks` section."""
+
+    path: str = Field(min_length=1)
+    speakers: Annotated[list[Literal["people", "model"]], ONE_OR_MORE, Field(min_length=1)]
 
 
 class DescribeSettings(Record):

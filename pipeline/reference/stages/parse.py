@@ -5,6 +5,7 @@ import logging
 from pipeline.harness.declarations import stage
 from pipeline.harness.paths import under_dvc
 from pipeline.harness.run import Run
+from pipeline.io.answers import ANSWERED_BY, note_of_tests
 from pipeline.reference import ReferenceStudy
 from pipeline.reference.corpora.overview import (
     how_it_was_read,
@@ -12,9 +13,12 @@ from pipeline.reference.corpora.overview import (
     warn_of_unread_descriptions,
 )
 from pipeline.reference.production import answers
+from pipeline.reference.scenes import FACTOR
 from pipeline.reference.stages.shared import CORPUS, CORPUS_DATA, corpus_and_answers, write_scenes
 
 log = logging.getLogger(__name__)
+
+_BY = FACTOR + ANSWERED_BY
 
 
 @stage(
@@ -37,4 +41,5 @@ def parse(run: Run[ReferenceStudy]) -> None:
     if len(responses):
         log.info("Read %s", answers.in_words(responses))
     if len(responses) or under_dvc():  # DVC requires every output that a stage declares
-        run.write("responses.parquet", responses, {"responses": answers.counts_of(responses)})
+        notes = {"responses": answers.counts_of(responses)} | note_of_tests(responses.get(_BY, ()))
+        run.write("responses.parquet", responses, notes)

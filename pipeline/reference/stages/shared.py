@@ -1,12 +1,10 @@
 """What the stages of the reference study share: groups of settings, and their stored scenes."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 
-from pipeline.errors import UserError
 from pipeline.harness.run import Run
 from pipeline.reference import ReferenceStudy
 from pipeline.reference.corpora.corpus import read_corpus
@@ -15,8 +13,6 @@ from pipeline.reference.production import answers, model
 from pipeline.reference.production.design import Experiment, experiments_of
 from pipeline.reference.scenes import Corpus, Scene, from_table, to_table
 from pipeline.reference.speaking.pairs import pair_domain
-
-log = logging.getLogger(__name__)
 
 CORPUS_DATA = ("corpus.path", "responses.path")  # the answers tell factors from attributes
 CORPUS = ("corpus.attributes", "encoding", "domain")  # how the corpus is read
@@ -92,10 +88,8 @@ def fresh_tables(run: Run[ReferenceStudy], files: Iterable[str]) -> Iterator[pd.
     A stale table is no error, since a command with the stages of version 0.1.0 does not remake it.
     """
     for file in filter(run.has_rows, files):
-        try:
-            yield run.read(file)
-        except UserError as error:
-            log.warning("The report leaves a table out. %s", error)
+        if (table := run.read_if_fresh(file)) is not None:
+            yield table
 
 
 def write_scenes(

@@ -1,0 +1,1 @@
+"""The flowers game as people play it through a link, and the tables of such games."""

@@ -1,0 +1,91 @@
+"""The objects that people picked for a description, beside the model's picks for the same."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pipeline import stats
+from pipeline.errors import Problems, UserError
+from pipeline.io import notices
+from pipeline.io.answers import same_text
+from pipeline.io.cells import as_meant
+from pipeline.io.rows import Row
+from pipeline.lm import Model
+from pipeline.lm.options import pick
+from pipeline.reference.production.answers import TrialFinder, participant_of
+from pipeline.reference.scenes import Corpus
+from pipeline.reference.speaking.prompts import Prompts
+
+COLUMNS = ("participant", "scene", "speaker", "description", "picked")
+_QUESTION = ["scene", "target_id", "description"]
+
+
+def picks_of(rows: Sequence[Row], corpus: Corpus) -> pd.DataFrame:
+    """A row for each answer, with whether it is `right`. A copy of the target counts as right."""
+    finder, answers = TrialFinder(corpus), []
+    with Problems() as problems:
+        for row in as_meant(rows, ["participant", "scene", "target"]):
+            with problems.noting():
+                trial, target = finder.find(row)
+                scene = finder.scenes[trial["scene"]]
+                names = [thing.description for thing in scene.things]
+                if not any(same_text(name, row["picked"]) for name in names):
+                    raise UserError(
+                        f"{row.place}: scene '{row['scene']}' has no object '{row['picked']:.60}'.",
+                        f"Its objects are {notices.listed(names)}.",
+                    )
+                answers.append(
+                    {
+                        "participant": participant_of(row),
+                        "scene": scene.id,
+                        "unit": scene.unit,
+                        "target_id": target.id,
+                        "speaker": row["speaker"],
+                        "description": row["description"],
+                        "picked": row["picked"],
+                        "right": same_text(target.description, row["picked"]),
+                        "chance": names.count(target.description) / len(names),
+                    }
+                )
+    return pd.DataFrame(answers)
+
+
+def with_model(
+    picks: pd.DataFrame, model: Model, corpus: Corpus, prompts: Prompts, seed: int
+) -> pd.DataFrame:
+    """Add `model`, its probability of picking the target, over all rotations of the list.
+
+    It is NaN if none of the model's answers can be read.
+    """
+    scenes = {scene.id: scene for scene in corpus.scenes}
+    asked, questions, targets = [], [], []
+    for scene_id, target_id, text in picks[_QUESTION].drop_duplicates().itertuples(index=False):
+        scene = scenes[scene_id]
+        listing, target = scene.listing(seed, 0), scene.things[scene.index(target_id)]
+        for rotation in range(len(listing)):
+            things = listing[rotation:] + listing[:rotation]
+            asked.append((scene_id, target_id, text))
+            questions.append((prompts.for_listener(things, text), len(things)))
+            targets.append([thing.features == target.features for thing in things])
+    answers = zip(pick(model, questions), targets, strict=True)
+    probs = [np.sum(answer.probs[is_target]) for answer, is_target in answers]
+    by_question = pd.DataFrame(asked, columns=_QUESTION).assign(model=probs).groupby(_QUESTION)
+    return picks.join(by_question.mean(), on=_QUESTION)
+
+
+def summarise(picks: pd.DataFrame) -> pd.DataFrame:
+    """For each speaker, how often people and the model find the target from its descriptions."""
+    rows = []
+    for speaker, heard in picks.groupby("speaker", sort=False):
+        crossing = stats.Crossing.of(heard["participant"], heard["unit"])
+        rows.append(
+            {
+                "speaker": speaker,
+                "answers": len(heard),
+                "people_listening": crossing.share(heard["right"].to_numpy(float)),
+                "model_listening": stats.share(heard.groupby("unit")["model"].mean()),
+                "chance": heard["chance"].mean(),
+            }
+        )
+    return pd.DataFrame(rows)
