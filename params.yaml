@@ -224,8 +224,9 @@ serve:
   host: 127.0.0.1
   port: 8000
   dir: answers  # platform ids go into answers_private
-  consent: null  # this and the next: your own Markdown files
+  consent: null  # this and the next two: your own Markdown files
   instructions: null
+  debrief: null
   question: null
   trials: 60  # the most for one person; null for all
   practice: true  # false, or the names of your own items

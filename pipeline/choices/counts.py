@@ -9,7 +9,7 @@ from pipeline.choices.items import ITEM, Item
 from pipeline.errors import Problems, UserError
 from pipeline.io import notices
 from pipeline.io.answers import read_peoples, same_text
-from pipeline.io.cells import as_meant
+from pipeline.io.cells import as_meant, is_number
 from pipeline.io.rows import Row
 
 
@@ -71,6 +71,11 @@ def _option_of(row: Row, item: Item) -> str:
     for option in item.options:
         if same_text(option.text, row["option"]):
             return option.text
+    for option in item.options:  # a spreadsheet saves 0.50 as 0.5, and +2 as 2
+        if is_number(option.text) and is_number(row["option"]):
+            first, second = (float(x.replace(",", ".")) for x in (option.text, row["option"]))
+            if first == second:
+                return option.text
     raise UserError(
         f"{row.place}: item '{item.name}' has no option '{row['option']:.60}'.",
         f"Its options are {notices.listed(option.text for option in item.options)}.",

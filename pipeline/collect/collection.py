@@ -63,14 +63,16 @@ class Collection:
         if store.fact("edition", self.lists.edition) != self.lists.edition:
             if store.rows("participants"):
                 raise UserError(
-                    f"The answers in {private} are to other items or lists than these.",
-                    "To go on, restore the items, the seed, and serve.trials, .practice and "
-                    ".checks. To begin anew, set serve.dir to another folder.",
+                    f"The answers in {private} are to other items, lists or rules than these.",
+                    "To go on, give the items and settings with which it began. "
+                    "To begin anew, set serve.dir to another folder.",
                 )
             store.change("facts", "edition", "value", self.lists.edition)
         self._secret = store.fact("secret", secrets.token_hex(32)).encode()
         self.token, self.preview_key = self._signed("researcher"), self._signed("preview")[:12]
-        self.code = settings.code or store.fact("code", f"C{secrets.token_hex(4).upper()}")
+        earlier_code = store.fact("code", f"C{secrets.token_hex(4).upper()}")
+        self.code = settings.code or earlier_code
+        store.change("facts", "code", "value", self.code)
 
         self.pictures: dict[str, Picture] = {}
         for trial in [*task.trials, *task.practice]:
@@ -80,6 +82,7 @@ class Collection:
         self._instructions = texts.as_html(
             settings.instructions, task.instructions, self._address_of
         )
+        self._debrief = texts.as_html(settings.debrief, "", self._address_of)
         self.participants = Participants(store, self.lists, settings)
         self.rooms = Rooms(store, task.live, self.participants, settings) if task.live else None
 
@@ -109,10 +112,11 @@ class Collection:
         if arrival.id is None and not (self.settings.anonymous or is_preview):
             raise Refusal("Your link has no participant id. Use the link that you were sent.", 403)
         count = len(self.participants.by_name)
-        participant = self.participants.join(key, arrival.id, is_preview or arrival.is_automated)
+        platform_id = None if is_preview else arrival.id  # so that no preview uses up a real id
+        participant = self.participants.join(key, platform_id, is_preview or arrival.is_automated)
         if len(self.participants.by_name) > count:
-            how = " It is a test run, and is kept apart from people." * participant.is_test
-            log.info("%s has begun.%s", participant.name, how)
+            how = ", as a test run that is kept apart from people" if participant.is_test else ""
+            log.info("%s has begun%s.", participant.name, how)
         return participant
 
     def answer(self, participant: Participant, reply: Reply) -> Json:
@@ -146,6 +150,7 @@ class Collection:
             "step": "end",
             "progress": 1,
             "message": _ENDINGS.get(status, "You have completed the study."),
+            "debrief": self._debrief,
             "code": None if status == LEFT else self.code,
             "return_url": None if status == LEFT else self.settings.return_url,
         }
@@ -158,7 +163,8 @@ class Collection:
         verdicts = {None: "", True: "That is right.", False: "That is not right."}
         is_last = position + 1 == len(self.lists.practice)
         sentences = [verdicts[answer.is_right], step.trial.explanation]
-        sentences += ["That was the last practice question."] * is_last
+        if is_last:
+            sentences.append("That was the last practice question.")
         return {"feedback": " ".join(filter(None, sentences))}
 
     def _shown(self, option: Option) -> Json:

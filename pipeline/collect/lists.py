@@ -2,18 +2,17 @@
 
 import math
 import random
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import Literal
 
+from pipeline.collect.balancing import balanced_blocks, shuffled
 from pipeline.collect.settings import ServeSettings
 from pipeline.collect.tasks import Option, Task, Trial
 from pipeline.errors import UserError, suggest
 from pipeline.io.files import digest
 
 Role = Literal["trial", "practice", "attention check"]
-T = TypeVar("T")
 
 _WORDS = ("river", "window", "pencil", "garden", "ladder", "button", "candle", "island")
 
@@ -27,14 +26,15 @@ class Step:
 
 
 class Lists:
-    """A Latin square: each list has one trial of each group, and the next list has the next.
+    """Which trials each participant gets. The nth participant takes turn n, counting from 0.
 
-    If there are more groups than one person should answer, they are dealt into blocks, and a list
-    covers one block. Over all lists, the trials of a group are given equally often.
+    Attributes:
+        count: The number of lists. So many turns give each slot of a group equally often.
+        longest: The most trials in a list.
     """
 
     def __init__(self, task: Task, settings: ServeSettings, seed: int) -> None:
-        self._seed = seed
+        self._seed, self._terms = seed, task.terms
         own_practice = _named(task.trials, settings.practice, "practice")
         own_checks = _named(task.trials, settings.checks, "checks")
         if unmarked := [trial.name for trial in own_checks if not trial.has_right_answer]:
@@ -48,54 +48,52 @@ class Lists:
             self.checks = [_instructed_check(number) for number in range(settings.checks)]
 
         set_aside = {trial.group for trial in own_practice + own_checks}
-        by_group: dict[str, list[Trial]] = {}
-        for trial in task.trials:
-            if trial.group not in set_aside:
-                by_group.setdefault(trial.group, []).append(trial)
-        if not by_group and not task.live:
+        trials = [trial for trial in task.trials if trial.group not in set_aside]
+        if not trials and not task.live:
             raise UserError(
                 "No trial is left for participants.",
                 "Name fewer items in serve.practice and serve.checks.",
             )
-        self.groups = list(by_group.values())
-        self._blocks = math.ceil(len(self.groups) / (settings.trials or math.inf)) or 1
-        self.count = self._blocks * math.lcm(*map(len, self.groups))
+        self._blocks = balanced_blocks(trials, settings.trials, seed)
+        sizes = [len(group) for block in self._blocks for group in block]
+        self.count = len(self._blocks) * math.lcm(*sizes)
+        self.longest = max(map(len, self._blocks))
 
     @property
     def edition(self) -> str:
         """A hash of all that decides what a participant has still to answer, and was shown."""
-        shown = [[_content(trial) for trial in group] for group in self.groups]
+        groups = [group for block in self._blocks for group in block]
+        shown = [[list(map(_content, slot)) for slot in group] for group in groups]
         others = [[trial.name for trial in trials] for trials in (self.practice, self.checks)]
-        return digest([shown, others, self._blocks, self._seed])
+        return digest([shown, others, len(self._blocks), self._seed, self._terms])
 
-    def trials_of(self, number: int) -> list[Trial]:
-        """The trials of a list. Lists are numbered from 1."""
-        rotation, block = divmod(number - 1, self._blocks)
-        groups = self.groups[block :: self._blocks]
-        return [group[(rotation + n) % len(group)] for n, group in enumerate(groups)]
+    def number_of(self, turn: int) -> int:
+        """The list that a turn has. Lists are numbered from 1."""
+        return turn % self.count + 1
 
-    def least_used(self, taken: Iterable[int]) -> int:
-        """The first of the lists that stand least often among the taken ones."""
-        uses = Counter(taken)
-        return min(range(1, min(self.count, len(uses) + 1) + 1), key=uses.__getitem__)
+    def trials_of(self, turn: int) -> list[Trial]:
+        """One trial of each group of a block. A slot gives its next trial each time it comes up."""
+        rotation, block = divmod(turn, len(self._blocks))
+        trials = []
+        for group in self._blocks[block]:
+            visit, place = divmod(rotation, len(group))
+            trials.append(group[place][visit % len(group[place])])
+        return trials
 
-    def steps(self, number: int, participant: str) -> list[Step]:
+    def steps(self, turn: int, participant: str) -> list[Step]:
         """The practice, and then a list in a random order, with the checks evenly spread."""
         rng = random.Random(f"{self._seed}/{participant}")
-        trials = self.trials_of(number)
-        steps = [Step("trial", trial) for trial in _shuffled(trials, rng)]
+        trials = self.trials_of(turn)
+        steps = [Step("trial", trial) for trial in shuffled(trials, rng)]
         for n, check in enumerate(self.checks):
             place = (n + 1) * len(trials) // (len(self.checks) + 1) + n
             steps.insert(place, Step("attention check", check))
         return [
-            Step(step.role, replace(step.trial, options=_shuffled(step.trial.options, rng)))
+            step
+            if step.trial.is_scale
+            else Step(step.role, replace(step.trial, options=shuffled(step.trial.options, rng)))
             for step in [*(Step("practice", trial) for trial in self.practice), *steps]
         ]
-
-
-def _shuffled(items: Sequence[T], rng: random.Random) -> list[T]:
-    """Only `random` is promised to give the same numbers in every version of Python."""
-    return sorted(items, key=lambda _: rng.random())
 
 
 def _named(trials: Sequence[Trial], names: int | Sequence[str], key: str) -> list[Trial]:

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from dataclasses import dataclass, field
+from itertools import count
 from time import time
 from typing import Annotated
 
@@ -44,13 +45,14 @@ class Participant:
 
     Attributes:
         key: A hash of the secret that their browser holds. None lets another browser go on.
+        turn: Decides their list. A turn that is abandoned goes to a newcomer.
         found_no_game: Whether they have waited for other players for as long as anyone need.
     """
 
     name: str
     key: str | None
     is_test: bool
-    list_number: int
+    turn: int
     began: float
     found_no_game: bool = False
     steps: list[Step] = field(default_factory=list)
@@ -123,13 +125,14 @@ class Participants:
         if platform_id and platform_id not in self.names_by_id:
             self._store.add("ids", id=platform_id, participant=name)
             self.names_by_id[platform_id] = name
-        taken = [
-            other.list_number
+        taken = {
+            other.turn
             for other in self.by_name.values()
             if other.is_test == is_test and self.status(other) in {FINISHED, UNDER_WAY}
-        ]
-        new = Participant(name, _hashed(key), is_test, self._lists.least_used(taken), time())
-        stored = ("name", "key", "is_test", "list_number", "began", "found_no_game")
+        }
+        turn = next(turn for turn in count() if turn not in taken)
+        new = Participant(name, _hashed(key), is_test, turn, time())
+        stored = ("name", "key", "is_test", "turn", "began", "found_no_game")
         self._store.add("participants", **{column: getattr(new, column) for column in stored})
         return self._admit(new)
 
@@ -158,7 +161,7 @@ class Participants:
         participant.found_no_game = True
 
     def _admit(self, participant: Participant) -> Participant:
-        participant.steps = self._lists.steps(participant.list_number, participant.name)
+        participant.steps = self._lists.steps(participant.turn, participant.name)
         self.by_name[participant.name] = self._by_key[participant.key] = participant
         return participant
 

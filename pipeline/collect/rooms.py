@@ -21,8 +21,6 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 1.5  # the longest that a page's request for news is held
 LEFT, PARTNER_LEFT, NO_GAME = "left the game", "a partner left", "found no game"
-_LEAVING: Json = {"leave": True}
-_NO_ONE = -1  # a seat
 
 
 @dataclass(eq=False)
@@ -32,7 +30,7 @@ class Room:
     Attributes:
         people: Those in the seats of `game.people`, in the same order.
         moves: The ids of the moves that have been made.
-        leaver: The seat of the person whose leaving ended the game.
+        leavers: If the game has ended early, the seats of those who are to blame.
     """
 
     name: str
@@ -40,7 +38,7 @@ class Room:
     people: list[Participant]
     game: Game
     moves: set[str] = field(default_factory=set)
-    leaver: int | None = None
+    leavers: list[int] | None = None
     last_moved: float = 0
     step_began: float = 0
     changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -51,7 +49,7 @@ class Room:
 
     @property
     def is_running(self) -> bool:
-        return self.leaver is None and not self.game.is_over
+        return self.leavers is None and not self.game.is_over
 
     @property
     def seconds_left(self) -> float | None:
@@ -63,16 +61,16 @@ class Room:
 
     def status(self, participant: Participant | None = None) -> str:
         """How the game stands, or has ended for one player."""
-        if self.leaver is None:
+        if self.leavers is None:
             return FINISHED if self.game.progress == 1 else UNDER_WAY
-        has_left = participant is not None and self.seat_of(participant) == self.leaver
+        has_left = participant is not None and self.seat_of(participant) in self.leavers
         return LEFT if has_left else PARTNER_LEFT
 
     def apply(self, id: str, seat: int | None, move: Json, when: float) -> None:
         """Make a stored move, and wake the pages that wait for news."""
         step, _ = self.game.timer
-        if move == _LEAVING:
-            self.leaver = seat
+        if "leavers" in move:
+            self.leavers = move["leavers"]
         else:
             self.game.apply(seat, move, when)
         if self.game.timer[0] != step:
@@ -116,11 +114,10 @@ class Rooms:
 
     def state(self, participant: Participant) -> Json | None:
         """What a page is to show of the waiting room or the game, or None once that is over."""
-        self._seen[participant.name] = monotonic()
         room = self.room_of(participant)
         if room is None and not participant.found_no_game:
-            waited = self._waited.setdefault(participant.name, 0)
-            missing = self._live.people - len(self._waiting(bool(participant.is_test)))
+            waited = self._waited.get(participant.name, 0)
+            missing = self._live.people - len({participant, *self._waiting(participant.is_test)})
             seconds = max(0, self._settings.wait_minutes * 60 - waited)
             return {"step": "waiting", "missing": max(0, missing), "seconds_left": seconds}
         if room is None or not room.is_running:
@@ -133,8 +130,15 @@ class Rooms:
             "view": room.game.view(room.seat_of(participant)),
         }
 
+    def attend(self, participant: Participant) -> None:
+        """Note that a participant's page is showing the waiting room or the game."""
+        self._seen[participant.name] = monotonic()
+        if not (participant.next_step or participant.found_no_game or self.room_of(participant)):
+            self._waited.setdefault(participant.name, 0)
+
     async def news(self, participant: Participant, version: int) -> None:
         """Wait a little for a participant's game to pass the version that their page has."""
+        self.attend(participant)
         room = self.room_of(participant)
         if room is None:
             await asyncio.sleep(POLL_SECONDS / 3)
@@ -151,10 +155,10 @@ class Rooms:
             return
         if not room.is_running:
             raise Refusal("The game is over.")
-        if move != _LEAVING:
+        if move != {"leave": True}:
             self._record(room, seat, room.game.checked(seat, move), own_id)
         elif room.game.progress < 1:
-            self._record(room, seat, _LEAVING, own_id)
+            self._record(room, seat, {"leavers": [seat]}, own_id)
 
     def tick(self) -> None:
         """Do all that comes of time passing. The server calls this several times a second."""
@@ -186,7 +190,7 @@ class Rooms:
 
     def _begin(self, people: list[Participant]) -> None:
         alike = [room for room in self.by_name.values() if room.is_test == people[0].is_test]
-        setup = self._live.setup([room.setup for room in alike if room.leaver is None])
+        setup = self._live.setup([room.setup for room in alike if room.leavers is None])
         name, names = f"g{secrets.token_hex(5)}", [person.name for person in people]
         self._store.add("games", name=name, setup=setup, people=names)
         self._open(name, setup, names)
@@ -201,21 +205,25 @@ class Rooms:
             self._waited.pop(person, None)
 
     def _advance(self, room: Room, now: float) -> None:
-        gone = [
-            room.seat_of(person)
-            for person in room.people
-            if now - self._seen.get(person.name, self._started) > self._settings.absent_seconds
-        ]
-        leaver = gone[0] if gone else room.game.idle_seat
-        if len(gone) == len(room.people) > 1:  # the server's own connection may have failed
-            leaver = _NO_ONE
-        if leaver is not None and room.game.progress < 1:
-            self._record(room, leaver, _LEAVING)
+        leavers = self._leavers(room, now) if room.game.progress < 1 else None
+        if leavers is not None:
+            self._record(room, None, {"leavers": leavers})
         elif room.seconds_left == 0:
             self._record(room, None, {})
         else:
             for seat in room.game.models:
                 self._let_model_move(room, seat)
+
+    def _leavers(self, room: Room, now: float) -> list[int] | None:
+        """The seats to blame, if the game cannot go on."""
+        limit = self._settings.absent_seconds
+        away = {room.seat_of(x): now - self._seen.get(x.name, self._started) for x in room.people}
+        if max(away.values()) <= limit:
+            return room.game.idle_seats or None
+        # Pages ask for news at different moments, so those that were cut off together differ a bit.
+        gone = [seat for seat, seconds in away.items() if seconds > limit - 2 * POLL_SECONDS]
+        is_our_fault = len(gone) == len(away) > 1  # the server's own connection may have failed
+        return [] if is_our_fault else gone
 
     def _let_model_move(self, room: Room, seat: int) -> None:
         thought = self._thinking.get((room.name, seat))

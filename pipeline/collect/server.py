@@ -4,7 +4,6 @@ import asyncio
 import ipaddress
 import logging
 import socket
-import sqlite3
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -98,10 +97,10 @@ async def _every(seconds: float, work: Callable[[], Awaitable[None]]) -> None:
         try:
             await work()
             last_problem = ""
-        except (UserError, OSError, sqlite3.Error) as error:
-            if str(error) != last_problem:
-                log.warning("%s The server keeps trying.", error)
-            last_problem = str(error)
+        except Exception as error:
+            if repr(error) != last_problem:
+                log.warning("%s: %s The server keeps trying.", type(error).__name__, error)
+            last_problem = repr(error)
 
 
 @contextmanager
@@ -141,15 +140,17 @@ def _announce(
         log.warning("Other machines can reach this server, and it does not encrypt. Use HTTPS.")
     if not settings.consent:
         log.warning("Participants get a general consent form. Give your own as serve.consent.")
+    if 0 < len(lists.checks) <= settings.may_fail:
+        log.warning("No one can fail more than serve.may_fail checks, so no one is left out.")
     host = socket.gethostname() if address.is_unspecified else f"[{host}]" if ":" in host else host
     link = f"http://{host}:{port}/"
     lines = [collection.task.summary]
-    if lists.groups:
+    if lists.longest:
         lines.append(
-            f"Lists: {lists.count:,}, each of up to {len(lists.trials_of(1))} trials. "
+            f"Lists: {lists.count:,}, each of up to {lists.longest} trials. "
             f"Practice trials: {len(lists.practice)}. Attention checks: {len(lists.checks)}."
         )
-    with_id = "" if settings.anonymous else f"?{settings.id_parameter}=ID"
+    with_id = "" if settings.anonymous else f"?{settings.id_parameter}=<ID>"
     lines += [
         "",
         f"For participants:  {link}{with_id}",

@@ -17,6 +17,7 @@ class ServeSettings(Record):
     dir: str = Field(min_length=1)
     consent: str | None
     instructions: str | None
+    debrief: str | None
     question: str | None
     trials: PositiveInt | None
     practice: StrictBool | Names
@@ -28,4 +29,4 @@ class ServeSettings(Record):
     return_url: Annotated[str, Field(pattern=r"^https?://")] | None
     abandon_minutes: PositiveFloat
     wait_minutes: PositiveFloat
-    absent_seconds: float = Field(ge=3)
+    absent_seconds: float = Field(ge=6)

@@ -15,7 +15,7 @@ FORMAT = 1
 _RECORD = """
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE IF NOT EXISTS participants (
-    name TEXT PRIMARY KEY, key TEXT UNIQUE, is_test INTEGER, list_number INTEGER, began REAL,
+    name TEXT PRIMARY KEY, key TEXT UNIQUE, is_test INTEGER, turn INTEGER, began REAL,
     found_no_game INTEGER);
 CREATE TABLE IF NOT EXISTS answers (
     participant TEXT, position INTEGER, role TEXT, cells TEXT, is_right INTEGER, time REAL,

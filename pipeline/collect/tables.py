@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
 from itertools import count
@@ -39,8 +40,9 @@ def tables_of(collection: Collection) -> dict[str, Table]:
     for participant in collection.participants.by_name.values():
         status = collection.status(participant)
         room = collection.rooms.room_of(participant) if collection.rooms else None
-        people.append(_about(participant, status, room))
-        for role, row in _answers(participant):
+        number = collection.lists.number_of(participant.turn)
+        people.append(_about(participant, status, number, room))
+        for role, row in _answers(participant, number):
             if role != "trial" or (status != FINISHED and not participant.is_test):
                 answers[LEFT_OUT].append({**row, "reason": status if role == "trial" else role})
             else:
@@ -58,12 +60,8 @@ def tables_of(collection: Collection) -> dict[str, Table]:
     columns = [*_WHO, "game", *own_columns]
     if not collection.rooms:
         columns = [*_WHO, *own_columns, "seconds", "list", "order"]
-    by_name = {row["participant"]: row for row in people}
-    ids: list[Cells] = [
-        {"id": platform_id, **by_name[name]}
-        for platform_id, name in collection.participants.names_by_id.items()
-        if name in by_name
-    ]
+    ids_by_name = {name: id for id, name in collection.participants.names_by_id.items()}
+    ids: list[Cells] = [{"id": ids_by_name.get(row["participant"], ""), **row} for row in people]
     tables: dict[str, Table] = {name: (columns, rows) for name, rows in answers.items()}
     tables[LEFT_OUT] = ["reason", *columns], answers[LEFT_OUT]
     if collection.rooms:
@@ -74,7 +72,9 @@ def tables_of(collection: Collection) -> dict[str, Table]:
 def write_tables(tables: Mapping[str, Table], public: Path, private: Path) -> None:
     """Bring the files up to date. A file that someone else has written is kept under a new name."""
     record = private / "written.json"  # for each file, the hashes of its last two versions
-    written = json.loads(record.read_bytes()) if record.exists() else {}
+    written = {}
+    with suppress(FileNotFoundError, ValueError):
+        written = json.loads(record.read_bytes())
     for name, (columns, rows) in tables.items():
         path, content = (private if name == IDS else public) / name, as_csv(columns, rows).encode()
         old, new = digest_path(path) if path.exists() else None, sha256(content).hexdigest()
@@ -90,25 +90,26 @@ def write_tables(tables: Mapping[str, Table], public: Path, private: Path) -> No
         write(path, content)
 
 
-def _about(participant: Participant, status: str, room: Room | None) -> Cells:
+def _about(participant: Participant, status: str, list_number: int, room: Room | None) -> Cells:
     last_active = max(participant.last_answered, room.last_moved if room else 0)
     return {
         "participant": participant.name,
         ANSWERED_BY: participant.answered_by,
         "status": status,
-        "list": room.name if room else participant.list_number,
+        "list": room.name if room else list_number,
         "progress": round(room.game.progress if room else participant.progress, 2),
         "failed_checks": participant.failed_checks,
         "began": datetime.fromtimestamp(participant.began, UTC).isoformat(timespec="seconds"),
         "minutes": round((last_active - participant.began) / 60, 1),
+        **(room.game.totals(room.seat_of(participant)) if room else {}),
     }
 
 
-def _answers(participant: Participant) -> Iterator[tuple[str, Cells]]:
+def _answers(participant: Participant, list_number: int) -> Iterator[tuple[str, Cells]]:
     """Each answer's role and row."""
     who = {"participant": participant.name, ANSWERED_BY: participant.answered_by}
     for order, answer in enumerate(participant.answers, start=1):
-        row = {**who, **answer.cells, "list": participant.list_number, "order": order}
+        row = {**who, **answer.cells, "list": list_number, "order": order}
         if answer.is_right is not None:
             row["correct"] = int(answer.is_right)
         yield answer.role, row

@@ -28,7 +28,9 @@ class Refusal(Exception):
 def one_line(text: str) -> str:
     """Text on one line, without the control characters that a table cannot hold."""
     plain = "".join(" " if unicodedata.category(x) in {"Cc", "Cs"} else x for x in text)
-    return " ".join(tidy(plain).split())
+    while (line := " ".join(tidy(plain).split())) != plain:  # so a reader changes nothing more
+        plain = line
+    return line
 
 
 def _not_blank(text: str) -> str:
@@ -42,7 +44,7 @@ TypedText = Annotated[str, Field(max_length=MOST_CHARACTERS), AfterValidator(_no
 
 @dataclass(frozen=True)
 class Option:
-    """Something to choose, or to look at. Each participant gets options in an order of their own.
+    """Something to choose, or to look at. Each participant gets an order of their own.
 
     Attributes:
         text: What is shown, unless there is a picture.
@@ -68,10 +70,13 @@ class Trial:
             the picture, and `choose` adds the cells of the chosen option.
         name: What `serve.practice` and `serve.checks` call it.
         group: No one gets two trials of one group.
+        slot: Trials of a group that have the same slot take turns in one place of the lists.
+        factors: Its level of each factor that the lists should balance.
         question: A question of its own, in place of the task's.
         passage: Text to read first.
         picture: A picture to look at, or to click in.
         options: The things to choose from, or to look at.
+        is_scale: Whether the options keep their order.
         cells: What the answer's row says about the trial.
         explanation: In practice, what is shown after the answer.
     """
@@ -79,10 +84,13 @@ class Trial:
     kind: Literal["write", "choose", "click"]
     name: str = ""
     group: str = ""
+    slot: str = ""
+    factors: Mapping[str, str] = field(default_factory=dict)
     question: str = ""
     passage: str = ""
     picture: Picture | None = None
     options: Sequence[Option] = ()
+    is_scale: bool = False
     cells: Cells = field(default_factory=dict)
     explanation: str = ""
 
@@ -115,8 +123,8 @@ class Game(Protocol):
         """Whether the last screen has been shown."""
 
     @property
-    def idle_seat(self) -> int | None:
-        """The seat of a person who is there, but has stopped playing."""
+    def idle_seats(self) -> list[int]:
+        """The seats of people who are there, but have stopped playing."""
 
     def view(self, seat: int) -> Json:
         """All that one player's page is told."""
@@ -129,6 +137,9 @@ class Game(Protocol):
 
     def model_move(self, seat: int) -> Callable[[], Json] | None:
         """If a model is to move, a function that gives its move. It runs in another thread."""
+
+    def totals(self, seat: int) -> Cells:
+        """What the table of participants says of a player, such as the points for a bonus."""
 
     def rows(self) -> list[tuple[int, Cells]]:
         """The rows of the table of answers so far, each with its seat."""
@@ -166,10 +177,11 @@ class Task:
         report: The other settings of a command that reports on the answers.
         read_path: What to give that setting inside `serve.dir`, if not the table's path.
         question: What is asked in a trial that has no question of its own.
-        trials: The trials. The lists rotate through each group's trials in this order.
+        trials: The trials, of which each participant gets a list.
         practice: Trials on other material, for a laboratory that names none of its own.
         live: The game that follows the practice, in a task that has no trials.
         notice: What every participant is told before consenting, whatever the consent form says.
+        terms: Any other JSON values that must not change once someone has begun.
         summary: What the command prints about the task.
     """
 
@@ -184,4 +196,5 @@ class Task:
     practice: Sequence[Trial] = ()
     live: Live | None = None
     notice: str = ""
+    terms: object = None
     summary: str = ""

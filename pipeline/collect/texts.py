@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from markdown_it import MarkdownIt
 
@@ -29,18 +29,23 @@ def as_html(file: str | None, default: str, address_of: Callable[[Picture], str]
     Args:
         file: The setting that names the file.
         default: Markdown.
-        address_of: Gives the address at which the server has one of the file's pictures.
+        address_of: Gives the address at which the server has a picture or a PDF that it names.
     """
     path = user_path(file) if file else Path()
     text = read_text(path) if file else default
-    if not text.strip():
+    if file and not text.strip():
         raise UserError(f"{path} is empty.", "Write what participants are to read in it.")
     markdown = MarkdownIt("js-default")  # which has tables, and allows no HTML
     blocks = markdown.parse(text)
     for block in blocks:
         for token in block.children or ():
+            place = f"{path}, line {(block.map or [0])[0] + 1}"
+            if token.type == "link_open":
+                token.attrs["target"] = "_blank"
+                if not urlsplit(link := str(token.attrs["href"])).scheme:
+                    document = Picture.of_document(path.parent / unquote(link), place)
+                    token.attrs |= {"href": address_of(document), "download": document.path.name}
             if token.type == "image":
-                place = f"{path}, line {(block.map or [0])[0] + 1}"
                 picture = Picture.at(path.parent / unquote(str(token.attrs["src"])), place)
                 token.attrs["src"] = address_of(picture)
     return markdown.renderer.render(blocks, markdown.options, {})

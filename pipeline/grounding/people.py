@@ -12,6 +12,7 @@ from pipeline.io.cells import as_meant
 from pipeline.io.rows import Row
 
 COLUMNS = ("participant", "case", "option")
+LEAST_ANSWERS = 3  # for a case to be called doubtful
 _ABOUT_A_CASE = ["case", "pair", "phenomenon", "item", "context", "correct", "wrong"]
 
 
@@ -54,6 +55,8 @@ def _is_right(row: Row, case: Case) -> bool:
 def summarise(answers: pd.DataFrame, outcomes: pd.DataFrame | None) -> pd.DataFrame:
     """By phenomenon, people's share of right answers, and the model's on the same cases.
 
+    In both, a case weighs as much as it has answers.
+
     Args:
         answers: The table of `choices_of`.
         outcomes: The model's table from `perplexity.outcomes`, if there is one.
@@ -68,14 +71,15 @@ def summarise(answers: pd.DataFrame, outcomes: pd.DataFrame | None) -> pd.DataFr
             "people": crossing.share(group["right"].to_numpy(float)),
         }
         if outcomes is not None:
-            same_cases = outcomes[outcomes["item"].isin(group["item"])]
-            row["model"] = stats.share(same_cases.groupby("unit")["won"].mean())
+            won = group["item"].map(outcomes.groupby("item")["won"].mean())
+            row["model"] = stats.pooled_share(won, group["unit"])
         rows.append(row)
     return pd.DataFrame(rows)
 
 
 def doubtful(answers: pd.DataFrame) -> pd.DataFrame:
-    """The cases in which no more than half of the answers are the correct response."""
+    """The cases that have enough answers, and no majority for the correct response."""
     shown = ["case", "phenomenon", "context", "correct", "wrong"]
     counts = answers.groupby(shown, sort=False)["right"].agg(answers="size", right="sum")
+    counts = counts[counts["answers"] >= LEAST_ANSWERS]
     return counts[2 * counts["right"] <= counts["answers"]].reset_index()

@@ -26,7 +26,7 @@ from pipeline.io.text import assuming
 # The keys whose values are paths or free text, which are taken as they are typed
 _TEXT_KEY = re.compile(
     r"out|.*\.(path|dir|name|file|url|adapter)|download\..*"
-    r"|serve\.(host|consent|instructions|question|code|return_url)"
+    r"|serve\.(host|consent|instructions|debrief|question|code|return_url)"
 )
 _LISTS_OF_PATHS = ("compare.runs", "plugins")
 

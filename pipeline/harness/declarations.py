@@ -260,24 +260,19 @@ def chapter(*, reads: Names, **declarations: Any) -> Callable[[Definition], Defi
     return stage(reads=reads, part_of=MAIN_REPORT, **declarations)
 
 
-def task(
-    *, data: Names = (), settings: Names = (), reads: Names = (), may_read: Names = ()
-) -> Callable[[Definition], Definition]:
+def task(**declarations: Names) -> Callable[[Definition], Definition]:
     """Add a task to `pragmeter serve`, with a function that takes a `Run` and returns a `Task`.
 
-    The task has the function's name. The arguments are those of `stage`.
+    Args:
+        **declarations: The `data`, `settings`, `reads` and `may_read` of `stage`.
     """
+    names: dict[str, Any] = {key: _names(value) for key, value in declarations.items()}
+    names["settings"] = (*names.get("data", ()), *names.get("settings", ()))
 
     def register(function: Definition) -> Definition:
-        declared = Stage(
-            name=function.__name__,
-            function=function,
-            settings=_names([*_names(data), *_names(settings)]),
-            data=_names(data),
-            reads=_names(reads),
-            may_read=_names(may_read),
+        registry.add(
+            "task", function.__name__, Stage(function.__name__, function, **names), function
         )
-        registry.add("task", declared.name, declared, function)
         return function
 
     return register

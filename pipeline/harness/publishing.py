@@ -19,7 +19,8 @@ def publish(run: Run[Any], name: str, page: ModuleType, study: Any) -> None:
     """
     from pipeline.report.layout import for_terminal
 
-    folder, cautions = f"{name}_report", [*page.cautions(study), *run.cautions]
+    folder, cautions = f"{name}_report", [". ".join(pair) for pair in run.not_by_people.items()]
+    cautions += [*page.cautions(study), *run.model_cautions]
     for file, content in page.render(study, cautions).items():
         write(run.out / folder / file, content)
     write_json(run.out / f"{name}_metrics.json", as_metrics(study.metrics()))

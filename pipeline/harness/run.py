@@ -70,11 +70,10 @@ class Run(Generic[StudySettings]):
         return list(dict.fromkeys(text for model in models for text in model.get("cautions", ())))
 
     @property
-    def cautions(self) -> list[str]:
-        """`model_cautions`, after a caution if test runs stand in for people in any such table."""
+    def not_by_people(self) -> dict[str, str]:
+        """What a report says first, by its heading, if test runs stand in for people in a table."""
         stamps_seen = [*self.stamps.values(), *self._other_stamps]
-        has_tests = any(TESTS_NOTE in stamp.notes for stamp in stamps_seen)
-        return [NOT_BY_PEOPLE] * has_tests + self.model_cautions
+        return dict([NOT_BY_PEOPLE]) if any(TESTS_NOTE in x.notes for x in stamps_seen) else {}
 
     @property
     def stamps_in_job(self) -> list[Stamp]:

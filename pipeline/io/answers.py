@@ -5,15 +5,18 @@ Each row says who answered, so that no answer of a test run or a model is taken 
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pipeline.errors import UserError, suggest
 from pipeline.io import notices
-from pipeline.io.cells import is_formula
+from pipeline.io.cells import is_number
+from pipeline.io.files import read_bytes
 from pipeline.io.rows import Cell, Row, tidy
-from pipeline.io.tables import read_table, tables_in
+from pipeline.io.tables import columns_of, read_table, tables_in
 
 ANSWERS, TESTS, LEFT_OUT = "answers.csv", "tests.csv", "left_out.csv"
 PARTICIPANTS, CHAT = "participants.csv", "chat.csv"
@@ -22,9 +25,11 @@ ANSWERED_BY = "answered_by"
 PERSON, TEST, MODEL = "person", "test", "model"
 TESTS_NOTE = "test_answers"  # in a stamp: how many of the answers that were read are a test's
 NOT_BY_PEOPLE = (
-    "These are not people's answers. They come from test runs, and stand in for people only so "
-    "that the analysis can be tried."
+    "These are not people's answers",
+    "They come from test runs, and stand in for people only so that the analysis can be tried.",
 )
+# Where a formula could begin. In many languages, Excel splits a CSV file at each semicolon.
+_FORMULA = r"(^|;){}(?='*\s*[=+\-@])"
 
 
 def as_csv(columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
@@ -45,14 +50,26 @@ def as_csv(columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> str:
 def read_as_typed(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows of a table of answers. The server's lose the apostrophes that `as_csv` adds."""
     rows = read_table(path, required, may_be_empty=True)
-    if not rows or ANSWERED_BY not in rows[0].cells:
+    spelt = [name for name in columns_of(rows) if re.fullmatch(r"answered[ ._-]?by", name)]
+    if not spelt:
         return rows
-    return [replace(row, cells={k: _unguarded(x) for k, x in row.cells.items()}) for row in rows]
+
+    def as_typed(row: Row) -> Row:
+        cells = {ANSWERED_BY if k in spelt else k: _unguarded(x) for k, x in row.cells.items()}
+        return replace(row, cells=cells)
+
+    return list(map(as_typed, rows))
 
 
 def read_peoples(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows of a table that people answered. A table of test runs alone stands in for them."""
-    return of_people(read_as_typed(path, required))
+    rows = read_as_typed(path, required)
+    if not rows and ANSWERED_BY.encode() in read_bytes(path):
+        raise UserError(
+            f"{path} has no answers yet.",
+            f"Wait until someone has finished. To try the analysis on test runs, give {TESTS}.",
+        )
+    return of_people(rows)
 
 
 def of_people(rows: Sequence[Row]) -> list[Row]:
@@ -67,13 +84,18 @@ def of_people(rows: Sequence[Row]) -> list[Row]:
             f"All such are left out: {len(rows) - len(kept):,}."
         )
     if kept and not people:
-        notices.warn(f"{kept[0].place} and below: {NOT_BY_PEOPLE}")
+        notices.warn(f"{kept[0].place} and below: {'. '.join(NOT_BY_PEOPLE)}")
     return kept
 
 
 def answered_by(row: Row) -> str:
     """Who gave an answer. A table that does not say is a table of people."""
-    return row.get(ANSWERED_BY).lower() or PERSON
+    kind, known = row.get(ANSWERED_BY).lower() or PERSON, (PERSON, TEST, MODEL)
+    if kind not in known:
+        raise UserError(
+            f"{row.place}: '{kind}' under '{ANSWERED_BY}' is unknown.", suggest(kind, known)
+        )
+    return kind
 
 
 def note_of_tests(answerers: Iterable[object]) -> dict[str, Any]:
@@ -98,9 +120,9 @@ def answer_tables_in(folder: Path) -> list[Path]:
 
 
 def _guarded(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and is_formula(cell.lstrip("'")) else cell
+    is_text = isinstance(cell, str) and not is_number(cell)
+    return re.sub(_FORMULA.format(""), r"\1'", str(cell)) if is_text else cell
 
 
 def _unguarded(cell: Cell) -> Cell:
-    is_guarded = isinstance(cell, str) and cell[:1] == "'" and is_formula(cell.lstrip("'"))
-    return str(cell)[1:] if is_guarded else cell
+    return re.sub(_FORMULA.format("'"), r"\1", cell) if isinstance(cell, str) else cell

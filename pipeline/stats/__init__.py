@@ -3,6 +3,7 @@
 | The units' values are | Call |
 |---|---|
 | Wins, ties, losses or probabilities | `share` |
+| Shares with several rows for each unit, to be pooled | `pooled_share` |
 | Paired differences in wins, or in counted shares | `change` |
 | Paired differences in probabilities | `difference` |
 | Any other continuous measure | `mean` or `median` |
@@ -17,7 +18,7 @@ from pipeline.stats.bounded import change, p_above, share
 from pipeline.stats.crossed import Crossing
 from pipeline.stats.estimate import ANY, CORRELATION, DIFFERENCE, SHARE, Estimate, holm
 from pipeline.stats.means import contrast, crossed_mean, difference, mean, median
-from pipeline.stats.resampling import JACKKNIFE_GROUPS, jackknife
+from pipeline.stats.resampling import JACKKNIFE_GROUPS, jackknife, pooled_share
 
 __all__ = [
     "ANY",
@@ -38,6 +39,7 @@ __all__ = [
     "median",
     "p_above",
     "pearson",
+    "pooled_share",
     "share",
     "spearman",
     "spearman_within",

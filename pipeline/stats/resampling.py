@@ -70,3 +70,13 @@ def jackknife(
 def _fisher_z(correlations: ArrayLike) -> Any:
     """Correlations on a scale with no bounds. Even −1 and 1 stay finite."""
     return np.arctanh(np.clip(correlations, ROUNDING - 1, 1 - ROUNDING))
+
+
+def pooled_share(values: ArrayLike, units: ArrayLike) -> Estimate:
+    """The mean of rows from 0 to 1, with an interval over their units. NaN is left out."""
+    shares = np.asarray(values, dtype=float)
+    is_known = ~np.isnan(shares)
+    if not is_known.any():
+        return Estimate()
+    shares, units = shares[is_known], np.asarray(units)[is_known]
+    return jackknife(lambda rows: float(shares[rows].mean()), units, SHARE)

@@ -118,8 +118,11 @@ def _answer(page, step, by_keyboard, typed):
         asked = re.search("“(.*)”", page.inner_text("#question"))
         texts = page.locator("button.thing > span").all_text_contents()
         place = texts.index(asked[1]) if asked else 0
-        if by_keyboard:
-            keys.press(str(place + 1))
+        if by_keyboard and (typed or page.locator("kbd").count()):
+            keys.press(typed or str(place + 1))
+        elif by_keyboard:
+            tab_to(page, "button")
+            keys.press("Enter")
         else:
             page.locator("button.thing").nth(place).click()
     elif by_keyboard:

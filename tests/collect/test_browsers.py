@@ -24,7 +24,7 @@ def report(pragmeter, server, *more):
     """Run the command that the server has printed, on the answers of the test runs."""
     words = [word.replace("answers.csv", "tests.csv") for word in server.report_command]
     printed = " ".join(pragmeter(*words, *more).split())
-    assert f"Note: {NOT_BY_PEOPLE}" in printed
+    assert ". ".join(NOT_BY_PEOPLE) in printed
     return printed
 
 
@@ -64,7 +64,7 @@ def test_describing_on_a_phone_and_by_keyboard(pragmeter, tmp_path, visitors):
     )
     people = pd.read_parquet("runs/people/tidy.parquet").query("speaker == 'people'")
     assert people["mentioned"].eq(1).all()  # each copied the whole of the marked object
-    assert NOT_BY_PEOPLE.replace("'", "&#39;") in Path("runs/people/report.html").read_text()
+    assert NOT_BY_PEOPLE[0].replace("'", "&#39;") in Path("runs/people/report.html").read_text()
 
 
 def test_picking_among_the_users_pictures(pragmeter, tmp_path, visitors):
@@ -72,7 +72,8 @@ def test_picking_among_the_users_pictures(pragmeter, tmp_path, visitors):
     for scene, colours in {"a": ("red", "blue", "green"), "b": ("blue", "red", "black")}.items():
         for colour in colours:
             Path("my pictures").mkdir(exist_ok=True)
-            Image.new("RGB", (300, 200), colour).save(f"my pictures/{colour}.png")
+            size = (150, 100) if colour == "black" else (300, 200)
+            Image.new("RGB", size, colour).save(f"my pictures/{colour}.png")
             mark = f"yes,my pictures/{colour}.png,the {colour} one"
             other = f",my pictures\\{colour}.png,"
             rows.append(f"{scene},card,{colour},{mark if colour == colours[0] else other}")
@@ -99,7 +100,16 @@ def test_picking_among_the_users_pictures(pragmeter, tmp_path, visitors):
     assert metrics["people"]["people_listening"]["value"] == expected
 
     with Server(tmp_path, "corpus.path=cards.csv", "serve.practice=a", "serve.checks=0") as server:
-        assert len(take_part(visitors.open(server.link, True), "pictures", typed="blue")) == 2
+        assert "differ in size, and are shown so: 'b'" in server.printed
+        page = visitors.open(server.link, phone=True)
+        press(page, "I agree to take part")
+        press(page, "Begin")
+        page.fill("input", "red")
+        press(page, "Send")
+        press(page, "Go on")
+        widths = sorted(image.bounding_box()["width"] for image in page.locator("li img").all())
+        assert widths == pytest.approx([widths[2] / 2, widths[2], widths[2]], abs=1)
+        take_part(page, "pictures", typed="blue")
     assert table("answers/describe/tests.csv")["scene"].tolist() == ["b"]
 
 
@@ -109,10 +119,26 @@ def test_choices(pragmeter, tmp_path, visitors):
         take_part(visitors.open(server.link, phone=True), "choices")
     answers = table("answers/choices/tests.csv")
     assert len(answers) > 1 and answers["place"].eq("1").all()
-    report(pragmeter, server, *COPYCAT, "choices.methods=summed")
+    printed = report(pragmeter, server, *COPYCAT, "choices.methods=summed")
+    assert f"participants, 1 in all. They gave {len(answers)} answers" in printed
     counted = pd.read_parquet("runs/choices/choices.parquet").query("people > 0")
     columns = ["set", "item", "condition", "option"]
     assert sorted(counted[columns].values.tolist()) == sorted(answers[columns].values.tolist())
+
+
+def test_a_rating_scale_keeps_its_order_and_a_key_is_its_rating(tmp_path, visitors):
+    rows = [f"1,How natural is this?,{rating}" for rating in range(5, -1, -1)]
+    write(tmp_path / "scale.csv", "\n".join(["item,context,option", *rows]))
+    write(tmp_path / "bye.md", "Read [our sheet](the%20sheet.pdf).")
+    write(tmp_path / "the sheet.pdf", "%PDF-1.4")
+    settings = ["serve.practice=false", "serve.checks=0", "serve.debrief=bye.md"]
+    with Server(tmp_path, "choices.path=scale.csv", *settings) as server:
+        page = visitors.open(f"{server.link}?prolific_pid=Lower")
+        [text] = take_part(page, "scale", by_keyboard=True, typed="1")
+        assert "".join(filter(str.isdigit, text)) == "543210"
+        assert server.send("/" + page.get_attribute(".prose a", "href"))[1] == "%PDF-1.4"
+    assert table(tmp_path / "answers/choices/tests.csv")["option"].tolist() == ["1"]
+    assert table(tmp_path / "answers_private/choices/ids.csv")["id"].tolist() == ["Lower"]
 
 
 def test_grounding(pragmeter, tmp_path, visitors):
@@ -123,7 +149,6 @@ def test_grounding(pragmeter, tmp_path, visitors):
     metrics = json.loads(Path("runs/grounding/metrics.json").read_text())["grounding_people"]
     share = answers["correct"].astype(int).mean()
     assert metrics["people"]["value"] == pytest.approx(share, abs=1e-3)
-    assert metrics["doubtful_cases"] == answers["correct"].eq("0").sum()
 
 
 def test_describing_and_clicking_in_3d_rooms(pragmeter, tmp_path, tmp_path_factory, visitors):

@@ -81,7 +81,7 @@ def test_no_one_reads_or_writes_anothers_answers(server):
 
 
 def test_a_link_needs_a_real_id_or_the_key_of_the_preview(server):
-    for arrival in ({}, {"id": "{{%PROLIFIC_PID%}}"}, {"id": "=1+1"}, {"preview": "guess"}):
+    for arrival in ({}, {"id": "{{%PROLIFIC_PID%}}"}, {"id": "<ID>"}, {"preview": "guess"}):
         assert Page(server).send("join", {"is_automated": False, **arrival})[0] in {403, 422}
     preview = Page(server, is_automated=False)
     preview.arrival["preview"] = server.preview.partition("=")[2]
@@ -216,6 +216,7 @@ def test_after_a_kill_every_acknowledged_answer_is_there_once(tmp_path):
 def test_only_people_who_finish_and_pass_reach_the_report(pragmeter, tmp_path):
     """The manual's two commands. The scripts claim to be people, as no page of ours would."""
     with Server(tmp_path, COLOUR_SIZE, *COPYCAT) as server:
+        assert "has no answers yet" in pragmeter(*server.report_command, fails=True)
         person = Page(server, is_automated=False).join()
         person.answer()
         assert person.state["options"][0]["text"].count(" ") == 3  # with no factor among the words
@@ -239,7 +240,9 @@ def test_only_people_who_finish_and_pass_reach_the_report(pragmeter, tmp_path):
     assert reasons == {"failed the checks": 24, "attention check": 6, "practice": 4}
     assert len(table("answers/describe/tests.csv")) == 24
 
-    assert "other items or lists" in pragmeter("serve", COLOUR_SIZE, "serve.trials=4", fails=True)
+    assert "other items, lists or rules" in pragmeter(
+        "serve", COLOUR_SIZE, "serve.trials=4", fails=True
+    )
     answers = Path("answers/describe/answers.csv")
     as_written = answers.read_text()
     write(answers, as_written.replace("cup", "mug"))
@@ -260,6 +263,8 @@ def test_only_people_who_finish_and_pass_reach_the_report(pragmeter, tmp_path):
         ("corpus.path=lacking.csv", "lacking.csv, line 3: this object has no image"),
         ("corpus.path=lacking.csv", "lacking.csv, line 2: there is no picture at a.png"),
         ("corpus.path=broken.csv", "line 2: broken.png is not a picture"),
+        ("corpus.path=drawn.csv", "line 2: bare.svg is not a picture"),
+        ("serve.consent=linked.md", "linked.md, line 1: there is no PDF at sheet.doc"),
         ("pick picks.speakers=people", "There are no descriptions to show"),
         ("perspective_click play.speakers=rsa", "perspective_scenes.parquet does not exist"),
         ("flowers live.model_seats=[1,2,3]", "leave one for a person"),
@@ -271,5 +276,8 @@ def test_bad_input_is_refused_before_anything_is_served(pragmeter, arguments, me
     write(Path("lacking.csv"), "scene,type,image\n1,cat,a.png\n1,dog,\n")
     write(Path("broken.csv"), "scene,type,image\n1,cat,broken.png\n1,dog,broken.png\n")
     write(Path("broken.png"), (ROOT / "docs/report.png").read_bytes()[:200])
+    write(Path("drawn.csv"), "scene,type,image\n1,cat,bare.svg\n1,dog,bare.svg\n")
+    write(Path("bare.svg"), "<svg/>")
+    write(Path("linked.md"), "[More](sheet.doc)")
     words = ["serve", *arguments.split(), "serve.port=0"]
     assert message in pragmeter(*words, fails=True)

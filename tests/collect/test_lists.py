@@ -14,7 +14,9 @@ from pipeline.collect.settings import ServeSettings
 from pipeline.collect.store import Store
 from pipeline.collect.tasks import Option, Task, Trial
 from pipeline.errors import UserError
-from tests.helpers import read_yaml
+from pipeline.reference.corpora.corpus import read_corpus
+from pipeline.reference.taking_part import trials as reference
+from tests.helpers import FURNITURE, ROOT, read_yaml
 
 DEFAULTS = read_yaml("params.yaml")["serve"]
 
@@ -30,6 +32,7 @@ def task_of(sizes):
             "choose",
             f"{group}-{version}",
             str(group),
+            factors={"condition": f"{version} of {size}"},
             options=[Option("yes", is_right=group == 0), Option("no"), Option("perhaps")],
         )
         for group, size in enumerate(sizes)
@@ -41,7 +44,7 @@ def task_of(sizes):
 @given(st.lists(st.integers(1, 5), min_size=1, max_size=12), st.none() | st.integers(1, 12))
 def test_no_list_repeats_a_group_and_all_lists_together_are_balanced(sizes, most):
     lists = Lists(task_of(sizes), settings(trials=most), 0)
-    given_out = [lists.trials_of(number + 1) for number in range(lists.count)]
+    given_out = [lists.trials_of(number) for number in range(lists.count)]
     for trials in given_out:
         assert len({trial.group for trial in trials}) == len(trials) <= (most or len(sizes))
     assert max(map(len, given_out)) - min(map(len, given_out)) <= 1
@@ -53,13 +56,36 @@ def test_no_list_repeats_a_group_and_all_lists_together_are_balanced(sizes, most
     assert len(totals) == 1 and 0 not in totals
 
 
-def test_each_list_has_each_condition_equally_often():
-    lists = Lists(task_of([3] * 12), settings(trials=6), 0)
-    assert lists.count == 6
-    for number in range(1, 7):
-        assert Counter(trial.name[-1] for trial in lists.trials_of(number)) == dict.fromkeys(
-            "012", 2
+@given(
+    st.permutations([3] * 12 + [2] * 8 + [1] * 6), st.sampled_from([None, 13]), st.integers(0, 9)
+)
+def test_each_list_has_each_condition_equally_often_in_any_order_of_rows(sizes, most, seed):
+    lists = Lists(task_of(sizes), settings(trials=most), seed)
+    whole = {f"{n} of {size}": 4 for size in (2, 3) for n in range(size)} | {"0 of 1": 6}
+    expected = {condition: times // (2 if most else 1) for condition, times in whole.items()}
+    assert lists.count == (12 if most else 6)
+    for turn in range(lists.count):
+        assert Counter(trial.factors["condition"] for trial in lists.trials_of(turn)) == expected
+
+
+@pytest.mark.parametrize(("most", "each"), [(None, 3), (8, 1)])
+def test_speakers_are_crossed_with_the_factors_and_all_descriptions_are_heard(most, each):
+    path = ROOT / "data/examples/colour_size.csv"
+    trials = [
+        reference.to_pick(showing, reference.Said(showing.trial, speaker, f"words {n}"))
+        for number, showing in enumerate(
+            reference.showings_of(read_corpus(path, FURNITURE, said=[""]), path)
         )
+        for speaker, descriptions in {"people": 3 + number % 5, "model": 1}.items()
+        for n in range(descriptions)
+    ]
+    lists = Lists(Task("", "", [], "", {}, trials=trials), settings(trials=most), 0)
+    assert lists.count == (6 if most else 2)
+    for turn in range(lists.count):
+        cells = Counter(tuple(trial.factors.values()) for trial in lists.trials_of(turn))
+        assert len(cells) == 8 and set(cells.values()) == {each}
+    heard = {id(trial) for turn in range(7 * lists.count) for trial in lists.trials_of(turn)}
+    assert len(heard) == len(trials)
 
 
 def test_practice_comes_first_and_checks_are_spread_in_an_order_of_ones_own():
@@ -117,14 +143,14 @@ def test_a_list_is_handed_out_again_if_it_is_abandoned_or_its_checks_are_failed(
                 )
 
         people = [join() for _ in range(4)]
-        assert [person.list_number for person in people] == [1, 2, 3, 4]
-        assert join(is_test=True).list_number == 1  # and takes no person's list
+        assert [person.turn for person in people] == [0, 1, 2, 3]
+        assert join(is_test=True).turn == 0  # and takes no person's list
         finish(people[0], checks_failed=1)
         finish(people[2], checks_failed=0)
         finish(people[3], checks_failed=2)
-        assert join().list_number == 4
+        assert join().turn == 3
         now[0] = 31 * 60
         statuses = ["finished", "abandoned", "finished", "failed the checks"]
         assert list(map(everyone.status, people)) == statuses
         everyone = Participants(store, lists, chosen)  # as after a restart
-        assert [join().list_number for _ in range(4)] == [2, 4, 1, 2]
+        assert [lists.number_of(join().turn) for _ in range(4)] == [2, 4, 1, 2]

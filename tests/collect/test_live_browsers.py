@@ -56,7 +56,13 @@ def test_three_browsers_play_a_game_and_one_leaves_the_next(pragmeter, tmp_path,
             best, second, *_ = sorted(worth, key=worth.get, reverse=True)
 
             phone.fill(".chat input", MARKUP)
+            if trial == 1:  # the message cannot get through, and the player reloads
+                phone.route("**/api/move", lambda route: route.abort())
             phone.tap(".chat button")
+            if trial == 1:
+                phone.goto("about:blank")
+                phone.unroute("**/api/move")
+                phone.goto(server.link)
             desk.locator(".log p").nth(trial - 1).wait_for()
             assert desk.locator(".log bdi").all_inner_texts() == [MARKUP] * trial
             phone.tap(f".flower:has-text('{best}')")

@@ -18,6 +18,7 @@ from pipeline.flowers.live import games
 from pipeline.grounding import people
 from pipeline.grounding.cases import Case
 from pipeline.io import answers
+from pipeline.io.cells import is_number
 from pipeline.io.files import write
 from pipeline.reference.corpora.corpus import read_corpus
 from pipeline.reference.production.answers import answers_of, read_rows
@@ -25,7 +26,9 @@ from pipeline.reference.production.design import experiments_of
 from tests.collect.serving import COPYCAT
 from tests.helpers import FURNITURE, close, real
 
-TYPED = st.text(st.sampled_from("=+-@'\",; \t\n\0a1é") | st.characters(), max_size=12).map(one_line)
+TYPED = st.text(st.sampled_from("=+-@'\",; \t\n\0\u200ba1é") | st.characters(), max_size=12).map(
+    one_line
+)
 
 
 @pytest.fixture(autouse=True)
@@ -43,9 +46,9 @@ def test_typed_text_is_no_formula_in_the_file_and_is_read_back_as_typed(tmp_path
     path = tmp_path_factory.getbasetemp() / "typed.csv"
     rows = [{"answered_by": "person", "description": text} for text in texts]
     write(path, content := answers.as_csv([], rows))
-    assert not any(
-        cell[:1] in set("=+-@") for row in csv.reader(io.StringIO(content)) for cell in row
-    )
+    for delimiter in ",;":
+        for cells in csv.reader(io.StringIO(content), delimiter=delimiter):
+            assert all(is_number(x) or x.lstrip()[:1] not in set("=+-@") for x in cells)
     assert [row.get("description") for row in answers.read_peoples(path, ["description"])] == texts
 
 
@@ -55,13 +58,21 @@ def test_typed_text_is_no_formula_in_the_file_and_is_read_back_as_typed(tmp_path
         (["person", "", "Person"], [0, 1, 2], ""),
         (["test", "person", "model"], [1], "line 2: this answer is not a person's"),
         (["test", "model", "test"], [0, 2], "These are not people's answers"),
-        (["model", "gpt"], [], "All such are left out: 2"),
+        (["model", "Model"], [], "All such are left out: 2"),
     ],
 )
 def test_only_people_count_as_people(caplog, kinds, kept, warning):
-    path = saved("a.csv", "n,answered_by", *(f"{n},{kind}" for n, kind in enumerate(kinds)))
+    path = saved("a.csv", "n,Answered By", *(f"{n},{kind}" for n, kind in enumerate(kinds)))
     assert [int(row["n"]) for row in answers.read_peoples(path, ["n"])] == kept
     assert warning in caplog.text and bool(warning) == bool(caplog.text)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"), [([], "a.csv has no answers yet"), (["1,lab"], "line 2: 'lab' under")]
+)
+def test_a_table_of_no_one_or_of_unknown_kinds_is_refused(lines, message):
+    with pytest.raises(UserError, match=message):
+        answers.read_peoples(saved("a.csv", "n,answered_by", *lines), ["n"])
 
 
 def test_a_folder_gives_only_the_answers_that_count():
@@ -88,7 +99,7 @@ ITEMS += [f"1,{x},Story {x},{option},7" for x in "ab" for option in ("-1", "2")]
 
 def test_single_answers_replace_the_counts_of_options():
     items = items_at(saved("items.csv", *ITEMS))
-    lines = ["participant,answered_by,item,condition,option", "p,,1,a,'-1", "q,,1,A,'-1"]
+    lines = ["participant,answered_by,item,condition,option", "p,,1,a,'-1", "q,,1,A,-1.0"]
     counted = with_counts(items, read_answers(saved("answers.csv", *lines)))
     assert [[x.people for x in item.options] for item in counted] == [[2, 0], [None, None]]
 
@@ -110,12 +121,12 @@ def test_answers_that_fit_no_item(line, message):
 
 def test_people_validate_the_cases():
     cases = [Case(name, "repair", f"Story {name}", " yes", " no") for name in "abc"]
-    lines = ["participant,case,option", "p,a,yes", "q,a,yes", "p,b,yes", "q,b,no"]
+    lines = ["participant,case,option", "p,a,yes", "q,a,yes", "p,b,yes", "q,b,no", "r,b,no"]
     table = people.choices_of(answers.read_peoples(saved("a.csv", *lines), people.COLUMNS), cases)
     scored = pd.DataFrame({"item": [x.item for x in cases], "unit": list("abc"), "won": [1, 0, 0]})
     total = people.summarise(table, scored).iloc[-1]
-    assert (total["people"].value, total["model"].value, total["cases"]) == (0.75, 0.5, 2)
-    assert people.doubtful(table)[["case", "answers", "right"]].values.tolist() == [["b", 2, 1]]
+    assert (total["people"].value, total["model"].value, total["cases"]) == (0.6, 0.4, 2)
+    assert people.doubtful(table)[["case", "answers", "right"]].values.tolist() == [["b", 3, 1]]
 
     changed = saved("b.csv", "participant,case,option,key", f"p,a,yes,{people.key_of(cases[1])}")
     with pytest.raises(UserError, match="line 2: this answer is not about the present case 'a'"):
@@ -139,6 +150,8 @@ def test_people_and_the_model_as_listeners(pragmeter):
     assert "line 2: scene '1' has no object" in pragmeter(
         *settings, "picks.path=picks.csv", fails=True
     )
+    saved("picks.csv", header, *["p,1,people,cat,a cat"] * 2)
+    assert "had the same trial" in pragmeter(*settings, "picks.path=picks.csv", fails=True)
     assert "has no answers" in pragmeter(*settings, fails=True)
 
 

@@ -1,6 +1,7 @@
 """The waiting room, timers and leaving, on a clock that the tests move."""
 
 import asyncio
+import threading
 from contextlib import closing
 from itertools import count
 
@@ -30,7 +31,6 @@ class Hall:
     def join(self, is_test=False):
         name = self.collection.join(str(next(self._ids)), Arrival(is_automated=is_test)).name
         self.present.add(name)
-        self.state(name)
         self.wait(0)
         return name
 
@@ -41,10 +41,11 @@ class Hall:
         return self.state(name)["view"]
 
     def wait(self, seconds):
+        everyone = self.collection.participants.by_name
         for step in [0] + [1] * seconds:
             self._clock[0] += step
-            for name in self.present:
-                self.state(name)
+            for name in sorted(self.present, key=list(everyone).index):
+                self.collection.rooms.attend(everyone[name])
             self.collection.rooms.tick()
 
     def move(self, name, kind, id=None, **move):
@@ -91,6 +92,8 @@ def test_a_whole_game_of_the_paper_in_each_condition(hall):
     rows = hall.rows("answers.csv")
     assert [row["condition"] for row in rows[::72]] == list(CONDITIONS) and len(rows) == 4 * 72
     assert len({tuple(row["flower"] for row in rows[n : n + 72]) for n in range(0, 288, 72)}) == 1
+    bonus = hall.rows("ids.csv")[0]["points"]
+    assert bonus == pytest.approx(sum(row["paid"] for row in rows[:72:3]), abs=0.01)
     for trial in zip(rows[::3], rows[1::3], rows[2::3], strict=True):
         picked, earned = [row["flower"] for row in trial], [row["earned"] for row in trial]
         assert all(row["earned"] == 2 for row in trial if picked.count(row["flower"]) > 1)
@@ -169,7 +172,7 @@ def test_a_short_break_is_borne_and_a_lost_game_is_handed_out_again(hall):
     hall.present.remove(leaver)
     hall.wait(60)
     assert hall.state(leaver)["step"] == "game"
-    hall.wait(61)
+    hall.wait(1)
     assert [hall.state(name)["code"] for name in others] == [hall.collection.code] * 2
     statuses = [row["status"] for row in hall.rows("participants.csv")]
     assert statuses == ["left the game", "a partner left", "a partner left"]
@@ -177,9 +180,15 @@ def test_a_short_break_is_borne_and_a_lost_game_is_handed_out_again(hall):
     next_three = [hall.join() for _ in range(3)]
     first, second = hall.collection.rooms.by_name.values()
     assert first.setup == second.setup
-    hall.present.clear()  # if all are cut off at once, none is to blame
-    hall.wait(61)
+    for name in next_three:  # if all are cut off at about one time, none is to blame
+        hall.present.remove(name)
+        hall.wait(1)
+    hall.wait(60)
     assert all(hall.state(name)["code"] for name in next_three)
+
+    all_idle = [hall.join() for _ in range(3)]
+    hall.wait(60 + 2 * 200)
+    assert [hall.state(name)["code"] for name in all_idle] == [None] * 3
 
 
 def test_the_waiting_room_seats_only_those_who_are_there_and_lets_the_rest_go(hall):
@@ -196,11 +205,23 @@ def test_the_waiting_room_seats_only_those_who_are_there_and_lets_the_rest_go(ha
     assert hall.state(gone)["step"] == "waiting"
 
 
+def test_someone_who_is_still_reading_is_not_seated(hall):
+    hall = hall()
+    waiting = [hall.join(), hall.join()]
+    reading = hall.collection.join("key", Arrival(is_automated=False))
+    assert hall.collection.state(reading)["missing"] == 0
+    hall.wait(1)
+    assert hall.state(waiting[0])["step"] == "waiting"
+    hall.present.add(reading.name)
+    hall.wait(0)
+    assert hall.state(waiting[0])["step"] == "game"
+
+
 def test_a_model_that_fails_loses_its_move_and_keeps_no_one_waiting(
     hall, monkeypatch, caplog, tiny
 ):
     model = ["model=hf", f"model.name={tiny}"]
-    hall = hall(*model, "live.model_seats=[1,3]", "live.trials=2", "players.max_tokens=2")
+    hall = hall(*model, "live.model_seats=[1,3]", "live.trials=3", "players.max_tokens=2")
 
     async def one_trial(name):
         hall.play([name])
@@ -212,8 +233,20 @@ def test_a_model_that_fails_loses_its_move_and_keeps_no_one_waiting(
     asyncio.run(one_trial(name))
     monkeypatch.setattr("pipeline.flowers.live.seat.moves_of", lambda *_: 1 / 0)
     asyncio.run(one_trial(name))
+    assert caplog.text.count("A model's seat loses a move. division by zero") == 2
+
+    async def with_a_stalled_model():
+        woken = threading.Event()
+        monkeypatch.setattr("pipeline.flowers.live.seat.moves_of", lambda *_: [woken.wait(30)])
+        hall.play([name])
+        hall.wait(180)
+        assert hall.view(name)["phase"] == "feedback"
+        woken.set()
+        await asyncio.sleep(0.1)
+        hall.wait(1)
+
+    asyncio.run(with_a_stalled_model())
     hall.collection.rooms.close()
     rows = hall.rows("answers.csv")
-    assert [row["answered_by"] for row in rows] == ["model", "person", "model"] * 2
-    assert [bool(row["flower"]) for row in rows] == [True] * 3 + [False, True, False]
-    assert caplog.text.count("A model's seat loses a move. division by zero") == 2
+    assert [row["answered_by"] for row in rows] == ["model", "person", "model"] * 3
+    assert [bool(row["flower"]) for row in rows] == [True] * 3 + [False, True, False] * 2

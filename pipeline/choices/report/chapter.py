@@ -23,18 +23,27 @@ _COMPARED = {"accuracy": "choices", "distance": "distance_from_people", "shift":
 _SOURCES = {"hu": "Hu et al. (2023)", "franke": "Franke et al. (2024)"}
 
 
-def chapter_of(findings: Findings, file_name: str) -> Chapter:
+def chapter_of(findings: Findings, file_name: str, participants: int | None = None) -> Chapter:
     """All that the experiment adds to a report.
 
     Args:
         findings: The experiment's results.
         file_name: The name of the user's table, if the items came from one.
+        participants: How many people gave the counts, if those came from `choices.answers`.
     """
     sections = [_accuracy(findings), _asking(findings), _people(findings), _rsa(findings)]
     count = len(findings.table.drop_duplicates(ITEM))
     units = findings.items.groupby(["method", "unit"])[list(_COMPARED)].mean().stack().dropna()
+    statements = summary.statements(findings)
+    if participants:
+        counted = findings.table.dropna(subset="people").drop_duplicates([*ITEM, "option"])
+        statements["Who the people are"] = (
+            f"They are your own participants, {participants} in all. They gave "
+            f"{counted['people'].sum():.0f} answers, on {len(counted.drop_duplicates(ITEM))} of "
+            f"the {count} items. The model's accuracy is over all the items."
+        )
     return Chapter(
-        findings=summary.statements(findings),
+        findings=statements,
         sections=[section for section in sections if section.tables],
         metrics={"choices": findings.metrics()},
         cautions=summary.cautions(findings),

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -41,12 +41,15 @@ def choices(run: Run[ChoicesStudy]) -> None:
     asked = questionnaire.ask()
     options, source = by_option(asked, questionnaire.items), source_at(run.data("choices.path"))
     notes = {"choices": {"source": source, "items": len(questionnaire.items)}}
-    notes |= note_of_tests(map(answered_by, read_answers(run.data("choices.answers"))))
+    if rows := read_answers(run.data("choices.answers")):
+        notes["choices"]["participants"] = len({row["participant"] for row in rows})
+        notes |= note_of_tests(map(answered_by, rows))
     for name, table in zip(TABLES, (options, asked), strict=True):
         run.write(name, table, notes)
 
-    report = _chapter(run, options, asked)
-    report = replace(report, cautions=[*report.cautions, *run.cautions])
+    report = _chapter(run, options, asked, notes)
+    report = replace(report, cautions=[*report.cautions, *run.model_cautions])
+    report = replace(report, verdicts={**run.not_by_people, **report.verdicts})
     for name, content in chapters.render(report, model).items():
         write(run.out / "choices_report" / name, content)
     write_json(run.out / "choices_metrics.json", as_metrics({"model": model, **report.metrics}))
@@ -59,12 +62,17 @@ def choices_chapter(run: Run[ChoicesStudy]) -> "Chapter":
     from pipeline.report.chapters import Chapter
 
     options = run.read_if_fresh(TABLES[0])
-    return Chapter() if options is None else _chapter(run, options, run.read(TABLES[1]))
+    if options is None:
+        return Chapter()
+    return _chapter(run, options, run.read(TABLES[1]), run.notes_read)
 
 
-def _chapter(run: Run[ChoicesStudy], options: pd.DataFrame, asked: pd.DataFrame) -> "Chapter":
+def _chapter(
+    run: Run[ChoicesStudy], options: pd.DataFrame, asked: pd.DataFrame, notes: dict[str, Any]
+) -> "Chapter":
     from pipeline.choices.report.chapter import chapter_of
     from pipeline.choices.report.findings import Findings
 
     path = run.data("choices.path")
-    return chapter_of(Findings(options, asked, source_at(path), run.settings.seed), path.name)
+    findings = Findings(options, asked, source_at(path), run.settings.seed)
+    return chapter_of(findings, path.name, notes["choices"].get("participants"))

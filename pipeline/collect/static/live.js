@@ -43,20 +43,16 @@ export async function play(display, state, { session, welcome, setProgress }) {
     update(state.view);
   }
 
-  // Moves are sent one after another, so that messages keep their order. It gives their success.
-  let sending = Promise.resolve();
-  function move(made) {
-    const send = async () => {
-      try {
-        take(await session.move(made));
-        tell("");
-        return true;
-      } catch (refusal) {
-        tell(refusal.message);
-        return false;
-      }
-    };
-    return (sending = sending.then(send));
+  // Gives whether the move was made.
+  async function move(made) {
+    try {
+      take(await session.move(made));
+      tell("");
+      return true;
+    } catch (refusal) {
+      tell(refusal.message);
+      return false;
+    }
   }
 
   const warning = "Leave for good? That ends the game for everyone, and you get no code.";

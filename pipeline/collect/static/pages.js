@@ -53,6 +53,7 @@ export function end(display, state) {
     display,
     element("h1", {}, "Thank you"),
     element("p", {}, state.message),
+    state.debrief && prose(state.debrief),
     state.code && element("p", {}, "Your completion code is ", code),
     state.return_url && element("p", {}, link),
     element("p", { className: "note" }, "Your answers are stored. You can close this page."),

@@ -42,12 +42,12 @@ export async function request(path, key, body) {
   return content;
 }
 
-// One participant's line to the server. The browser keeps its secret key, and any unsent answer.
+// One participant's line to the server. The browser keeps its secret key, and all that is unsent.
 export class Session {
   constructor(idParameter) {
     const link = new URLSearchParams(location.search);
     this.arrival = {
-      id: link.get(idParameter) || null,
+      id: [...link].find(([name]) => name.toLowerCase() === idParameter.toLowerCase())?.[1] || null,
       preview: link.get("preview"),
       is_automated: Boolean(navigator.webdriver),
     };
@@ -56,12 +56,14 @@ export class Session {
     this.name = `pragmeter ${location.pathname} ${this.arrival.id ?? ""}`;
     this.key = this.storage.getItem(this.name) ?? randomId();
     this.storage.setItem(this.name, this.key);
+    this.sending = Promise.resolve();
   }
 
-  // Where the participant stands, after sending any answer that a reload has cut off.
+  // Where the participant stands, after sending whatever a reload has cut off.
   async resume() {
-    const unsent = this.storage.getItem(`${this.name} unsent`);
-    return unsent ? this.answer(JSON.parse(unsent)) : this.state();
+    let state;
+    for (const [path, body] of this.unsent) state = await this.deliver(path, body).catch(() => null);
+    return state ?? this.state();
   }
 
   state(after) {
@@ -72,17 +74,34 @@ export class Session {
     return request("join", this.key, this.arrival);
   }
 
-  async answer(reply) {
-    this.storage.setItem(`${this.name} unsent`, JSON.stringify(reply));
-    const state = await request("answer", this.key, reply).catch((refusal) => {
+  answer(reply) {
+    return this.send("answer", reply).catch((refusal) => {
       tell(refusal.message);
       return this.state();
     });
-    this.storage.removeItem(`${this.name} unsent`);
-    return state;
   }
 
   move(move) {
-    return request("move", this.key, { id: randomId(), move });
+    return this.send("move", { id: randomId(), move });
+  }
+
+  // Things are sent one after another, so that messages keep their order.
+  send(path, body) {
+    this.unsent = [...this.unsent, [path, body]];
+    const deliver = () => this.deliver(path, body);
+    return (this.sending = this.sending.then(deliver, deliver));
+  }
+
+  deliver(path, body) {
+    const isAnother = ([, other]) => JSON.stringify(other) !== JSON.stringify(body);
+    return request(path, this.key, body).finally(() => (this.unsent = this.unsent.filter(isAnother)));
+  }
+
+  get unsent() {
+    return JSON.parse(this.storage.getItem(`${this.name} unsent`) ?? "[]");
+  }
+
+  set unsent(requests) {
+    this.storage.setItem(`${this.name} unsent`, JSON.stringify(requests));
   }
 }

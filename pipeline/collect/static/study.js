@@ -33,6 +33,7 @@ function node(name, screen, isDue = () => state.step === name) {
 
     async trial(display) {
       setProgress(state.progress);
+      display.replaceChildren();
       display.dataset.step = name;
       state = await screen(display, state, { session, welcome, setProgress });
     }

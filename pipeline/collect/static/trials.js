@@ -13,12 +13,21 @@ function loaded(src, alt) {
   });
 }
 
+// The pictures of a scene keep their sizes relative to each other, since size may be what differs.
+function toOneScale(images) {
+  const side = Math.max(...images.flatMap((image) => [image.naturalWidth, image.naturalHeight]));
+  for (const image of side > 0 ? images : []) {
+    image.style.scale = Math.max(image.naturalWidth, image.naturalHeight) / side || 1;
+  }
+}
+
 // Draw a trial. `answering` gets the picture, the options' contents and a function for the reply.
 async function ask(display, state, welcome, answering) {
   const [picture, ...contents] = await Promise.all([
     state.picture && loaded(state.picture, "The scene"),
     ...state.options.map((x, n) => (x.picture ? loaded(x.picture, `Picture ${n + 1}`) : x.text)),
   ]);
+  toOneScale(contents.filter((content) => content instanceof Image));
   return new Promise((resolve) => {
     const reply = (answer) => resolve({ ...answer, seconds: (performance.now() - began) / 1000 });
     const question = element("h1", { id: "question", dir: "auto" }, state.question);
@@ -63,15 +72,20 @@ export function write(display, state, { welcome }) {
 
 export function choose(display, state, { welcome }) {
   return ask(display, state, welcome, ({ picture, contents, question, reply }) => {
+    // Where options hold numbers, as a rating scale does, a key must not stand for another number.
+    const numbers = state.options.map((x) => x.text?.match(/^[-+−]?\d+\b([.,]\d+)?/)?.[0]);
+    const keys = numbers.some(Boolean) ? numbers : numbers.map((_, n) => String(n + 1));
     const options = contents.map((content, n) => {
-      const key = n < 9 && element("kbd", { ariaHidden: "true" }, String(n + 1));
+      const key = keys !== numbers && n < 9 && element("kbd", { ariaHidden: "true" }, keys[n]);
       const label = [key, element("span", { dir: "auto" }, content)];
       return element("li", {}, button(label, () => reply({ option: n }), { className: "thing" }));
     });
     const onkeydown = (event) => {
       const isPlain = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey);
-      const n = /^[1-9]$/.test(event.key) ? event.key - 1 : Infinity;
-      if (isPlain && n < options.length) reply({ option: n });
+      const fitting = keys.filter((key) => key?.includes(event.key));
+      if (isPlain && keys.includes(event.key) && (keys !== numbers || fitting.length === 1)) {
+        reply({ option: keys.indexOf(event.key) });
+      }
     };
     return { parts: [picture, question, optionList(state, options)], onkeydown };
   });

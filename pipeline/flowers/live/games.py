@@ -47,11 +47,10 @@ def summarise(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _move(row: Row) -> dict[str, object]:
-    words = {"condition": row["condition"].lower(), ANSWERED_BY: answered_by(row)}
-    for column, known in {"condition": CONDITIONS, ANSWERED_BY: (PERSON, MODEL, TEST)}.items():
-        if words[column] not in known:
-            problem = f"{row.place}: unknown {column} '{words[column]}'."
-            raise UserError(problem, suggest(words[column], known))
+    if (condition := row["condition"].lower()) not in CONDITIONS:
+        problem = f"{row.place}: unknown condition '{condition}'."
+        raise UserError(problem, suggest(condition, CONDITIONS))
+    words = {"condition": condition, ANSWERED_BY: answered_by(row)}
     names = {"place": row.place, "game": row["game"], "participant": row["participant"]}
     numbers = {column: row.number(column) for column in _NUMBERS}
     return {

@@ -76,6 +76,7 @@ class Match:
         seconds = {
             "ready": READY_SECONDS,
             "picking": self._live.seconds,
+            "closed": self._live.seconds,
             "feedback": self._live.feedback_seconds,
         }
         return (len(self._rounds), self._phase), seconds.get(self._phase)
@@ -89,10 +90,10 @@ class Match:
         return self._phase == "over"
 
     @property
-    def idle_seat(self) -> int | None:
+    def idle_seats(self) -> list[int]:
         last = self._played[-MISSES_ALLOWED - 1 :]
         idle = [seat for seat in self.people if all(seat not in x.picks for x in last)]
-        return idle[0] if idle and len(last) > MISSES_ALLOWED else None
+        return idle if len(last) > MISSES_ALLOWED else []
 
     def view(self, seat: int) -> Json:
         """Picks are told only after a trial, and a hidden value only as what a pick earned."""
@@ -110,7 +111,7 @@ class Match:
                     "place": order.index(pick) if is_told and pick is not None else None,
                     "earned": now.earned[other] if now.earned else None,
                     "paid": now.paid[other] if now.paid else None,
-                    "total": sum(played.paid[other] for played in self._played),
+                    "total": self.totals(other)["points"],
                 }
             )
         chat = [{"seat": who, "text": x["text"]} for who, x in self._messages[-MESSAGES_SHOWN:]]
@@ -151,15 +152,18 @@ class Match:
 
     def apply(self, seat: int | None, move: Json, time: float) -> None:
         now, is_late = self._rounds[-1], seat is None
+        if seat in self.models and (now.earned or move["trial"] != len(self._rounds)):
+            return  # the model took so long that its trial has ended
         if seat is not None:
             self._make(seat, move, time)
         if self._phase in {"ready", "feedback"}:
             if is_late or self._ready >= set(self.people):
                 self._go_on(time)
             return
+        are_models_late = is_late and self._phase == "closed"
         if is_late or now.picks.keys() >= set(self.people):
             self._phase = "closed"
-        if self._phase == "closed" and now.picks.keys() >= self.models.keys():
+        if are_models_late or (self._phase == "closed" and now.picks.keys() >= self.models.keys()):
             trial, seats = self._table.trials[-1], range(self._setup.game.players)
             trial.picks = [now.picks.get(player) for player in seats]
             now.earned, now.paid = trial.earned(), trial.paid(self._setup.game)
@@ -167,15 +171,18 @@ class Match:
 
     def model_move(self, seat: int) -> Callable[[], Json] | None:
         """A model opens each trial with a message, answers people's, and picks after they have."""
-        now, name = self._rounds[-1], self.models[seat]
+        now = self._rounds[-1]
         if self._phase == "closed" and seat not in now.picks:
-            return self._player.picking(name, self._table, seat, self._setup.seed)
+            return self._player.picking(self._table, seat)
         heard = sum(speaker in self.people for speaker, _ in self._table.trials[-1].chat)
         replies = now.heard.get(seat, [])
         may_speak = self._setup.game.language and len(replies) < self._live.model_messages
         if self._phase == "picking" and may_speak and heard not in replies:
-            return self._player.speaking(name, self._table, seat, self._setup.seed, heard)
+            return self._player.speaking(self._table, seat, heard)
         return None
+
+    def totals(self, seat: int) -> Cells:
+        return {"points": round(sum(played.paid[seat] for played in self._played), 2)}
 
     def rows(self) -> list[tuple[int, Cells]]:
         """A row for each player of a finished trial, and for each pick of an unfinished one."""

@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 from pipeline.collect.tasks import MOST_CHARACTERS, Json, one_line
-from pipeline.errors import UserError, first_line
+from pipeline.errors import first_line
 from pipeline.flowers.players import moves_of, speak
 from pipeline.flowers.settings import GamePrompts, PlayerSettings
 from pipeline.flowers.table import Table
@@ -23,38 +23,36 @@ class ModelPlayer:
     If the model fails, the seat says nothing or makes no pick, so that people are not kept waiting.
     """
 
-    model: Model | None
+    model: Model | None  # None if no seat is a model's
     settings: PlayerSettings
     prompts: GamePrompts
+    seed: int
 
-    def speaking(
-        self, name: str, table: Table, seat: int, seed: int, heard: int
-    ) -> Callable[[], Json]:
+    def speaking(self, table: Table, seat: int, heard: int) -> Callable[[], Json]:
         """A message, written after `heard` messages of people."""
         copy = deepcopy(table)
 
         def message(model: Model) -> Json:
-            speak(model, [copy], seat, self.prompts.speak, self.settings, seed)
-            return {"text": one_line(copy.trials[-1].chat[-1][1])[:MOST_CHARACTERS]}
+            speak(model, [copy], seat, self.prompts.speak, self.settings, self.seed)
+            return {"text": one_line(copy.trials[-1].chat[-1][1][:MOST_CHARACTERS])}
 
-        return lambda: {"kind": "say", "text": "", "heard": heard} | self._tried(name, message)
+        silence = {"kind": "say", "trial": len(table.trials), "heard": heard, "text": ""}
+        return lambda: silence | self._tried(message)
 
-    def picking(self, name: str, table: Table, seat: int, seed: int) -> Callable[[], Json]:
+    def picking(self, table: Table, seat: int) -> Callable[[], Json]:
         """A pick, whose place is None if it is invalid."""
-        copy = deepcopy(table)
-        own_seed = int(digest([seed, table.number, seat])[:7], 16)  # so no two seats draw alike
+        copy, trial = deepcopy(table), len(table.trials)
+        seed = int(digest([self.seed, table.number, seat])[:7], 16)  # so no two seats draw alike
 
         def pick(model: Model) -> Json:
-            seats, trial = [(copy, seat)], len(copy.trials) - 1
-            [move] = moves_of(model, seats, self.prompts.move, self.settings, own_seed, trial)
+            [move] = moves_of(model, [(copy, seat)], self.prompts.move, self.settings, seed, trial)
             return {"place": move.place}
 
-        return lambda: {"kind": "pick", "place": None} | self._tried(name, pick)
+        return lambda: {"kind": "pick", "trial": trial, "place": None} | self._tried(pick)
 
-    def _tried(self, name: str, move: Callable[[Model], Json]) -> Json:
+    def _tried(self, move: Callable[[Model], Json]) -> Json:
+        assert self.model
         try:
-            if self.model is None or self.model.spec.label != name:
-                raise UserError(f"The game began with {name}, which this server does not have.")
             return move(self.model)
         except Exception as error:  # whatever a back end raises
             log.warning("A model's seat loses a move. %s", first_line(error))

@@ -43,7 +43,7 @@ def flowers_humans(run: Run[FlowersStudy]) -> None:
 
 def _read_served(run: Run[FlowersStudy], table: Path) -> None:
     trials = games.read_trials(table)
-    log.info("Read %d games.", trials["game"].nunique())
+    log.info("Games read: %d.", trials["game"].nunique())
     run.write("flowers_humans.parquet", trials)
     summary: dict[str, dict[str, object]] = {}
     for row in games.summarise(trials).to_dict("records"):

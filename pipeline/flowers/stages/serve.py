@@ -52,14 +52,20 @@ def flowers(run: Run[FlowersStudy]) -> Task:
 
         one_trial = settings.players.model_copy(update={"games": 1, "trials": 1})
         play(model, game, one_trial, prompts, settings.seed)
-    player = ModelPlayer(model, settings.players, prompts)
+    player = ModelPlayer(model, settings.players, prompts, settings.seed)
 
     def start(setup: Json) -> match.Match:
         return match.Match(match.Setup(**setup), prompts, settings.players.window, player)
 
     same_in_all = {"live": live.model_dump(), "model": name, "seed": settings.seed}
     numbers = {"trials": live.trials, "seconds": live.seconds, "clover": CLOVER}
-    models = "One player in your game is" if len(seats) == 1 else f"{len(seats)} players are each"
+    summary = f"People play {live.trials} trials in groups of {game.players}. "
+    summary += f"Conditions: {', '.join(conditions)}."
+    notice = ""
+    if seats:
+        summary += f" Seats that {name} takes: {', '.join(map(str, seats))}."
+        who = "One player in your game is" if len(seats) == 1 else f"{len(seats)} players are each"
+        notice = f"{who} a language model, and not a person."
     return Task(
         folder="flowers",
         instructions=_INSTRUCTIONS.format(**numbers, players=game.players, flowers=game.flowers),
@@ -73,11 +79,9 @@ def flowers(run: Run[FlowersStudy]) -> Task:
         columns=match.COLUMNS,
         read_as="flowers.path",
         report={"stages": "[flowers_humans,flowers_report]", "out": "runs/flowers"},
-        notice=f"{models} a language model, and not a person." * bool(seats),
-        summary=f"People play {live.trials} trials in groups of {game.players}. "
-        f"Conditions: {', '.join(conditions)}."
-        + f" Seats that {name} takes: {', '.join(map(str, seats))}."
-        * bool(seats),
+        notice=notice,
+        terms=[game.players, game.flowers, live.trials, seats, name],
+        summary=summary,
     )
 
 
@@ -85,11 +89,7 @@ def _next_setup(
     game: Game, conditions: Sequence[str], same_in_all: Json, earlier: Sequence[Json]
 ) -> Json:
     """The condition with the fewest games, and the first deals that no game of it has had."""
-    taken = [
-        (Game(**setup["game"]).condition, setup["number"])
-        for setup in earlier
-        if setup["model"] == same_in_all["model"]
-    ]
+    taken = [(Game(**setup["game"]).condition, setup["number"]) for setup in earlier]
     condition = min(conditions, key=Counter(name for name, _ in taken).__getitem__)
     number = next(number for number in count(1) if (condition, number) not in taken)
     payoff, talk = condition.split("_")

@@ -15,10 +15,13 @@ def chapter_of(answers: pd.DataFrame, outcomes: pd.DataFrame | None) -> Chapter:
     finding = f"They choose the correct response in {total['people']:.2f} of their answers."
     if "model" in total:
         finding += f" On the same {total['cases']} cases, the model wins {total['model']:.2f}."
-    finding += f" Cases in which it has no majority: {len(doubtful)}."
+    finding += (
+        f" Cases with {people.LEAST_ANSWERS} or more answers and no majority for the correct "
+        f"response: {len(doubtful)}."
+    )
     text = (
-        f"{answers['participant'].nunique()} participants each chose the next turn of some "
-        "dialogues. The model's share is that of the perplexity test."
+        f"Your participants, {answers['participant'].nunique()} in all, each chose the next turn "
+        "of some dialogues. The model's share is that of the perplexity test."
     )
     note = "The interval for people allows for both participants and cases."
     tables = [Table("grounding_people", "People beside the model", note, summary)]

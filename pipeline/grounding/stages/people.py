@@ -10,6 +10,7 @@ from pipeline.grounding.stages.shared import CASES, read_test_cases, unused_in_t
 from pipeline.harness.declarations import chapter, stage, task
 from pipeline.harness.run import Run
 from pipeline.io.answers import answered_by, note_of_tests, read_peoples
+from pipeline.io.rows import Row
 
 if TYPE_CHECKING:
     from pipeline.report.chapters import Chapter
@@ -31,12 +32,14 @@ _PRACTICE = Case(
 def grounding(run: Run[GroundingStudy]) -> Task:
     """Pick the next turn of a dialogue."""
     cases = read_test_cases(run)
-    in_order = sorted(cases, key=lambda case: (case.phenomenon, case.condition or ""))
+    # What opens every case of a corpus is read once, with the instructions.
+    opening = run.settings.prompt.dialogue
+    opening = opening if all(case.context.startswith(opening) for case in cases) else ""
     return Task(
         folder="grounding",
-        instructions=_INSTRUCTIONS,
+        instructions=f"{_INSTRUCTIONS}\n{opening}",
         question="Which of these comes next?",
-        trials=list(map(_trial, in_order)),
+        trials=[_trial(case, opening) for case in cases],
         practice=[_trial(_PRACTICE)],
         columns=["case", "key", "phenomenon", "option"],
         read_as="cases.answers",
@@ -46,13 +49,14 @@ def grounding(run: Run[GroundingStudy]) -> Task:
     )
 
 
-def _trial(case: Case) -> Trial:
+def _trial(case: Case, opening: str = "") -> Trial:
     responses = {case.correct.strip(): True, case.wrong.strip(): False}
     return Trial(
         "choose",
         name=case.id,
         group=f"pair {case.pair}" if case.pair else f"case {case.id}",
-        passage=case.context.rstrip().removesuffix(case.tag).strip(),
+        factors={"phenomenon": case.phenomenon, "condition": case.condition or ""},
+        passage=case.context.removeprefix(opening).rstrip().removesuffix(case.tag).strip(),
         options=[
             Option(f"{case.tag} {text}".strip(), is_right=is_right, cells={"option": text})
             for text, is_right in responses.items()
@@ -61,15 +65,26 @@ def _trial(case: Case) -> Trial:
     )
 
 
-@stage(data=["cases.path", "cases.answers"], settings=CASES, writes=TABLE, unused=unused_in_tables)
-def grounding_people(run: Run[GroundingStudy]) -> None:
-    """Read the next turns that people chose."""
+def _answers(run: Run[GroundingStudy]) -> list[Row]:
     path = run.data("cases.answers")
     if not (rows := read_peoples(path, people.COLUMNS)):
         raise UserError(
             f"{path} has no answers.",
             "Set cases.answers to the table that `pragmeter serve grounding` writes.",
         )
+    return rows
+
+
+@stage(
+    data=["cases.path", "cases.answers"],
+    settings=CASES,
+    writes=TABLE,
+    unused=unused_in_tables,
+    check=_answers,
+)
+def grounding_people(run: Run[GroundingStudy]) -> None:
+    """Read the next turns that people chose."""
+    rows = _answers(run)
     answers = people.choices_of(rows, read_test_cases(run))
     run.write(TABLE, answers, note_of_tests(map(answered_by, rows)))
 

@@ -60,7 +60,8 @@ def correlate(run: Run[Settings]) -> None:
     from pipeline.report import chapters  # and so matplotlib, which other stages need not wait for
 
     report = chapters.joined(list(_chapters(run)))
-    report = replace(report, cautions=[*report.cautions, *run.cautions])
+    report = replace(report, cautions=[*report.cautions, *run.model_cautions])
+    report = replace(report, verdicts={**run.not_by_people, **report.verdicts})
     if report.is_empty:
         fix = "Run the other stages first, or set out to the folder that has them."
         raise UserError(f"{run.folder} holds no scores.", fix)

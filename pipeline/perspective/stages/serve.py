@@ -80,7 +80,8 @@ def perspective_click(run: Run[PerspectiveStudy]) -> Task:
             speaker = "test runs"
         cells = {"task": "click", "speaker": speaker, "description": text}
         shown = _trial(run, scene, scene.listener_image, cells)
-        return replace(shown, kind="click", passage=f"“{text}”")
+        slot, factors = f"{scene.scene} {speaker}", {**shown.factors, "speaker": speaker}
+        return replace(shown, kind="click", passage=f"“{text}”", slot=slot, factors=factors)
 
     said = [
         (players.name(kind, "speaker"), scene, text)
@@ -108,7 +109,7 @@ def perspective_click(run: Run[PerspectiveStudy]) -> Task:
         read_as="people.path",
         read_path="perspective",
         report=_report("play.listeners", play.listeners),
-        notice=f"Some of the descriptions were written by {writer}." * bool(by_program),
+        notice=f"Some of the descriptions were written by {writer}." if by_program else "",
         summary=f"People click the balls of {len(said) - len(blank):,} descriptions.",
     )
 
@@ -117,7 +118,8 @@ def _trial(run: Run[PerspectiveStudy], scene: Scene, image: str, cells: dict[str
     """A layout's random and adversarial scenes are one group, so that no one sees a room twice."""
     picture = Picture.at(run.folder / image, f"Scene {scene.scene}")
     cells = cells | {"scene": scene.scene, "key": scene.key}
-    return Trial("write", scene.scene, scene.layout, picture=picture, cells=cells)
+    factors = {"placement": str(scene.placement)}
+    return Trial("write", scene.scene, scene.layout, factors=factors, picture=picture, cells=cells)
 
 
 def _spare(scenes: Sequence[Scene], shown: Sequence[Scene]) -> list[Scene]:

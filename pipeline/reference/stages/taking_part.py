@@ -1,7 +1,6 @@
 """The tasks in which people describe an object or pick one, and the report on their picks."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -21,14 +20,12 @@ from pipeline.reference.speaking.games import games_of
 from pipeline.reference.stages.shared import CORPUS, CORPUS_DATA, PROMPTING
 from pipeline.reference.taking_part import picks as picking
 from pipeline.reference.taking_part import trials
-from pipeline.reference.taking_part.trials import Showing
+from pipeline.reference.taking_part.trials import Said, Showing
 
 if TYPE_CHECKING:
     from pipeline.report.chapters import Chapter
 
 log = logging.getLogger(__name__)
-
-Said = list[tuple[str, str, str]]  # each description's trial, speaker and text
 
 
 @task(data="corpus.path", settings=CORPUS)
@@ -62,20 +59,19 @@ def pick(run: Run[ReferenceStudy]) -> Task:
             "There are no descriptions to show.",
             "Set responses.path to people's descriptions, or add model to picks.speakers.",
         )
-    descriptions: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for trial, speaker, text in said:
-        descriptions[trial][speaker].append(text)
-    names = " and ".join(dict.fromkeys(speaker for _, speaker, _ in said))
+    by_trial = {showing.trial: showing for showing in showings}
+    names = " and ".join(dict.fromkeys(description.speaker for description in said))
+    notice = "Some of the phrases were written by a language model."
     return Task(
         folder="pick",
         instructions=trials.PICK,
         question="Which object is meant?",
-        trials=trials.to_pick(showings, descriptions),
+        trials=[trials.to_pick(by_trial[description.trial], description) for description in said],
         practice=[trials.PICK_PRACTICE],
-        columns=["scene", "target", "speaker", "description", "picked"],
+        columns=["scene", "target", "speaker", "describer", "description", "picked"],
         read_as="picks.path",
         report={"stages": "[picks,correlate]", "out": "runs/picks"},
-        notice="Some of the phrases were written by a language model." * ("model" in speakers),
+        notice=notice if "model" in speakers else "",
         summary=f"People pick the objects of {len(said):,} descriptions by {names}.",
     )
 
@@ -86,29 +82,38 @@ def _corpus(run: Run[ReferenceStudy]) -> Corpus:
     return read_corpus(run.data("corpus.path"), settings.domain, settings.corpus.attributes, [""])
 
 
-def _said_by_people(run: Run[ReferenceStudy], corpus: Corpus, showings: Sequence[Showing]) -> Said:
+def _said_by_people(
+    run: Run[ReferenceStudy], corpus: Corpus, showings: Sequence[Showing]
+) -> list[Said]:
     """The descriptions at responses.path, or else those that come with the corpus."""
-    rows, finder = answers.read_rows(run.data("responses.path")), answers.TrialFinder(corpus)
+    rows = answers.read_rows(run.data("responses.path"))
     speaker = "test runs" if rows and answered_by(rows[0]) == TEST else "people"
-    given = [(finder.find(row)[0], row.get("description")) for row in rows]
-    if not rows:
-        by_name = {trial["trial"]: trial for trial in corpus.trials.to_dict("records")}
-        own = corpus.trials if corpus.answers is None else corpus.answers
-        pairs = own[["trial", "description"]].dropna().itertuples(index=False)
-        given = [(by_name[trial], text) for trial, text in pairs]
-    by_game = {(showing.scene.id, showing.target.id): showing.trial for showing in showings}
-    shown = {showing.trial for showing in showings}
+    given = answers.answers_of(rows, corpus)
+    if given.empty:
+        given = corpus.trials.assign(participant="", status="")
+    if by_position := (given["status"] == "position").sum():
+        notices.warn(
+            f"{by_position} descriptions use position, which no page has, and are left out."
+        )
+    given = given[given["status"] != "position"].dropna(subset="description")
+
+    # A published corpus has many trials for each target, of which one is shown.
+    shown = {(showing.scene.id, showing.target.id): showing.trial for showing in showings}
+    games = corpus.trials[["trial", "scene", "target_id"]].itertuples(index=False)
+    names = {trial: shown[scene, target] for trial, scene, target in games}
+    names |= {showing.trial: showing.trial for showing in showings}
     said = [
-        (x["trial"] if x["trial"] in shown else by_game[x["scene"], x["target_id"]], speaker, line)
-        for x, text in given
-        if (line := one_line(text))
+        Said(names[trial], speaker, one_line(text), name)
+        for trial, text, name in given[["trial", "description", "participant"]].to_numpy()
     ]
     if not said:
         notices.warn("No person's description is shown, since responses.path has none.")
     return said
 
 
-def _said_by_model(run: Run[ReferenceStudy], corpus: Corpus, showings: Sequence[Showing]) -> Said:
+def _said_by_model(
+    run: Run[ReferenceStudy], corpus: Corpus, showings: Sequence[Showing]
+) -> list[Said]:
     """The first line of the model's likeliest answer for each target, in the first wording."""
     settings, model = run.settings, run.model()
     games = games_of(corpus.scenes, settings.utterances.wordings[:1], 1, settings.seed)
@@ -118,10 +123,10 @@ def _said_by_model(run: Run[ReferenceStudy], corpus: Corpus, showings: Sequence[
         (game.scene.id, game.target.id): one_line(text.strip().partition("\n")[0]).strip('"“”')
         for game, text in zip(games, model.answer(questions, ANSWER_TOKENS), strict=True)
     }
-    said = [(x.trial, settings.model.label, texts[x.scene.id, x.target.id]) for x in showings]
-    if blank := [trial for trial, _, text in said if not text]:
+    said = [Said(x.trial, settings.model.label, texts[x.scene.id, x.target.id]) for x in showings]
+    if blank := [description.trial for description in said if not description.text]:
         notices.warn(f"The model wrote nothing for {notices.listed(blank)}, so none is shown.")
-    return [description for description in said if description[2]]
+    return [description for description in said if description.text]
 
 
 @stage(

@@ -24,10 +24,15 @@ _QUESTION = ["scene", "target_id", "description"]
 def picks_of(rows: Sequence[Row], corpus: Corpus) -> pd.DataFrame:
     """A row for each answer, with whether it is `right`. A copy of the target counts as right."""
     finder, answers = TrialFinder(corpus), []
+    first_rows: dict[tuple[str, ...], Row] = {}
     with Problems() as problems:
         for row in as_meant(rows, ["participant", "scene", "target"]):
             with problems.noting():
                 trial, target = finder.find(row)
+                key = (participant_of(row), trial["trial"], row["speaker"], row["description"])
+                if (first := first_rows.setdefault(key, row)) is not row:
+                    problem = f"{row.place}: this participant had the same trial in {first.place}."
+                    raise UserError(problem, "Delete one of the two rows.")
                 scene = finder.scenes[trial["scene"]]
                 names = [thing.description for thing in scene.things]
                 if not any(same_text(name, row["picked"]) for name in names):
@@ -41,6 +46,8 @@ def picks_of(rows: Sequence[Row], corpus: Corpus) -> pd.DataFrame:
                         "scene": scene.id,
                         "unit": scene.unit,
                         "target_id": target.id,
+                        "condition": trial["condition"],
+                        "describer": row.get("describer"),
                         "speaker": row["speaker"],
                         "description": row["description"],
                         "picked": row["picked"],
@@ -48,7 +55,7 @@ def picks_of(rows: Sequence[Row], corpus: Corpus) -> pd.DataFrame:
                         "chance": names.count(target.description) / len(names),
                     }
                 )
-    return pd.DataFrame(answers)
+    return pd.DataFrame(answers).astype({"condition": "str"})
 
 
 def with_model(
@@ -74,17 +81,20 @@ def with_model(
     return picks.join(by_question.mean(), on=_QUESTION)
 
 
-def summarise(picks: pd.DataFrame) -> pd.DataFrame:
-    """For each speaker, how often people and the model find the target from its descriptions."""
+def summarise(picks: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """How often people and the model find the target, for each value of some columns.
+
+    For both listeners, a description weighs as much as it has answers.
+    """
     rows = []
-    for speaker, heard in picks.groupby("speaker", sort=False):
+    for values, heard in picks.groupby(by):
         crossing = stats.Crossing.of(heard["participant"], heard["unit"])
         rows.append(
             {
-                "speaker": speaker,
+                **dict(zip(by, values, strict=True)),
                 "answers": len(heard),
                 "people_listening": crossing.share(heard["right"].to_numpy(float)),
-                "model_listening": stats.share(heard.groupby("unit")["model"].mean()),
+                "model_listening": stats.pooled_share(heard["model"], heard["unit"]),
                 "chance": heard["chance"].mean(),
             }
         )

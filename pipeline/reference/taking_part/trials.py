@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from pipeline.collect.pictures import Picture
 from pipeline.collect.tasks import Option, Trial
 from pipeline.errors import Problems, UserError
+from pipeline.io import notices
+from pipeline.reference.corpora.columns import IMAGE
 from pipeline.reference.corpora.corpus import is_table
-from pipeline.reference.scenes import Corpus, Scene, Thing
-
-# By trial and then by speaker, what was said of the trial's target
-Descriptions = Mapping[str, Mapping[str, Sequence[str]]]
+from pipeline.reference.production.design import MOST_LEVELS
+from pipeline.reference.scenes import FACTOR, Corpus, Scene, Thing
 
 DESCRIBE = """\
 # What to do
@@ -48,6 +48,7 @@ class Showing:
     Attributes:
         trial: Its name in the corpus's table of trials.
         name: The name of its scene in the user's table.
+        factors: Its condition, and its level of each factor that has only a few.
         pictures: One for each of the scene's objects, or None for each.
     """
 
@@ -55,6 +56,7 @@ class Showing:
     name: str
     scene: Scene
     target: Thing
+    factors: Mapping[str, str]
     pictures: Sequence[Picture | None]
 
     @property
@@ -64,7 +66,7 @@ class Showing:
 
 
 def showings_of(corpus: Corpus, path: Path) -> list[Showing]:
-    """The trials of the corpus at a path, in the order of their conditions.
+    """The trials of the corpus at a path.
 
     A published corpus repeats its scenes for each of its own participants, and those count once.
     """
@@ -72,13 +74,16 @@ def showings_of(corpus: Corpus, path: Path) -> list[Showing]:
     if not is_table(path):
         trials = trials.drop_duplicates(["scene", "target_id"])
     pictures = _pictures(corpus, path.parent)
+    named = [name for name in trials if name.startswith(FACTOR) and name != FACTOR + IMAGE]
+    factors = ["condition", *(name for name in named if trials[name].nunique() <= MOST_LEVELS)]
     showings = []
-    for row in trials.sort_values(["condition", "trial"]).to_dict("records"):
+    for row in trials.to_dict("records"):
         scene = scenes[row["scene"]]
         target = scene.things[scene.index(row["target_id"])]
         shown = pictures.get(row["item"]) or [None] * len(scene.things)
-        showings.append(Showing(row["trial"], row["item"], scene, target, shown))
-    return sorted(showings, key=lambda showing: showing.scene.unit)
+        levels = {name: str(row[name]) for name in factors}
+        showings.append(Showing(row["trial"], row["item"], scene, target, levels, shown))
+    return showings
 
 
 def to_describe(showing: Showing) -> Trial:
@@ -87,25 +92,26 @@ def to_describe(showing: Showing) -> Trial:
         Option(thing.description, picture, is_marked=thing is showing.target)
         for thing, picture in zip(showing.scene.things, showing.pictures, strict=True)
     ]
-    return Trial("write", showing.name, showing.scene.unit, options=options, cells=showing.cells)
+    name, group = showing.name, showing.scene.unit
+    return Trial(
+        "write", name, group, factors=showing.factors, options=options, cells=showing.cells
+    )
 
 
-def to_pick(showings: Sequence[Showing], descriptions: Descriptions) -> list[Trial]:
-    """The trials in which a person picks the object of a description.
+class Said(NamedTuple):
+    """A description of a trial's target. `describer` is the participant who gave it, if one did."""
 
-    A speaker with fewer descriptions of a target repeats them, so that all are heard equally often.
+    trial: str
+    speaker: str
+    text: str
+    describer: str = ""
+
+
+def to_pick(showing: Showing, said: Said) -> Trial:
+    """The trial in which a person picks the object of a description.
+
+    A speaker's descriptions of one target share a slot, so all speakers are heard equally often.
     """
-    by_turn = []
-    for showing in showings:
-        said = {who: texts for who, texts in descriptions.get(showing.trial, {}).items() if texts}
-        turns = max(map(len, said.values()), default=0)
-        for speaker, texts in said.items():
-            for turn, text in enumerate(islice(cycle(texts), turns)):
-                by_turn.append((turn, _to_pick(showing, speaker, text)))
-    return [trial for _, trial in sorted(by_turn, key=lambda pair: pair[0])]
-
-
-def _to_pick(showing: Showing, speaker: str, text: str) -> Trial:
     options = [
         Option(
             thing.description,
@@ -115,14 +121,16 @@ def _to_pick(showing: Showing, speaker: str, text: str) -> Trial:
         )
         for thing, picture in zip(showing.scene.things, showing.pictures, strict=True)
     ]
-    cells = showing.cells | {"speaker": speaker, "description": text}
+    about = {"speaker": said.speaker, "describer": said.describer, "description": said.text}
     return Trial(
         "choose",
         showing.name,
         showing.scene.unit,
-        passage=f"“{text}”",
+        slot=f"{showing.trial} {said.speaker}",
+        factors={**showing.factors, "speaker": said.speaker},
+        passage=f"“{said.text}”",
         options=options,
-        cells=cells,
+        cells=showing.cells | about,
     )
 
 
@@ -140,4 +148,10 @@ def _pictures(corpus: Corpus, folder: Path) -> dict[str, list[Picture | None]]:
                         )
                     if file and file not in by_file:
                         by_file[file] = Picture.at(folder / file.replace("\\", "/"), place)
-    return {name: [by_file.get(file) for _, file in cells] for name, cells in corpus.images.items()}
+    pictures = {name: [by_file.get(x) for _, x in cells] for name, cells in corpus.images.items()}
+    if uneven := [name for name, xs in pictures.items() if len({max(x.size) for x in xs if x}) > 1]:
+        notices.warn(
+            f"The pictures of a scene differ in size, and are shown so: {notices.listed(uneven)}. "
+            "If that is not meant, save them at one size."
+        )
+    return pictures
