@@ -146,8 +146,9 @@ def _announce(
     link = f"http://{host}:{port}/"
     lines = [collection.task.summary]
     if lists.longest:
+        count = lists.count if lists.count < 1000 else "one for each participant"
         lines.append(
-            f"Lists: {lists.count:,}, each of up to {lists.longest} trials. "
+            f"Lists: {count}, each of up to {lists.longest} trials. "
             f"Practice trials: {len(lists.practice)}. Attention checks: {len(lists.checks)}."
         )
     with_id = "" if settings.anonymous else f"?{settings.id_parameter}=<ID>"

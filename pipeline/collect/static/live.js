@@ -29,7 +29,8 @@ export async function play(display, state, { session, welcome, setProgress }) {
 
   const timer = element("span", { className: "timer", role: "timer" });
   let deadline;
-  const showTime = () => (timer.textContent = deadline ? clock((deadline - Date.now()) / 1000) : "");
+  const showTime = () =>
+    (timer.textContent = deadline ? clock((deadline - Date.now()) / 1000) : "");
   const ticking = setInterval(showTime, 250);
 
   // Replies may overtake each other, so an older one is not drawn.

@@ -37,7 +37,12 @@ export function instructions(display, { welcome }) {
 }
 
 export function reminder(welcome) {
-  return element("details", {}, element("summary", {}, "Instructions"), prose(welcome.instructions));
+  return element(
+    "details",
+    {},
+    element("summary", {}, "Instructions"),
+    prose(welcome.instructions),
+  );
 }
 
 export async function feedback(display, state) {
@@ -47,7 +52,11 @@ export async function feedback(display, state) {
 
 export function end(display, state) {
   const code = element("strong", { id: "code" }, state.code);
-  const link = element("a", { href: state.return_url, className: "button" }, "Return with the code");
+  const link = element(
+    "a",
+    { href: state.return_url, className: "button" },
+    "Return with the code",
+  );
   tell("");
   show(
     display,

@@ -62,7 +62,8 @@ export class Session {
   // Where the participant stands, after sending whatever a reload has cut off.
   async resume() {
     let state;
-    for (const [path, body] of this.unsent) state = await this.deliver(path, body).catch(() => null);
+    for (const [path, body] of this.unsent)
+      state = await this.deliver(path, body).catch(() => null);
     return state ?? this.state();
   }
 
@@ -94,7 +95,9 @@ export class Session {
 
   deliver(path, body) {
     const isAnother = ([, other]) => JSON.stringify(other) !== JSON.stringify(body);
-    return request(path, this.key, body).finally(() => (this.unsent = this.unsent.filter(isAnother)));
+    return request(path, this.key, body).finally(
+      () => (this.unsent = this.unsent.filter(isAnother)),
+    );
   }
 
   get unsent() {

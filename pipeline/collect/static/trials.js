@@ -78,7 +78,11 @@ export function choose(display, state, { welcome }) {
     const options = contents.map((content, n) => {
       const key = keys !== numbers && n < 9 && element("kbd", { ariaHidden: "true" }, keys[n]);
       const label = [key, element("span", { dir: "auto" }, content)];
-      return element("li", {}, button(label, () => reply({ option: n }), { className: "thing" }));
+      return element(
+        "li",
+        {},
+        button(label, () => reply({ option: n }), { className: "thing" }),
+      );
     });
     const onkeydown = (event) => {
       const isPlain = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey);

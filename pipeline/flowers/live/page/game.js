@@ -70,7 +70,8 @@ function nextStep(view, move) {
   const me = view.players[view.seat];
   if (view.phase === "picking" && !me.has_picked) return "Pick a flower. You cannot change it.";
   if (!["ready", "feedback"].includes(view.phase) || me.is_ready) return "Waiting for the others.";
-  const label = view.phase === "ready" ? "Start" : view.trial < view.trials ? "Next round" : "Finish";
+  const label =
+    view.phase === "ready" ? "Start" : view.trial < view.trials ? "Next round" : "Finish";
   return button(label, () => move({ kind: "ready", trial: view.trial }));
 }
 
@@ -86,7 +87,12 @@ function chatBox({ move, mostCharacters }) {
     field.value = "";
     if (text.trim() && !(await move({ kind: "say", trial, text }))) field.value ||= text;
   };
-  const form = element("form", { className: "line", onsubmit }, field, element("button", {}, "Send"));
+  const form = element(
+    "form",
+    { className: "line", onsubmit },
+    field,
+    element("button", {}, "Send"),
+  );
   const box = element("div", { className: "chat" }, log, form);
   box.update = (view) => {
     trial = view.trial;
