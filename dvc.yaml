@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: 02b4f3ea
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: ce886b05
 stages:
   parse:
     desc: Read the scenes, and people's answers.
@@ -8,6 +8,7 @@ stages:
       - ${corpus.path}
       - ${responses.path}
       - conf/domain/${domain}.yaml
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -35,6 +36,7 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/conversations/${conversations}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -58,6 +60,7 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/conversations/${conversations}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -81,6 +84,7 @@ stages:
       - conf/domain/${domain}.yaml
       - conf/prompt/${prompt}.yaml
       - conf/model/${judge}.yaml
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -105,6 +109,7 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/conversations/${conversations}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -131,6 +136,7 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/conversations/${conversations}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -154,6 +160,7 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
       - conf/model/${tagger}.yaml
+      - pipeline/collect
       - pipeline/grounding
       - pipeline/harness
       - pipeline/io
@@ -183,6 +190,7 @@ stages:
       - ${out}/ladder.parquet
       - conf/domain/${domain}.yaml
       - pipeline/choices
+      - pipeline/collect
       - pipeline/grounding
       - pipeline/harness
       - pipeline/io

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 WIDTH = 100
 # In a checkout, a stage depends on this code and on the folder of its own study.
-SHARED_CODE = ("harness", "io", "lm", "report", "rsa.py", "stats", "train")
+SHARED_CODE = ("collect", "harness", "io", "lm", "report", "rsa.py", "stats", "train")
 _HEADER = "# Written by `pragmeter dvc` from the stages' declarations. Checksum: {checksum}\n"
 
 

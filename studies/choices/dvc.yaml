@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: 580dc89b
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: a077e3f1
 # Run it with: dvc repro studies/choices/dvc.yaml
 vars: [../../params.yaml]
 
@@ -15,6 +15,7 @@ stages:
       - ${choices.answers}
       - conf/model/${model}.yaml
       - pipeline/choices
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm

@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: c392aebe
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: 2d2184fe
 # Run it with: dvc repro studies/flowers/dvc.yaml
 vars: [../../params.yaml]
 
@@ -10,6 +10,7 @@ stages:
     params: [flowers.path, encoding]
     deps:
       - ${flowers.path}
+      - pipeline/collect
       - pipeline/flowers
       - pipeline/harness
       - pipeline/io
@@ -34,6 +35,7 @@ stages:
       "out=${out}/flowers/agents-${item.payoff}-${item.language}-${item.seed}"
     params: [flowers.players, flowers.flowers, flowers.rounds, agents]
     deps:
+      - pipeline/collect
       - pipeline/flowers
       - pipeline/harness
       - pipeline/io
@@ -61,6 +63,7 @@ stages:
     deps:
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/flowers
       - pipeline/harness
       - pipeline/io
@@ -82,6 +85,7 @@ stages:
     deps:
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/flowers
       - pipeline/harness
       - pipeline/io
@@ -117,6 +121,7 @@ stages:
       - ${out}/flowers/llm-shared-true/flowers_llm.parquet
       - ${out}/flowers/llm-shared-false/flowers_llm.parquet
       - ${out}/flowers/flowers_partner.parquet
+      - pipeline/collect
       - pipeline/flowers
       - pipeline/harness
       - pipeline/io

@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: 5b341820
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: 8c97a1bb
 # Run it with: dvc repro studies/grounding/dvc.yaml
 vars: [../../params.yaml]
 
@@ -14,6 +14,7 @@ stages:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/grounding
       - pipeline/harness
       - pipeline/io
@@ -35,6 +36,7 @@ stages:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/grounding
       - pipeline/harness
       - pipeline/io
@@ -57,6 +59,7 @@ stages:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/grounding
       - pipeline/harness
       - pipeline/io
@@ -78,6 +81,7 @@ stages:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/grounding
       - pipeline/harness
       - pipeline/io
@@ -104,6 +108,7 @@ stages:
         - ${pairs.path}
         - conf/prompt/${prompt}.yaml
         - conf/model/${model}.yaml
+        - pipeline/collect
         - pipeline/grounding
         - pipeline/harness
         - pipeline/io
@@ -130,6 +135,7 @@ stages:
       - ${pairs.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/grounding
       - pipeline/harness
       - pipeline/io
@@ -162,6 +168,7 @@ stages:
         - ${cases.path}
         - conf/prompt/${prompt}.yaml
         - conf/model/${model}.yaml
+        - pipeline/collect
         - pipeline/grounding
         - pipeline/harness
         - pipeline/io
@@ -186,6 +193,7 @@ stages:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/grounding
       - pipeline/harness
       - pipeline/io
@@ -207,6 +215,7 @@ stages:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${tagger}.yaml
+      - pipeline/collect
       - pipeline/grounding
       - pipeline/harness
       - pipeline/io
@@ -231,6 +240,7 @@ stages:
       - ${cases.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${model}.yaml
+      - pipeline/collect
       - pipeline/grounding
       - pipeline/harness
       - pipeline/io
@@ -265,6 +275,7 @@ stages:
       - ${out}/grounding/acts/grounding_acts.parquet
       - ${out}/grounding/acts/grounding.parquet
       - ${cases.path}
+      - pipeline/collect
       - pipeline/grounding
       - pipeline/harness
       - pipeline/io

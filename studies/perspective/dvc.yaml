@@ -1,4 +1,4 @@
-# Written by `pragmeter dvc` from the stages' declarations. Checksum: acd9d338
+# Written by `pragmeter dvc` from the stages' declarations. Checksum: 7206ff96
 # Run it with: dvc repro studies/perspective/dvc.yaml
 vars: [../../params.yaml]
 
@@ -10,6 +10,7 @@ stages:
     params: [rooms.path, perspective, encoding, seed]
     deps:
       - ${rooms.path}
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -36,6 +37,7 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/model/${speaker_model}.yaml
       - conf/model/${listener_model}.yaml
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -62,6 +64,7 @@ stages:
       - conf/prompt/${prompt}.yaml
       - conf/model/${speaker_model}.yaml
       - conf/model/${listener_model}.yaml
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -92,6 +95,7 @@ stages:
       - conf/model/${speaker_model}.yaml
       - conf/model/${listener_model}.yaml
       - conf/model/${labeller}.yaml
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -118,6 +122,7 @@ stages:
       - ${people.path}
       - conf/prompt/${prompt}.yaml
       - conf/model/${speaker_model}.yaml
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -144,6 +149,7 @@ stages:
       - conf/model/${speaker_model}.yaml
       - conf/model/${listener_model}.yaml
       - conf/model/${labeller}.yaml
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -166,6 +172,7 @@ stages:
       - ${out}/perspective/perspective_scenes.parquet
       - ${out}/perspective/perspective_images
       - ${rooms.path}
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
@@ -189,6 +196,7 @@ stages:
       - ${out}/perspective/perspective_games.parquet
       - ${out}/perspective/perspective_learning.parquet
       - ${out}/perspective/perspective_small.parquet
+      - pipeline/collect
       - pipeline/harness
       - pipeline/io
       - pipeline/lm
