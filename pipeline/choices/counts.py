@@ -55,10 +55,8 @@ def _item_of(row: Row, named: Sequence[Item]) -> Item:
         if row.get("set").casefold() in {"", item.set.casefold()}
         and row.get("condition").casefold() in {"", item.condition.casefold()}
     ]
-    if len(fitting) > 1:
-        fitting = [
-            item for item in fitting if row.get("condition") or not item.condition
-        ] or fitting
+    if len(fitting) > 1 and not row.get("condition"):
+        fitting = [item for item in fitting if not item.condition] or fitting
     if len(fitting) != 1:
         raise UserError(
             f"{row.place}: {len(fitting) or 'no'} items at choices.path fit '{row['item']}'.",

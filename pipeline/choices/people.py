@@ -82,15 +82,7 @@ class Grid:
 
 def accuracy(items: pd.DataFrame) -> Estimate:
     """The share of all people's answers that are right, from one method's rows of `by_item`."""
-    rows = items.dropna(subset="people_correct")
-    if rows.empty:
-        return Estimate()
-    right, answers = rows["people_correct"].to_numpy(), rows["answers"].to_numpy()
-    return stats.jackknife(
-        lambda among: float(np.average(right[among], weights=answers[among])),
-        rows["unit"],
-        stats.SHARE,
-    )
+    return stats.pooled_share(items["people_correct"], items["unit"], items["answers"])
 
 
 def agreement(grid: Grid) -> dict[str, Estimate]:

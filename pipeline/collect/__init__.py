@@ -1,4 +1,4 @@
 """Pages and a server on which people answer a study's items. Each study declares its own tasks.
 
-Only `server` and `app` need the extra `serve`.
+Studies import only `tasks` and `pictures`, which do not need the extra `serve`.
 """

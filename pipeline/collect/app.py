@@ -119,10 +119,8 @@ class _Pages:
         return JSONResponse(self._collection.answer(self._participant(request), reply))
 
     async def move(self, request: Request) -> Response:
-        sent, participant = (
-            Move.model_validate_json(await request.body()),
-            self._participant(request),
-        )
+        sent = Move.model_validate_json(await request.body())
+        participant = self._participant(request)
         if not self._collection.rooms:
             raise Refusal("This task has no game.", 404)
         self._collection.rooms.move(participant, sent.id, sent.move)

@@ -60,14 +60,15 @@ class Collection:
     ) -> None:
         self.task, self.settings = task, settings
         self.lists = Lists(task, settings, seed)
-        if store.fact("edition", self.lists.edition) != self.lists.edition:
+        edition = self.lists.edition
+        if store.fact("edition", edition) != edition:
             if store.rows("participants"):
                 raise UserError(
                     f"The answers in {private} are to other items, lists or rules than these.",
                     "To go on, give the items and settings with which it began. "
                     "To begin anew, set serve.dir to another folder.",
                 )
-            store.change("facts", "edition", "value", self.lists.edition)
+            store.change("facts", "edition", "value", edition)
         self._secret = store.fact("secret", secrets.token_hex(32)).encode()
         self.token, self.preview_key = self._signed("researcher"), self._signed("preview")[:12]
         earlier_code = store.fact("code", f"C{secrets.token_hex(4).upper()}")

@@ -2,10 +2,8 @@
 
 import io
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
-
-from lxml import etree
-from PIL import Image
 
 from pipeline.errors import UserError
 from pipeline.io.files import digest_path, read_bytes
@@ -26,20 +24,24 @@ class Picture:
     @classmethod
     def at(cls, path: Path, place: object) -> "Picture":
         """The picture in a file. `place` is where the user has named it, for messages."""
+        from lxml import etree  # here, since every command imports this module
+        from PIL import Image
+
         if not path.is_file():
             raise UserError(
                 f"{place}: there is no picture at {path}.",
                 "Give the path from the folder of the file that names it. Links are not fetched.",
             )
         content = read_bytes(path)
+        digest = sha256(content).hexdigest()
         try:
             if path.suffix.lower() == ".svg":
                 if etree.fromstring(content, etree.XMLParser(resolve_entities=False)).tag != _SVG:
                     raise ValueError("a browser needs the namespace")
-                return cls(path, digest_path(path), "image/svg+xml", (0, 0))
+                return cls(path, digest, "image/svg+xml", (0, 0))
             with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
                 image.load()
-                return cls(path, digest_path(path), Image.MIME[str(image.format)], image.size)
+                return cls(path, digest, Image.MIME[str(image.format)], image.size)
         except (OSError, ValueError, etree.XMLSyntaxError, Image.DecompressionBombError) as error:
             problem = f"{place}: {path} is not a picture that every browser can show."
             raise UserError(problem, "Save it as PNG, JPEG, GIF, WebP or SVG.") from error

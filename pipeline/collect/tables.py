@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
-from itertools import count
 from pathlib import Path
 
 from pipeline.collect.collection import Collection
@@ -23,7 +22,7 @@ from pipeline.io.answers import (
     TESTS,
     as_csv,
 )
-from pipeline.io.files import digest_path, write, write_json
+from pipeline.io.files import digest_path, keep_copy, write, write_json
 
 log = logging.getLogger(__name__)
 
@@ -81,9 +80,7 @@ def write_tables(tables: Mapping[str, Table], public: Path, private: Path) -> No
         if old == new and new in written.get(name, ()):
             continue
         if old and old not in (new, *written.get(name, ())):
-            copies = (path.with_name(f"{name}.edited-{number}") for number in count(1))
-            copy = next(copy for copy in copies if not copy.exists())
-            write(copy, path.read_bytes())
+            copy = keep_copy(path, "edited")
             log.warning("%s is not as the server left it. That version is kept as %s.", path, copy)
         written[name] = [old, new]
         write_json(record, written)

@@ -13,7 +13,7 @@ from pipeline.flowers.settings import (
     LiveSettings,
     PlayerSettings,
 )
-from pipeline.harness import configs
+from pipeline.harness import configs, stamps
 from pipeline.harness.declarations import Step, study
 from pipeline.harness.paths import under_dvc
 from pipeline.harness.settings import Settings
@@ -75,7 +75,7 @@ def _go_on_from_older_defaults(config: Any, settings: "FlowersStudy", out: Path)
     has_changed = False
     for section, (file, older) in _OLDER_DEFAULTS.items():
         now = getattr(settings, section)
-        then = now.model_copy(update=older).model_dump_json(exclude_defaults=True)
+        then = stamps.section_as_text(now.model_copy(update=older))
         tables = [*out.glob(file), *out.glob(f"*/{file}")]
         stored = {artifacts.stamp_of(table).settings[section] for table in tables}
         is_default = all(getattr(now, key) == configs.defaults()[section][key] for key in older)

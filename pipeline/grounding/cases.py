@@ -58,6 +58,11 @@ class Case:
         return digest([self.context, self.correct, self.wrong])[:16]
 
     @property
+    def unit(self) -> str:
+        """The name that a case shares with its twin alone, as `units` gives it for a table."""
+        return f"pair {self.pair}" if self.pair else f"case {self.id}"
+
+    @property
     def tag(self) -> str:
         """The speaker's tag that ends the context, if one does."""
         last_line = self.context.rpartition("\n")[2].strip()

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from pipeline.harness import catalog, configs, dvc_files
 from pipeline.harness.command import prepared
 from pipeline.harness.paths import DEFAULT_DATA, PACKAGED
 from pipeline.harness.settings import schema
-from pipeline.io.files import files_under, user_path, write
+from pipeline.io.files import files_under, keep_copy, user_path, write
 from pipeline.io.text import read_text
 
 _COPIED = ("params.yaml", "conf", *DEFAULT_DATA, "examples")
@@ -106,9 +105,7 @@ def update_dvc(arguments: Sequence[str]) -> str:
             continue
         said.append(f"Wrote {name}.")
         if path.name == "dvc.yaml" and old_text and not dvc_files.is_unedited(old_text):
-            copies = (Path(f"{name}.old-{number}") for number in count(1))
-            copy = next(copy for copy in copies if not copy.exists())
-            write(copy, path.read_bytes())
+            copy = keep_copy(path, "old")
             said.append(f"  The earlier file may hold your own edits, so it is kept as {copy}.")
         write(path, text)
     return "\n".join(said) or "The DVC files are up to date."

@@ -65,15 +65,14 @@ class Run(Generic[StudySettings]):
     @property
     def model_cautions(self) -> list[str]:
         """What a report should say of the models behind the tables read, gathered and written."""
-        stamps_seen = [*self.stamps.values(), *self._other_stamps]
-        models = [model for stamp in stamps_seen for model in stamp.models.values()]
+        models = [model for stamp in self._stamps_seen for model in stamp.models.values()]
         return list(dict.fromkeys(text for model in models for text in model.get("cautions", ())))
 
     @property
     def not_by_people(self) -> dict[str, str]:
         """What a report says first, by its heading, if test runs stand in for people in a table."""
-        stamps_seen = [*self.stamps.values(), *self._other_stamps]
-        return dict([NOT_BY_PEOPLE]) if any(TESTS_NOTE in x.notes for x in stamps_seen) else {}
+        has_tests = any(TESTS_NOTE in stamp.notes for stamp in self._stamps_seen)
+        return dict([NOT_BY_PEOPLE]) if has_tests else {}
 
     @property
     def stamps_in_job(self) -> list[Stamp]:
@@ -301,6 +300,10 @@ class Run(Generic[StudySettings]):
         for piece in (stage, *stage.parts):
             if piece.check:
                 piece.check(run)
+
+    @property
+    def _stamps_seen(self) -> list[Stamp]:
+        return [*self.stamps.values(), *self._other_stamps]
 
     def _inherited(self, field: str) -> dict[str, Any]:
         """One field of the stamps of all tables that this stage has read, merged."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic import BaseModel
 
 from pipeline.errors import UserError
 from pipeline.harness import catalog
@@ -66,6 +67,11 @@ def recorded(settings: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in settings.items()
         if key not in ADDED_SETTINGS or value != ADDED_SETTINGS[key]
     }
+
+
+def section_as_text(section: BaseModel) -> str:
+    """What a stamp hashes of a section. Defaults are left out, so a new key makes nothing stale."""
+    return section.model_dump_json(exclude_defaults=True)
 
 
 def in_words(keys: Sequence[str]) -> str:

@@ -103,8 +103,7 @@ class Workspace:
         value = self._get(key)
         if not isinstance(value, BaseModel):
             return json.loads(json.dumps(value, default=str))
-        # Defaults are left out, so that a key added in a later release makes nothing stale.
-        text = value.model_dump_json(exclude_defaults=True)
+        text = stamps.section_as_text(value)
         return digest(_in_released_order(text) if key == "prompt" else text)
 
     def dependencies(self, stage: Stage) -> dict[str, Any]:

@@ -60,11 +60,6 @@ def is_error(text: str) -> bool:
     return text[:1] == "#" and text[-1] in "!?#"
 
 
-def is_formula(text: str) -> bool:
-    """Whether a spreadsheet would run a cell of a CSV file as a formula."""
-    return bool(re.match(r"\s*[=+\-@]|[\t\r]", text))
-
-
 def warn_of_gaps_and_errors(rows: Sequence[Row], column: str) -> None:
     """Warn of cells of free text that hold only a program's mark for a gap or an error."""
     suspects = [

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
 from pipeline.errors import UserError
@@ -44,6 +45,14 @@ def write(path: Path, content: str | bytes) -> None:
             f"Cannot write {path}: {error.strerror}.",
             "Free some space or choose another folder, then run again.",
         ) from error
+
+
+def keep_copy(path: Path, label: str) -> Path:
+    """Copy a file that is about to be replaced to NAME.LABEL-1, or the next free number."""
+    copies = (Path(f"{path}.{label}-{number}") for number in count(1))
+    copy = next(copy for copy in copies if not copy.exists())
+    write(copy, path.read_bytes())
+    return copy
 
 
 def write_json(path: Path, value: object) -> None:

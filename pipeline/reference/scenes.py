@@ -71,6 +71,11 @@ class Scene:
         random.Random(f"{seed}/{order}/{descriptions}").shuffle(things)
         return things
 
+    def rotations(self, seed: int) -> list[list[Thing]]:
+        """The first listing, begun at each of its objects, so that a liking for a place cancels."""
+        things = self.listing(seed, 0)
+        return [things[first:] + things[:first] for first in range(len(things))]
+
 
 @dataclass(frozen=True)
 class Corpus:

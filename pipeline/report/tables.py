@@ -1,5 +1,6 @@
 """Tables for people: on the page, as CSV and as LaTeX. In each, users' text stays text."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
@@ -7,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from pipeline.io.cells import is_formula
 from pipeline.report.latex import as_latex
 from pipeline.report.study_files import names
 from pipeline.report.values import P_VALUES, as_json, rounded_p, shown_p
@@ -124,7 +124,8 @@ def as_csv(frame: pd.DataFrame, rounded: Callable[[Any], Any] = as_json) -> str:
 
 def _as_text(cell: object) -> object:
     """A cell's value, with an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and is_formula(cell) else cell
+    is_formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
+    return f"'{cell}" if is_formula else cell
 
 
 def _is_users(name: str, kind: object) -> bool:

@@ -72,11 +72,20 @@ def _fisher_z(correlations: ArrayLike) -> Any:
     return np.arctanh(np.clip(correlations, ROUNDING - 1, 1 - ROUNDING))
 
 
-def pooled_share(values: ArrayLike, units: ArrayLike) -> Estimate:
-    """The mean of rows from 0 to 1, with an interval over their units. NaN is left out."""
+def pooled_share(values: ArrayLike, units: ArrayLike, weights: ArrayLike = 1) -> Estimate:
+    """The mean of rows from 0 to 1, with an interval over their units. NaN is left out.
+
+    Args:
+        values: Each row's share.
+        units: The unit of each row.
+        weights: How much each row counts, such as its number of answers.
+    """
     shares = np.asarray(values, dtype=float)
     is_known = ~np.isnan(shares)
     if not is_known.any():
         return Estimate()
     shares, units = shares[is_known], np.asarray(units)[is_known]
-    return jackknife(lambda rows: float(shares[rows].mean()), units, SHARE)
+    counts = np.broadcast_to(weights, is_known.shape)[is_known]
+    return jackknife(
+        lambda rows: float(np.average(shares[rows], weights=counts[rows])), units, SHARE
+    )

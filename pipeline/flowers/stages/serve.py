@@ -36,6 +36,7 @@ def flowers(run: Run[FlowersStudy]) -> Task:
     """Play the flowers game, live with other people or a language model."""
     from pipeline.flowers.live import match
     from pipeline.flowers.live.seat import ModelPlayer
+    from pipeline.flowers.players import play
 
     settings, live, prompts = run.settings, run.settings.live, run.settings.prompt.flowers
     game = Game(**settings.flowers.model_dump(exclude={"path"}))
@@ -48,8 +49,6 @@ def flowers(run: Run[FlowersStudy]) -> Task:
     model = run.model() if seats else None
     name, conditions = model.spec.label if model else None, live.conditions or [game.condition]
     if model:  # so that a model that cannot play is found before anyone waits for it
-        from pipeline.flowers.players import play
-
         one_trial = settings.players.model_copy(update={"games": 1, "trials": 1})
         play(model, game, one_trial, prompts, settings.seed)
     player = ModelPlayer(model, settings.players, prompts, settings.seed)

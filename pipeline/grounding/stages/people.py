@@ -54,7 +54,7 @@ def _trial(case: Case, opening: str = "") -> Trial:
     return Trial(
         "choose",
         name=case.id,
-        group=f"pair {case.pair}" if case.pair else f"case {case.id}",
+        group=case.unit,
         factors={"phenomenon": case.phenomenon, "condition": case.condition or ""},
         passage=case.context.removeprefix(opening).rstrip().removesuffix(case.tag).strip(),
         options=[

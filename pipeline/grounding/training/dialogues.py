@@ -122,13 +122,12 @@ def validation_pairs(pairs: Sequence[Case], seed: int) -> list[bool]:
     """Whether each pair is held out: as its table says, or else a fifth, with twins together."""
     held_out = [pair.validation for pair in pairs]
     if not any(held_out):
-        units = [("pair", pair.pair) if pair.pair else ("case", pair.id) for pair in pairs]
-        distinct = list(dict.fromkeys(units))
+        distinct = list(dict.fromkeys(pair.unit for pair in pairs))
         if len(distinct) < 2:
             log.warning("There are too few pairs to hold any out, so training runs every epoch.")
             return held_out
         drawn = set(random.Random(seed).sample(distinct, max(1, round(VALIDATION * len(distinct)))))
-        held_out = [unit in drawn for unit in units]
+        held_out = [pair.unit in drawn for pair in pairs]
     if all(held_out):
         raise UserError(
             "Every pair of pairs.path is marked for validation, so none is left to train on.",

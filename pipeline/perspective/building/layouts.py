@@ -165,6 +165,14 @@ def lay_out(
     )
 
 
+def in_plain_view(world: World, pose: Pose, balls: Array) -> NDArray[np.bool_] | None:
+    """The points of the balls that an agent sees, or None unless it sees enough of every ball."""
+    if not pose.frames(balls, RADIUS).all():
+        return None
+    facing, seen = surface(world, pose, balls)
+    return None if np.average(seen, axis=1, weights=facing).min() < BALL_SHOWN else seen
+
+
 def realise(
     world: World, layout: Layout, chosen: Sequence[int], target: int, pixels: int
 ) -> tuple[Scene, list[bytes]] | None:
@@ -191,10 +199,7 @@ def realise(
     # The balls are checked with rays first, which cost far less than a picture.
     surfaces = []
     for pose in (layout.speaker, layout.listener):
-        facing, seen = surface(world, pose, balls)
-        if not pose.frames(balls, RADIUS).all():
-            return None
-        if np.average(seen, axis=1, weights=facing).min() < BALL_SHOWN:
+        if (seen := in_plain_view(world, pose, balls)) is None:
             return None
         surfaces.append(seen)
     speaker_frame = world.frame(layout.speaker, SPEAKER, pixels)

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.perspective.building.layouts import BALL_SHOWN, LEAST_SPOTS, Layout, surface
+from pipeline.perspective.building.layouts import LEAST_SPOTS, Layout, in_plain_view
 from pipeline.perspective.building.world import World
 from pipeline.perspective.geometry import BALLS, RADIUS, Array, Pose, well_apart
 
@@ -40,15 +40,9 @@ def try_spots(world: World, layout: Layout) -> Rests:
         balls, supports = world.fall([start, *_OUT_OF_SIGHT])
         poses = layout.speaker, layout.listener
         centres.append(balls[0])
-        is_sound.append(supports[0] is not None and all(_sees(world, x, balls[:1]) for x in poses))
+        is_seen = (in_plain_view(world, pose, balls[:1]) is not None for pose in poses)
+        is_sound.append(supports[0] is not None and all(is_seen))
     return Rests(np.array(centres), np.array(is_sound))
-
-
-def _sees(world: World, pose: Pose, ball: Array) -> bool:
-    if not pose.frames(ball, RADIUS).all():
-        return False
-    facing, seen = surface(world, pose, ball)
-    return bool(np.average(seen, weights=facing) >= BALL_SHOWN)
 
 
 def _hide_each_other(balls: Array, pose: Pose) -> bool:

@@ -9,7 +9,7 @@ from pipeline.lm import Model
 from pipeline.lm.options import pick
 from pipeline.perspective.playing.geometric import phrases_in
 from pipeline.perspective.playing.language import STRATEGIES, UNKNOWN, Phrase, phrases
-from pipeline.perspective.playing.meaning import CLEAR, View, listener_view, speaker_view
+from pipeline.perspective.playing.meaning import CLEAR, FITS, View, listener_view, speaker_view
 from pipeline.perspective.playing.players import Said
 from pipeline.perspective.scenes import Scene
 from pipeline.perspective.settings import PerspectivePrompts
@@ -25,7 +25,6 @@ ERRORS = (
     "misunderstanding",
 )
 UNREADABLE = "unreadable_label"
-FITS = 0.5  # a phrase fits a ball if it is at least this true of the ball
 
 
 def label(

@@ -11,6 +11,7 @@ from pipeline.perspective.scenes import Landmark, Scene
 
 # A phrase is e times less true of a ball that falls this far short of the best ball.
 METRES, RADIANS = 0.15, 0.04
+FITS = 0.5  # a phrase fits a ball if it is at least this true of the ball
 CLEAR = 0.8  # a phrase singles out a ball that has at least this share of the phrase's truth
 
 

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from pipeline.perspective.playing.language import STRATEGIES, Phrase, phrases
-from pipeline.perspective.playing.meaning import CLEAR, View, listener_view, speaker_view
+from pipeline.perspective.playing.meaning import CLEAR, FITS, View, listener_view, speaker_view
 from pipeline.perspective.scenes import Scene
 
 PROGRAM_TOKENS = 64
@@ -16,7 +16,6 @@ EXAMPLE = (
     "The speaker sees: table, door. The two face directions that differ by 10 degrees.",
     "stand(speaker)\nfind(objects)\nkeep(true)\nsay(first)",
 )
-TRUE = 0.5  # a phrase fits a ball if it is at least this true of the ball
 _STRATEGY_OF = dict(zip(("balls", "objects", "listener", "speaker"), STRATEGIES, strict=True))
 _ARGUMENTS = {
     "stand": ("speaker", "listener"),
@@ -68,5 +67,5 @@ def run(program: str, scene: Scene) -> Outcome:
 
 
 def _fits(phrase: Phrase, view: View, target: int, alone: bool) -> bool:
-    is_true = view.truth(phrase)[target] >= TRUE
+    is_true = view.truth(phrase)[target] >= FITS
     return bool(is_true and (not alone or view.belief([phrase])[target] >= CLEAR))

@@ -92,6 +92,16 @@ class Players:
         texts = model.generate(questions, self.settings.max_tokens, temperature)
         return [(scene, " ".join(text.split())) for scene, text in zip(scenes, texts, strict=True)]
 
+    def descriptions(
+        self, scenes: Sequence[Scene], temperature: float
+    ) -> list[tuple[str, Scene, str]]:
+        """What each of the settings' speakers says of some scenes, with the speaker's name."""
+        return [
+            (self.name(kind, "speaker"), scene, text)
+            for kind in dict.fromkeys(self.settings.speakers)
+            for scene, text in self.speak(kind, scenes, temperature)
+        ]
+
     def listen(self, kind: str, said: Sequence[Said]) -> list[Heard | None]:
         """An answer to each description; None for one that no person has answered."""
         if kind == "people":

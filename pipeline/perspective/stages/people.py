@@ -52,11 +52,7 @@ def perspective_people(run: Run[PerspectiveStudy]) -> None:
     scenes = read_scenes(run, play.placements)
     players = players_of(run, scenes, play.speakers, may_lack=True)
     shown, temperature = for_people(run, players, scenes)
-    descriptions = [
-        (players.name(kind, "speaker"), scene, text)
-        for kind in dict.fromkeys(play.speakers)
-        for scene, text in players.speak(kind, shown, temperature)
-    ]
+    descriptions = players.descriptions(shown, temperature)
     write(run.out / folder / "describe.html", people_page.describe(shown, run.out))
     if descriptions:
         write(run.out / folder / "click.html", people_page.click(descriptions, run.out))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from pipeline.collect.pictures import Picture
 from pipeline.collect.tasks import Task, Trial
@@ -75,19 +76,24 @@ def perspective_click(run: Run[PerspectiveStudy]) -> Task:
     players = players_of(run, scenes, play.speakers)
     shown, temperature = for_people(run, players, scenes)
 
+    @cache  # since a scene may have many descriptions
+    def without_words(scene: Scene) -> Trial:
+        return _trial(run, scene, scene.listener_image, {"task": "click"})
+
     def trial(speaker: str, scene: Scene, text: str) -> Trial:
         if speaker == "people" and players.people.tests:
             speaker = "test runs"
-        cells = {"task": "click", "speaker": speaker, "description": text}
-        shown = _trial(run, scene, scene.listener_image, cells)
-        slot, factors = f"{scene.scene} {speaker}", {**shown.factors, "speaker": speaker}
-        return replace(shown, kind="click", passage=f"“{text}”", slot=slot, factors=factors)
+        bare = without_words(scene)
+        return replace(
+            bare,
+            kind="click",
+            passage=f"“{text}”",
+            slot=f"{scene.scene} {speaker}",
+            factors={**bare.factors, "speaker": speaker},
+            cells={**bare.cells, "speaker": speaker, "description": text},
+        )
 
-    said = [
-        (players.name(kind, "speaker"), scene, text)
-        for kind in dict.fromkeys(play.speakers)
-        for scene, text in players.speak(kind, shown, temperature)
-    ]
+    said = players.descriptions(shown, temperature)
     if blank := [speaker for speaker, _, text in said if not text.strip()]:
         notices.warn(
             f"{len(blank)} descriptions by {notices.listed(blank)} are blank, and left out."

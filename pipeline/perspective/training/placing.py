@@ -71,13 +71,14 @@ def train_adversary(
     Returns:
         The policy, and at each step the share of placements that earned nothing.
     """
-    tried = studio.tried_layouts([f"adversary-{n + 1}" for n in range(settings.layouts)])
-    layouts, rests = [layout for layout, _ in tried], {layout.id: x for layout, x in tried}
-
     identity: list[object] = [studio.identity, pair.identity]
     looks = "model" in {pair.speaker, pair.listener}  # then real scenes are made, and checked
     released = job.checkpoint_of(settings.model_dump(), identity)
     checks = not looks and not released.exists()
+    names = [f"adversary-{n + 1}" for n in range(settings.layouts)]
+    tried = studio.tried_layouts(names) if checks else []
+    layouts = [layout for layout, _ in tried] if checks else studio.new_layouts(names)
+    rests = {layout.id: x for layout, x in tried}
     if checks:
         identity.append("rejected placements earn nothing")
     elif not looks:

@@ -47,11 +47,10 @@ def listen(
         prior = settings.prior_of(scene)
         literal = rsa.listener(truth, cost, prior, settings.alpha, depth=0)
         pragmatic = rsa.listener(truth, cost, prior, settings.alpha, depth=1)
-        listing = scene.listing(seed, 0)
+        rotations = scene.rotations(seed)
         for text, l0, l1 in zip(logic, literal, pragmatic, strict=True):
             if _distance(l0, l1) > DIFFERENT:
-                for rotation in range(len(listing)):
-                    things = listing[rotation:] + listing[:rotation]
+                for rotation, things in enumerate(rotations):
                     questions.append((prompts.for_listener(things, text), len(things)))
                     for thing in things:
                         at = scene.index(thing.id)

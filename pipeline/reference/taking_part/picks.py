@@ -69,9 +69,8 @@ def with_model(
     asked, questions, targets = [], [], []
     for scene_id, target_id, text in picks[_QUESTION].drop_duplicates().itertuples(index=False):
         scene = scenes[scene_id]
-        listing, target = scene.listing(seed, 0), scene.things[scene.index(target_id)]
-        for rotation in range(len(listing)):
-            things = listing[rotation:] + listing[:rotation]
+        target = scene.things[scene.index(target_id)]
+        for things in scene.rotations(seed):
             asked.append((scene_id, target_id, text))
             questions.append((prompts.for_listener(things, text), len(things)))
             targets.append([thing.features == target.features for thing in things])
